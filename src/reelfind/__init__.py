@@ -1,0 +1,31 @@
+"""Search video archives for things and actions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reelfind.errors import ReelfindError
+    from reelfind.library import Library
+    from reelfind.types import Box, Example, Hit, Judgement, Results, Sample, Scope, Topic
+
+__version__ = "0.1.0"
+__all__ = [
+    "Box",
+    "Example",
+    "Hit",
+    "Judgement",
+    "Library",
+    "ReelfindError",
+    "Results",
+    "Sample",
+    "Scope",
+    "Topic",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `reelfind --help` need not import NumPy.
+    if name not in __all__:
+        raise AttributeError(f"module 'reelfind' has no attribute {name!r}")
+    home = {"Library": "library", "ReelfindError": "errors"}.get(name, "types")
+    return getattr(import_module(f"reelfind.{home}"), name)

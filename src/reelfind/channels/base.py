@@ -1,0 +1,65 @@
+"""What a channel must provide."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from reelfind.types import Array, Columns, Interval, Settings
+
+if TYPE_CHECKING:
+    from reelfind.media.frame import Frame
+
+
+class Channel:
+    """Turns a span into columns: arrays that the store joins end to end along their first axis."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @classmethod
+    def prepare(cls, options: Settings, stored: Settings | None) -> Settings:
+        """Get ready to index, and return the JSON values that decide what the columns mean.
+
+        `options` holds what the user gave to `add`, for all channels; `stored` is what the library
+        recorded before. A library refuses settings that differ from those it has.
+        """
+        return {}
+
+    @staticmethod
+    def pack(columns: Columns) -> Columns:
+        """Lay out a whole segment's columns for searching, or add arrays derived from them."""
+        return columns
+
+    @staticmethod
+    def unpack(stored: Columns) -> Columns:
+        """Give back any column that `pack` replaced. Derived arrays may stay; they are ignored."""
+        return stored
+
+
+class Extractor(Protocol):
+    def feed(self, frame: Frame) -> None:
+        """Take the next frame. Frames of the lead-in and lead-out come too."""
+
+    def finish(self) -> Columns:
+        """The span's columns: always the same names and types, also for a still or no frames at all."""
+
+
+class FrameChannel(Channel, ABC):
+    """Sees every frame."""
+
+    lead_in: ClassVar[float] = 0.0
+    """Seconds of frames that it wants before a span, where the file has them."""
+    lead_out: ClassVar[float] = 0.0
+
+    @abstractmethod
+    def extractor(self, span: Interval) -> Extractor:
+        """Spans start on whole seconds. The last one of a file ends at infinity."""
+
+
+class PictureChannel(Channel, ABC):
+    """Sees only keyframes."""
+
+    @abstractmethod
+    def describe(self, rgb: Array) -> Columns:
+        """The columns of one keyframe, without its black bars."""

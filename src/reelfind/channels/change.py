@@ -1,0 +1,197 @@
+"""Decide when a video shows something new. All of it is judged on small grey frames, block by block."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from reelfind.media.frame import Frame
+from reelfind.types import Array
+
+_BLOCK, _BLOCKS = 5, 576
+_AROUND = 2
+"""Frames on each side that a sudden change must stand out from."""
+_CHECK_SECONDS, _SETTLE_SECONDS = 0.2, 0.3
+_LEAST_BLOCKS = 3
+_PATIENCE = ((0.3, 0.6), (0.7, 0.2), (1.3, 0.1), (2.0, 0.02), (5.0, _LEAST_BLOCKS / _BLOCKS))
+"""After so many seconds, so large a share of the picture must be new: slight change waits longer."""
+
+
+class Stretch(NamedTuple):
+    """The time from `start` to the next stretch, for which `frame` stands."""
+
+    start: float
+    cut: bool
+    """Whether it begins with a sudden change."""
+    frame: Frame
+
+
+@dataclass
+class _Look:
+    frame: Frame
+    grey: Array
+    step: Array
+    """Each block's mean difference from the frame before."""
+
+
+class _Reference:
+    """A keyframe, followed through the camera's motion."""
+
+    def __init__(self, grey: Array) -> None:
+        self.grey = grey
+        corners = cv2.goodFeaturesToTrack(grey, 60, 0.01, 8)
+        self.corners = np.zeros((0, 1, 2), np.float32) if corners is None else corners
+        self.motion = np.eye(2, 3)
+
+    def _follow(self, grey: Array) -> None:
+        if len(self.corners) < 8:
+            return
+        guess = cv2.transform(self.corners, self.motion)
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            self.grey,
+            grey,
+            self.corners,
+            guess,
+            winSize=(11, 11),
+            maxLevel=2,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        found = found.ravel() > 0
+        if found.sum() >= 8:
+            motion, agree = cv2.estimateAffinePartial2D(
+                self.corners[found], moved[found], ransacReprojThreshold=1.0, maxIters=100
+            )
+            if motion is not None and agree.sum() >= max(6, 0.3 * found.sum()):
+                self.motion = motion
+
+    def novelty(self, grey: Array, ignored: Array) -> float:
+        """The share of the picture that this keyframe does not show."""
+        changed = self._changed(grey, np.eye(2, 3)) & ~ignored
+        if changed.sum() < _LEAST_BLOCKS:
+            return 0.0
+        self._follow(grey)
+        height, width = grey.shape
+        shown = cv2.warpAffine(np.full_like(grey, 255), self.motion, (width, height))
+        covered = _block_means(shown) > 250
+        # An overlay stays put while the camera moves, so a block is new only if neither explains it.
+        altered = changed & covered & self._changed(grey, self.motion)
+        zoom = math.hypot(*self.motion[0, :2])
+        # What a pan or a zoom brings in stays in view for long, so it can wait.
+        brought_in = max(float((changed & ~covered).mean()) - 0.2, 1 - 1.7 / max(zoom**2, 1e-6), 0.0)
+        return float(altered.mean()) + brought_in
+
+    def _changed(self, grey: Array, motion: Array) -> Array:
+        height, width = grey.shape
+        seen = cv2.warpAffine(self.grey, motion, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        gain = np.clip((cv2.mean(grey)[0] + 1) / (cv2.mean(seen)[0] + 1), 0.8, 1.25)
+        seen = cv2.convertScaleAbs(seen, alpha=gain)
+        # Differences count only outside the range of a pixel's neighbours, which forgives small shifts.
+        square = np.ones((3, 3), np.uint8)
+        excess = cv2.max(
+            cv2.subtract(grey, cv2.dilate(seen, square)), cv2.subtract(cv2.erode(seen, square), grey)
+        )
+        return _block_means(excess) > _noticeable(grey) / 2
+
+
+def _noticeable(grey: Array) -> float:
+    """The least difference that counts; less in dark or flat footage."""
+    return float(np.clip(cv2.meanStdDev(grey)[1][0, 0] / 3, 5, 12))
+
+
+def _block_means(pixels: Array) -> Array:
+    height, width = pixels.shape
+    return cv2.resize(pixels, (width // _BLOCK, height // _BLOCK), interpolation=cv2.INTER_AREA)
+
+
+class ChangeDetector:
+    """Splits frames into stretches. It answers a few frames late, so call `finish` at the end."""
+
+    def __init__(self) -> None:
+        self._looks: deque[_Look] = deque(maxlen=2 * _AROUND + 1)
+        self._waiting = 0
+        self._size = (0, 0)
+        self._habit: Array = np.zeros(0)
+        self._open: Stretch | None = None
+        """The stretch whose frame is still being chosen."""
+        self._opened = self._checked = self._sharpness = 0.0
+        self._sharpest: Array = np.zeros(0)
+        self._reference: _Reference | None = None
+        self._shown = self._calm = 0.0
+        """When the reference was taken, and when it last showed all there was to see."""
+
+    def feed(self, frame: Frame) -> list[Stretch]:
+        if not self._looks:
+            across = int(np.clip(round(math.sqrt(_BLOCKS * frame.width / frame.height)), 4, 96))
+            self._size = across * _BLOCK, round(_BLOCKS / across) * _BLOCK
+            self._habit = np.zeros((self._size[1] // _BLOCK, across), np.float32)
+        elif frame.time - self._looks[-1].frame.time < 0.03:
+            return []
+        grey = frame.grey(self._size)
+        before = self._looks[-1].grey if self._looks else grey
+        self._looks.append(_Look(frame, grey, _block_means(cv2.absdiff(grey, before))))
+        self._waiting += 1
+        return self._judge_next() if self._waiting > _AROUND else []
+
+    def finish(self) -> list[Stretch]:
+        return [stretch for _ in range(self._waiting) for stretch in self._judge_next()] + self._close()
+
+    def _judge_next(self) -> list[Stretch]:
+        index = len(self._looks) - self._waiting
+        self._waiting -= 1
+        look = self._looks[index]
+        time = look.frame.time
+        if self._open is None and self._reference is None:
+            return self._begin(look, time, cut=False)
+        if self._is_sudden(index):
+            return self._begin(look, time, cut=True)
+        if self._open:
+            self._offer(look)
+            return self._close() if time - self._opened >= _SETTLE_SECONDS else []
+        if self._reference and time - self._checked >= _CHECK_SECONDS - 1e-3:
+            self._habit *= 0.5 ** ((time - self._checked) / 10)
+            self._checked = time
+            novelty = self._reference.novelty(look.grey, self._habit > 1.5)
+            if novelty < _PATIENCE[-1][1]:
+                self._calm = time
+            elif any(time - self._shown >= wait and novelty >= share for wait, share in _PATIENCE):
+                return self._begin(look, (self._calm + time + _CHECK_SECONDS) / 2, cut=False)
+        return []
+
+    def _is_sudden(self, index: int) -> bool:
+        """A cut, or a thing that appears or vanishes at once. A place that keeps doing so is a clock."""
+        look = self._looks[index]
+        if np.count_nonzero(look.step > 5) == 0:
+            return False
+        others = [other.step for other in self._looks if other is not look]
+        usual = cv2.dilate(np.maximum.reduce(others), np.ones((3, 3), np.uint8))
+        jumped = look.step > 2.0 * usual + _noticeable(look.grey)
+        count = np.count_nonzero(jumped & (self._habit <= 1.5))
+        if jumped.any() and jumped.mean() < 0.03:
+            self._habit += cv2.dilate(jumped.astype(np.uint8), np.ones((3, 7), np.uint8))
+        # Where everything moves, no block stands out, but a cut still does as a whole.
+        overall = look.step.mean() > 10 + 2 * max(other.mean() for other in others)
+        return bool(count >= _LEAST_BLOCKS or overall)
+
+    def _begin(self, look: _Look, start: float, cut: bool) -> list[Stretch]:
+        closed = self._close()
+        self._open = Stretch(min(start, look.frame.time), cut, look.frame)
+        self._opened, self._sharpness = look.frame.time, -1.0
+        self._offer(look)
+        return closed
+
+    def _offer(self, look: _Look) -> None:
+        sharpness = cv2.norm(cv2.Laplacian(look.grey, cv2.CV_16S), cv2.NORM_L1)
+        if self._open and sharpness > 1.03 * self._sharpness:
+            self._open = self._open._replace(frame=look.frame)
+            self._sharpness, self._sharpest = sharpness, look.grey
+
+    def _close(self) -> list[Stretch]:
+        stretch, self._open = self._open, None
+        if stretch is None:
+            return []
+        self._reference = _Reference(self._sharpest)
+        self._shown = self._calm = self._checked = stretch.frame.time
+        return [stretch]

@@ -1,0 +1,114 @@
+"""Keyframes: the frames that picture channels describe, each standing for a stretch of time."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from reelfind.channels.bars import inside_bars
+from reelfind.channels.base import Channel, PictureChannel
+from reelfind.channels.change import ChangeDetector, Stretch
+from reelfind.media.frame import Frame, cut, fitted, resized
+from reelfind.types import Array, Box, Columns, Interval
+
+PICTURE_SIDE, THUMBNAIL_SIDE = 960, 224
+
+
+class Keyframes(Channel):
+    """A row for each keyframe.
+
+    time, start, end   its own moment, and the stretch for which it stands
+    cut                1 where the stretch begins with a sudden change
+    crop               the part inside the black bars, in fractions: what the other channels saw
+    thumbnail_size     how many bytes of the column `thumbnails` are its WebP picture
+    """
+
+    @staticmethod
+    def pack(columns: Columns) -> Columns:
+        return columns | {"thumbnail_end": np.cumsum(columns["thumbnail_size"], dtype=np.int64)}
+
+
+def picture_of(frame: Frame) -> Array:
+    return frame.rgb(fitted(frame.width, frame.height, PICTURE_SIDE))
+
+
+def crop_of(rgb: Array) -> Box:
+    return inside_bars(
+        cv2.cvtColor(resized(rgb, fitted(rgb.shape[1], rgb.shape[0], 480)), cv2.COLOR_RGB2GRAY)
+    )
+
+
+def _joined(parts: Sequence[Columns], empty: Columns) -> Columns:
+    return {name: np.concatenate([empty[name][:0], *(part[name] for part in parts)]) for name in empty}
+
+
+class KeyframeExtractor:
+    """Chooses a span's keyframes, or finds those `known` again, and has each described at once."""
+
+    def __init__(
+        self, span: Interval, describers: Mapping[str, PictureChannel], known: Columns | None
+    ) -> None:
+        self._span, self._describers = span, describers
+        self._known = None if known is None else deque(zip(known["time"], known["crop"], strict=True))
+        self._detector = ChangeDetector()
+        self._last: Frame | None = None
+        self._rows: list[tuple[float, float, bool, Box, Array]] = []
+        self._described: dict[str, list[Columns]] = {name: [] for name in describers}
+
+    def feed(self, frame: Frame) -> None:
+        if frame.time >= self._span.end or (
+            frame.duration and frame.time + frame.duration <= self._span.start + 1e-6
+        ):
+            return
+        self._last = frame
+        if self._known is not None:
+            while self._known and self._known[0][0] <= frame.time + 1e-4:
+                self._describe(picture_of(frame), Box(*self._known.popleft()[1].tolist()))
+        elif frame.duration == 0:
+            self._take(Stretch(0.0, False, frame))
+        else:
+            for stretch in self._detector.feed(frame):
+                self._take(stretch)
+
+    def _take(self, stretch: Stretch) -> None:
+        rgb = picture_of(stretch.frame)
+        crop = Box(*np.array(crop_of(rgb), np.float32).tolist())
+        small = resized(rgb, fitted(rgb.shape[1], rgb.shape[0], THUMBNAIL_SIDE))
+        _, thumbnail = cv2.imencode(".webp", small[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, 45])
+        self._rows.append(
+            (stretch.frame.time, max(stretch.start, self._span.start), stretch.cut, crop, thumbnail)
+        )
+        self._describe(rgb, crop)
+
+    def _describe(self, rgb: Array, crop: Box) -> None:
+        picture = np.ascontiguousarray(cut(rgb, crop))
+        for name, channel in self._describers.items():
+            self._described[name].append(channel.describe(picture))
+
+    def finish(self) -> Columns:
+        for stretch in self._detector.finish():
+            self._take(stretch)
+        times, starts, cuts, crops, thumbnails = zip(*self._rows, strict=True) if self._rows else [()] * 5
+        end = min(self._last.time + self._last.duration, self._span.end) if self._last else 0.0
+        return {
+            "time": np.array(times, np.float64),
+            "start": np.array(starts, np.float64),
+            "end": np.array([*starts, end][1:], np.float64),
+            "cut": np.array(cuts, np.uint8),
+            "crop": np.array(crops, np.float32).reshape(-1, 4),
+            "thumbnail_size": np.array([len(thumbnail) for thumbnail in thumbnails], np.uint32),
+            "thumbnails": np.concatenate([np.zeros(0, np.uint8), *thumbnails]),
+        }
+
+    def descriptions(self) -> dict[str, Columns]:
+        """Each picture channel's columns, with exactly one entry for every keyframe. Call after `finish`."""
+        described = {}
+        for name, parts in self._described.items():
+            # A blank picture gives the columns their types, and stands in for frames that no longer decode.
+            needs_blank = not parts or self._known
+            blank = (
+                self._describers[name].describe(np.zeros((32, 32, 3), np.uint8)) if needs_blank else parts[0]
+            )
+            described[name] = _joined([*parts, *[blank] * len(self._known or ())], blank)
+        return described

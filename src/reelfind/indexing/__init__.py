@@ -1,0 +1,1 @@
+"""Everything that changes a library's index: adding, merging, removing and repairing."""

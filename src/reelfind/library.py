@@ -1,0 +1,198 @@
+"""The public face. Packages are imported where they are used, so that each command loads only its own."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+
+from reelfind.errors import InputError
+from reelfind.store import status
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import (
+    Box,
+    Example,
+    Judgement,
+    PathLike,
+    PictureLike,
+    Request,
+    Results,
+    Sample,
+    Scope,
+    Settings,
+    Topic,
+)
+
+if TYPE_CHECKING:
+    from reelfind.indexing.add import AddReport, Progress
+
+
+class Library:
+    """An index of footage in one folder. Any number of threads and processes may search it at once."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        """The default is `REELFIND_LIBRARY`, or else a folder among the user's data."""
+        path = (
+            path or os.environ.get("REELFIND_LIBRARY") or platformdirs.user_data_path("reelfind") / "library"
+        )
+        self.path = Path(path).expanduser().resolve()
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot:
+        """The library as it is now."""
+        snapshot = self._snapshot
+        if snapshot is None or not snapshot.is_current():
+            snapshot = self._snapshot = Snapshot(self.path)
+        return snapshot
+
+    @contextmanager
+    def _searching(self, cluster: str | None) -> Iterator[Snapshot]:
+        if cluster is None:
+            yield self.snapshot()
+            return
+        from reelfind.indexing.cluster import spreading
+
+        with spreading(cluster, self.path) as spread:
+            yield self.snapshot().spread_by(spread)
+
+    def add(
+        self,
+        *paths: PathLike | Iterable[PathLike],
+        channels: str | Sequence[str] = (),
+        preset: str | None = None,
+        exclude: str | Sequence[str] = (),
+        regions: Mapping[str, Sequence[float]] | None = None,
+        join_parts: bool = False,
+        frame_rate: float | None = None,
+        options: Settings | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> AddReport:
+        """Index videos, stills and folders. What the library already has is not decoded again."""
+        from reelfind.indexing.add import AddOptions, add
+
+        self._snapshot = None
+        settings = AddOptions(
+            channels=channels.split(",") if isinstance(channels, str) else channels,
+            preset=preset,
+            exclude=[exclude] if isinstance(exclude, str) else exclude,
+            regions={name: Box(*box) for name, box in (regions or {}).items()},
+            join_parts=join_parts,
+            frame_rate=frame_rate,
+            options=options or {},
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+            cancel=cancel,
+        )
+        return add(self.path, _flat(paths), settings)
+
+    def find(
+        self,
+        *pictures: PictureLike | Sample | Sequence[PictureLike | Sample],
+        box: Sequence[float] | None = None,
+        mask: PictureLike | None = None,
+        text: str | None = None,
+        topics: PathLike | Iterable[Topic] | None = None,
+        method: str = "fused",
+        top: int | None = None,
+        exact: bool = False,
+        scope: Scope = Scope(),
+        judgements: Iterable[Judgement] = (),
+        options: Settings | None = None,
+        cluster: str | None = None,
+    ) -> Results:
+        """Find one thing from pictures and words, or several from `topics`."""
+        from reelfind.objects.search import find
+
+        if isinstance(topics, str | os.PathLike):
+            from reelfind.formats.topics import read_topics
+
+            topics = read_topics(Path(topics))
+        wanted = [_topic(pictures, box, mask, text)] if topics is None else list(topics)
+        request = Request(method, top, scope, exact, tuple(judgements), options or {})
+        with self._searching(cluster) as snapshot:
+            return find(snapshot, wanted, request)
+
+    def detect(
+        self,
+        examples: PathLike | Iterable[Example],
+        *,
+        labels: str | Sequence[str] = (),
+        complete: bool = False,
+        method: str = "fused",
+        top: int | None = None,
+        scope: Scope = Scope(),
+        judgements: Iterable[Judgement] = (),
+        options: Settings | None = None,
+        cluster: str | None = None,
+    ) -> Results:
+        """Find more occurrences of each label, or of those in `labels`."""
+        from reelfind.actions.search import detect
+
+        if isinstance(examples, str | os.PathLike):
+            from reelfind.formats.examples import read_examples
+
+            examples = read_examples(Path(examples))
+        request = Request(method, top, scope, False, tuple(judgements), options or {})
+        with self._searching(cluster) as snapshot:
+            return detect(
+                snapshot, list(examples), [labels] if isinstance(labels, str) else labels, complete, request
+            )
+
+    def export(
+        self, results: Results, output: PathLike | None = None, format: str | None = None, **options: Any
+    ) -> list[Path]:
+        """Write results to a file, or to standard output. Returns the files written."""
+        from reelfind.formats.export import export
+
+        return export(results, self.snapshot(), Path(output) if output else None, format, options)
+
+    def status(self) -> status.Status:
+        return status.status(self.path)
+
+    def remove(self, *paths: PathLike | Iterable[PathLike]) -> int:
+        """Forget these files, or all under these folders, and return how many. The media stay untouched."""
+        from reelfind.indexing.care import remove
+
+        self._snapshot = None
+        return remove(self.path, _flat(paths))
+
+    def relink(self, old: PathLike, new: PathLike) -> Any:
+        """Tell the library that what lay at or under `old` now lies at `new`."""
+        from reelfind.indexing.care import relink
+
+        return relink(self.path, os.fspath(old), Path(new))
+
+    def verify(self, repair: bool = False) -> Any:
+        """Check the catalogue and every segment. A repair indexes the affected files again."""
+        from reelfind.indexing.verify import verify
+
+        self._snapshot = None
+        return verify(self.path, repair)
+
+
+def _flat(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[Path]:
+    groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
+    return [Path(path).expanduser() for group in groups for path in group]
+
+
+def _topic(
+    pictures: Sequence[Any], box: Sequence[float] | None, mask: PictureLike | None, text: str | None
+) -> Topic:
+    given = [one for group in pictures for one in (group if isinstance(group, list | tuple) else [group])]
+    if not given and not text:
+        raise InputError("Give a picture, some words, or topics to find.")
+    samples = [one if isinstance(one, Sample) else Sample(one) for one in given]
+    if box is not None or mask is not None:
+        samples[0] = Sample(samples[0].image, None if box is None else Box(*box), mask)
+    first = samples[0].image if samples else None
+    name = text or (Path(first).stem if isinstance(first, str | os.PathLike) else "picture")
+    return Topic(name, tuple(samples), text)

@@ -1,0 +1,1 @@
+"""Files to upright frames on the player's clock; pictures; clips."""

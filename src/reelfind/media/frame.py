@@ -1,0 +1,77 @@
+"""One decoded frame, converted only to the sizes that someone asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from reelfind.types import WHOLE, Array, Box
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+
+def fitted(width: float, height: float, longest: float) -> Size:
+    """The size of that shape whose longer side is at most `longest`."""
+    scale = min(1.0, longest / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resized(pixels: Array, size: Size) -> Array:
+    """Scale without aliasing."""
+    # Halving is OpenCV's vectorised case of area averaging; what is left is less than a factor of two.
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
+        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    if (pixels.shape[1], pixels.shape[0]) == size:
+        return np.ascontiguousarray(pixels)
+    steep = pixels.shape[1] > 2 * size[0] or pixels.shape[0] > 2 * size[1]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if steep else cv2.INTER_LINEAR)
+
+
+def cut(pixels: Array, area: Box) -> Array:
+    """A view of the part of a picture that `area` names in fractions: at least one pixel."""
+    height, width = pixels.shape[:2]
+    left, top = min(max(round(area.x * width), 0), width - 1), min(max(round(area.y * height), 0), height - 1)
+    right, bottom = round((area.x + area.width) * width), round((area.y + area.height) * height)
+    return pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """An upright, progressive frame with square pixels."""
+
+    time: float
+    duration: float
+    width: int
+    height: int
+    load_grey: Callable[[], Array]
+    """The whole upright frame, at whatever size it is stored."""
+    load_rgb: Callable[[], Array]
+    studio_range: bool = False
+    """Whether `load_grey` puts black at 16 and white at 235."""
+    area: Box = WHOLE
+
+    @classmethod
+    def of(cls, rgb: Array, time: float = 0.0, duration: float = 0.0) -> Frame:
+        height, width = rgb.shape[:2]
+        return cls(time, duration, width, height, lambda: cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), lambda: rgb)
+
+    def cropped(self, area: Box) -> Frame:
+        """The part that `area` names in fractions. It is cut before any scaling."""
+        if area == WHOLE:
+            return self
+        width, height = max(1, round(self.width * area.width)), max(1, round(self.height * area.height))
+        return replace(self, width=width, height=height, area=area.inside(self.area))
+
+    def grey(self, size: Size) -> Array:
+        """uint8 [height, width]. Cheap enough for every frame. Do not write to it."""
+        pixels = resized(cut(self.load_grey(), self.area), size)
+        return cv2.addWeighted(pixels, 255 / 219, pixels, 0, -16 * 255 / 219) if self.studio_range else pixels
+
+    def rgb(self, size: Size | None = None) -> Array:
+        """uint8 [height, width, 3], by default at the displayed size. Do not write to it."""
+        return resized(cut(self.load_rgb(), self.area), size or (self.width, self.height))

@@ -1,0 +1,75 @@
+"""The last step of every search: findings in recordings become ranked hits in files."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.store.snapshot import Snapshot, path_filter
+from reelfind.types import Box, Hit, Scope
+
+LEAST_HITS = 20
+"""Without `top`, a result holds every match and is filled up to this many hits with maybes."""
+
+
+class Finding(NamedTuple):
+    recording: int
+    start: float
+    end: float
+    score: float
+    match: bool
+    at: float
+    box: Box | None = None
+    """In fractions of the recording's own area."""
+
+
+def ranked_hits(
+    snapshot: Snapshot, query: str, findings: Iterable[Finding], scope: Scope, top: int | None
+) -> list[Hit]:
+    """`findings` come best first, matches before maybes, and are read only as far as needed.
+
+    Each is cut to the scope's time range, and gives a hit in every copy of its file that the scope has.
+    """
+    fits = path_filter(scope)
+    hits: list[Hit] = []
+    for finding in findings:
+        if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
+            break
+        start, end = float(max(finding.start, scope.start)), float(min(finding.end, scope.end))
+        if end < start or (end == start and finding.end > finding.start):
+            continue
+        recording = snapshot.recording(finding.recording)
+        at = float(finding.at) if start <= finding.at <= end else (start + end) / 2
+        box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))
+        for source in recording.sources:
+            if fits(str(source.path)):
+                hits.append(
+                    Hit(
+                        query=query,
+                        rank=len(hits) + 1,
+                        file=source.path,
+                        start=start,
+                        end=end,
+                        score=float(finding.score),
+                        verdict="match" if finding.match else "maybe",
+                        at=at,
+                        box=box,
+                        region=recording.region,
+                    )
+                )
+    return hits[:top]
+
+
+def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -> list[str]:
+    """Sentences on footage in the scope that one of the channels has yet to index."""
+    notes = []
+    for channel in channels:
+        missing = np.append(snapshot.spans_within(scope), False)
+        for segment in snapshot.segments(channel):
+            missing[snapshot.spans.positions(segment)] = False
+        if count := len(np.unique(snapshot.spans.recording[missing[:-1]])):
+            notes.append(
+                f"Some footage was not searched: the {channel} channel has yet to index all of "
+                f"{count} file{'s' * (count > 1)}. Run `reelfind add` to finish."
+            )
+    return notes

@@ -1,0 +1,136 @@
+"""A segment: one channel's columns for many spans, in one immutable, memory-mapped safetensors file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import mmap
+import os
+import sys
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reelfind.errors import LibraryError
+from reelfind.types import Array, Columns
+
+if sys.platform != "win32":
+    import fcntl
+
+_SPANS, _BOUNDS = "spans", "bounds/"
+_KINDS = {"U": "u", "I": "i", "F": "f"}
+
+Layout = Callable[[Columns], Columns]
+
+
+class Piece(NamedTuple):
+    """One channel's columns for one span."""
+
+    span: int
+    columns: Columns
+
+
+class Segment:
+    """Holding one keeps its file from being deleted. It pickles as its path."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
+                _lock(descriptor, exclusive=False)
+                # The map keeps its own copy of the descriptor, and with it the lock.
+                self.arrays = _mapped_arrays(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
+            finally:
+                os.close(descriptor)
+            self.spans: Array = self.arrays[_SPANS]
+            """The id of each piece's span. A removed span stays here until the segment is rewritten."""
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise LibraryError(
+                f"Cannot read the segment {path}: {error}. Run `reelfind verify --repair`."
+            ) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self.path,)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def bounds(self, column: str) -> Array:
+        """Piece `i` owns rows `bounds[i]` up to `bounds[i + 1]` of the column."""
+        return self.arrays[_BOUNDS + column]
+
+    def pieces(self, unpack: Layout = lambda stored: stored) -> list[Piece]:
+        columns = unpack(self.arrays)
+        bounds = {
+            name.removeprefix(_BOUNDS): array.tolist()
+            for name, array in self.arrays.items()
+            if name.startswith(_BOUNDS)
+        }
+        return [
+            Piece(span, {name: columns[name][rows[i] : rows[i + 1]] for name, rows in bounds.items()})
+            for i, span in enumerate(self.spans.tolist())
+        ]
+
+
+_open_segments: weakref.WeakValueDictionary[Path, Segment] = weakref.WeakValueDictionary()
+
+
+def open_segment(path: Path) -> Segment:
+    """The segment at `path`, shared with whoever in this process has it open."""
+    return _open_segments.get(path) or _open_segments.setdefault(path, Segment(path))
+
+
+# A cluster's worker keeps its segments mapped between searches.
+_reopened = lru_cache(maxsize=128)(open_segment)
+
+
+def _mapped_arrays(memory: mmap.mmap) -> Columns:
+    """Views of a safetensors file. The library's own reader would copy them."""
+    start = 8 + int.from_bytes(memory[:8], "little")
+    arrays = {}
+    for name, entry in json.loads(memory[8:start]).items():
+        dtype = np.dtype(f"<{_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}")
+        first, last = entry["data_offsets"]
+        flat = np.frombuffer(memory, dtype, (last - first) // dtype.itemsize, start + first)
+        arrays[name] = flat.reshape(entry["shape"])
+    return arrays
+
+
+def write_segment(path: Path, pieces: Sequence[Piece], pack: Layout) -> None:
+    """Write and sync. Columns are integers or floats, and pieces are stored in order of span id."""
+    from safetensors.numpy import save
+
+    pieces = sorted(pieces, key=lambda piece: piece.span)
+    names = list(pieces[0].columns)
+    arrays = dict(pack({name: np.concatenate([piece.columns[name] for piece in pieces]) for name in names}))
+    arrays[_SPANS] = np.array([piece.span for piece in pieces], np.int64)
+    for name in names:
+        arrays[_BOUNDS + name] = np.cumsum([0, *(len(piece.columns[name]) for piece in pieces)])
+    with path.open("xb") as file:
+        file.write(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def delete_unless_held(path: Path) -> None:
+    """Leave the file for a later sweep while any reader has it mapped. Windows refuses by itself."""
+    with suppress(OSError):
+        with path.open("r+b") as file:
+            _lock(file.fileno(), exclusive=True)
+        path.unlink()
+
+
+def _lock(descriptor: int, exclusive: bool) -> None:
+    if sys.platform != "win32":
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)

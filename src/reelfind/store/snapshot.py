@@ -1,0 +1,190 @@
+"""A library as it was at one moment. A search reads one snapshot, whatever a writer does meanwhile."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+from functools import cache
+from itertools import chain
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
+
+import numpy as np
+
+from reelfind.errors import InputError, LibraryError
+from reelfind.store import catalogue
+from reelfind.store.rows import Rows, Spans
+from reelfind.store.segment import Segment, open_segment
+from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings
+
+T = TypeVar("T")
+Spread = Callable[..., Iterator[Any]]
+"""Like `Executor.map`, with segments as the first iterable."""
+
+
+@cache
+def threads() -> ThreadPoolExecutor:
+    """One thread a core, for kernels that release the GIL. A task must not wait for another one here."""
+    from loky import cpu_count
+
+    return ThreadPoolExecutor(cpu_count())
+
+
+class Snapshot:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.derived = folder / catalogue.DERIVED
+        """For what can be computed again. A file named after a segment, plus a suffix, goes when it goes."""
+        self._spread: Spread | None = None
+        self._memo: dict[Hashable, Any] = {}
+        self._segments: dict[str, list[Segment]] = defaultdict(list)
+        with catalogue.connect(folder) as database:
+            # No writer can commit, and so none can delete a segment, until this transaction ends.
+            database.execute("BEGIN")
+            (self.generation,) = database.execute("SELECT generation FROM state").fetchone()
+            self.channels: dict[str, Settings] = {
+                name: json.loads(text) for name, text in database.execute("SELECT * FROM channels")
+            }
+            for name, channel in database.execute("SELECT name, channel FROM segments ORDER BY rowid"):
+                self._segments[channel].append(open_segment(folder / catalogue.SEGMENTS / name))
+            spans = database.execute("SELECT id, recording, start, end FROM spans ORDER BY recording, start")
+            self.spans = _span_arrays(spans)
+            self._recordings = {
+                row[0]: row[1:]
+                for row in database.execute(
+                    "SELECT recordings.id, content, region, area, info FROM recordings"
+                    " JOIN contents ON contents.id = content"
+                )
+            }
+            self._files: dict[int, list[tuple[str, str | None]]] = defaultdict(list)
+            for content, path, parts in database.execute(
+                "SELECT content, path, parts FROM files WHERE content IS NOT NULL ORDER BY path"
+            ):
+                self._files[content].append((path, parts))
+
+    def is_current(self) -> bool:
+        with catalogue.connect(self.folder) as database:
+            return bool(database.execute("SELECT generation FROM state").fetchone()[0] == self.generation)
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once for this state of the library."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: T = self._memo[key]
+        return value
+
+    def segments(self, channel: str) -> list[Segment]:
+        return self._segments.get(channel, [])
+
+    def require(self, channel: str) -> None:
+        if not self.segments(channel):
+            raise LibraryError(
+                f"The library has no footage indexed with the {channel} channel. "
+                f"Run `reelfind add --channels {channel}` on your files."
+            )
+
+    def rows(self, channel: str, column: str) -> Rows:
+        return self.memo(("rows", channel, column), lambda: Rows(self.spans, self.segments(channel), column))
+
+    def spread_by(self, spread: Spread) -> Snapshot:
+        """The same snapshot, with `map` running elsewhere."""
+        other = copy.copy(self)
+        other._spread = spread
+        return other
+
+    def map(self, search: Callable[..., T], segments: Sequence[Segment], *others: Iterable[Any]) -> list[T]:
+        """`search(segment, *other)` for each segment, on all cores or on a cluster. All must pickle."""
+        return list((self._spread or threads().map)(search, segments, *others))
+
+    def recording(self, recording: int) -> Recording:
+        content, region, area, info = self._recordings[recording]
+        sources = tuple(catalogue.source_from_row(*row) for row in self._files[content])
+        return Recording(
+            int(recording), sources, catalogue.info_from_json(info), region, Box(*json.loads(area))
+        )
+
+    def recordings(self) -> Iterator[Recording]:
+        return map(self.recording, self._recordings)
+
+    def recordings_of(self, file: PathLike) -> list[Recording]:
+        """A file's recordings, one for each region, by its path or else by a unique end of its path."""
+        by_path, by_name = self.memo("names", self._name_tables)
+        found = by_path.get(str(Path(file).resolve())) or by_path.get(str(file))
+        if not found:
+            wanted = [part.casefold() for part in PureWindowsPath(file).parts] or [""]
+            # Of the files with that name, those whose folders agree furthest with the ones given.
+            agreement = {path: _shared_folders(wanted, path) for path in by_name.get(wanted[-1], [])}
+            if not agreement:
+                raise InputError(f"{file} is not in the library. Add it first.")
+            paths = [path for path, count in agreement.items() if count == max(agreement.values())]
+            if len({tuple(by_path[path]) for path in paths}) > 1:
+                raise InputError(f"{file} could be {paths[0]} or {paths[1]}. Give its folder too.")
+            found = by_path[paths[0]]
+        return [self.recording(recording) for recording in found]
+
+    def resolve(self, file: PathLike, region: str | None = None) -> Recording:
+        recordings = self.recordings_of(file)
+        for recording in recordings:
+            if recording.region == region or (region is None and len(recordings) == 1):
+                return recording
+        names = ", ".join(recording.region for recording in recordings if recording.region)
+        if not names:
+            raise InputError(f"{file} was indexed whole and has no region {region!r}.")
+        raise InputError(f"{file} was indexed by region. Name one of {names}.")
+
+    def _name_tables(self) -> tuple[dict[str, list[int]], dict[str, list[str]]]:
+        by_path: dict[str, list[int]] = defaultdict(list)
+        by_name: dict[str, list[str]] = defaultdict(list)
+        for recording, (content, *_) in self._recordings.items():
+            for path, _ in self._files[content]:
+                by_path[path].append(recording)
+        for path in by_path:
+            name = path.replace("\\", "/").rpartition("/")[2].casefold()
+            for key in {name, name.rpartition(".")[0] or name}:
+                by_name[key].append(path)
+        return by_path, by_name
+
+    def spans_within(self, scope: Scope) -> Array:
+        """For each span position, whether some of the span lies in the scope."""
+        inside: Array = (self.spans.end >= scope.start) & (self.spans.start < scope.end)
+        if scope.paths:
+            fits = path_filter(scope)
+            chosen = [
+                recording
+                for recording, (content, *_) in self._recordings.items()
+                if any(fits(path) for path, _ in self._files[content])
+            ]
+            if not chosen:
+                raise InputError(f"No file in the library fits {' or '.join(scope.paths)}.")
+            inside &= np.isin(self.spans.recording, chosen)
+        return inside
+
+
+def path_filter(scope: Scope) -> Callable[[str], bool]:
+    """Tells whether a file is one of the scope's paths, lies in one, or fits one as a pattern."""
+    roots = [str(Path(path).resolve()).replace("\\", "/").rstrip("/") + "/" for path in scope.paths]
+    patterns = [path.replace("\\", "/") for path in scope.paths]
+    patterns += [f"*/{pattern}" for pattern in patterns]
+
+    def fits(file: str) -> bool:
+        file = file.replace("\\", "/")
+        return not roots or f"{file}/".startswith(tuple(roots)) or any(fnmatch(file, p) for p in patterns)
+
+    return fits
+
+
+def _shared_folders(wanted: list[str], path: str) -> int:
+    pairs = zip(wanted[-2::-1], PureWindowsPath(path.casefold()).parts[-2::-1], strict=False)
+    return [*(a == b for a, b in pairs), False].index(False)
+
+
+def _span_arrays(rows: Iterable[tuple[int, int, float, float]]) -> Spans:
+    table = np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 4).T
+    ids, recordings = table[:2].astype(np.int64)
+    position_of_id = np.full(ids.max(initial=0) + 2, -1)
+    position_of_id[ids] = np.arange(len(ids))
+    return Spans(ids, recordings, table[2].copy(), table[3].copy(), position_of_id)

@@ -1,0 +1,228 @@
+"""The values that pass between packages. Times are seconds as a player shows them, ends exclusive."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from reelfind.errors import InputError
+
+Options = TypeVar("Options")
+PathLike: TypeAlias = str | os.PathLike[str]
+Array: TypeAlias = NDArray[Any]
+Columns: TypeAlias = dict[str, Array]
+PictureLike: TypeAlias = PathLike | Array | Image
+Settings: TypeAlias = Mapping[str, Any]
+Verdict: TypeAlias = Literal["match", "maybe"]
+
+REVIEWED = "reviewed"
+"""The reserved label for time in which every occurrence has been labelled."""
+
+
+class Interval(NamedTuple):
+    start: float
+    end: float
+
+
+class Box(NamedTuple):
+    """A rectangle: in pixels on an example picture, in fractions of the displayed picture elsewhere."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def inside(self, outer: Box) -> Box:
+        """This box, given in fractions of `outer`, in the units of `outer`."""
+        return Box(
+            outer.x + self.x * outer.width,
+            outer.y + self.y * outer.height,
+            self.width * outer.width,
+            self.height * outer.height,
+        )
+
+
+WHOLE = Box(0.0, 0.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the reader opens: one file, a camera's numbered parts, or a folder of numbered frames."""
+
+    path: Path
+    """Absolute. The file itself, the first of the parts, or the folder of frames."""
+    parts: tuple[Path, ...] = ()
+    """Every part or frame in playing order; empty for a single file."""
+    frame_rate: float | None = None
+    """Set when the parts are numbered frames."""
+
+
+@dataclass(frozen=True)
+class MediaInfo:
+    width: int
+    """Of the displayed picture: upright, with square pixels."""
+    height: int
+    duration: float
+    """0 for a still, and for a video that does not say until it has been read."""
+    rate: Fraction | None = None
+    """Frames a second; None for a still."""
+    seekable: bool = False
+    timecode: str | None = None
+    """Of the first frame, as the file gives it; a semicolon means drop-frame."""
+    container: str = ""
+    codec: str = ""
+    has_sound: bool = False
+    part_durations: tuple[float, ...] = ()
+
+    @property
+    def still(self) -> bool:
+        return self.rate is None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What is indexed and searched: one file's content, or one named region of it."""
+
+    id: int
+    sources: tuple[Source, ...]
+    """Every known copy of the content."""
+    info: MediaInfo
+    region: str | None = None
+    area: Box = WHOLE
+    """The region, in fractions of the displayed picture."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One example picture of a thing."""
+
+    image: PictureLike
+    box: Box | None = None
+    mask: PictureLike | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A thing to find, by pictures, by words, or by both."""
+
+    name: str
+    samples: tuple[Sample, ...] = ()
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """An interval in which an action happens. A point event has `start == end`."""
+
+    file: PathLike
+    """A path, or the unique name or stem of an indexed file."""
+    start: float
+    end: float
+    label: str
+    region: str | None = None
+    origin: str = field(default="", compare=False)
+    """Where it was read, for messages: "examples.csv, row 7"."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    query: str
+    rank: int
+    file: Path
+    start: float
+    end: float
+    score: float
+    verdict: Verdict
+    at: float
+    """The moment that shows the hit best."""
+    box: Box | None = None
+    region: str | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A person's word on a hit."""
+
+    query: str
+    file: Path
+    start: float
+    end: float
+    right: bool
+    at: float | None = None
+    box: Box | None = None
+    region: str | None = None
+
+    @classmethod
+    def of(cls, hit: Hit, right: bool) -> Judgement:
+        return cls(hit.query, hit.file, hit.start, hit.end, right, hit.at, hit.box, hit.region)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Limits a search. The default is the whole library."""
+
+    paths: tuple[str, ...] = ()
+    """Files, folders or glob patterns; a file that fits any of them is searched."""
+    start: float = 0.0
+    end: float = float("inf")
+
+
+class Results(list[Hit]):
+    """Hits, best first within each query, and what a reader must know to interpret them."""
+
+    def __init__(self, hits: Iterable[Hit] = (), kind: Literal["things", "actions"] = "things") -> None:
+        super().__init__(hits)
+        self.kind = kind
+        self.queries: list[str] = list(dict.fromkeys(hit.query for hit in self))
+        """Every topic or label that was asked for, with or without hits."""
+        self.notes: list[str] = []
+        """Sentences for the user, such as that some footage was not searched."""
+        self.details: dict[str, dict[str, Any]] = {}
+        """Figures for each query: seconds taken, held-out precision and recall, share of windows scored."""
+        self.known: list[Hit] = []
+        """Occurrences given as examples, which a ranking leaves out and a report counts."""
+        self.scope = Scope()
+        self.settings: dict[str, Any] = {}
+        """The method and options that produced the hits."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to search, whatever for."""
+
+    method: str = "fused"
+    top: int | None = None
+    scope: Scope = field(default_factory=Scope)
+    exact: bool = False
+    judgements: tuple[Judgement, ...] = ()
+    options: Settings = field(default_factory=dict)
+    """The method's own; see `parse_options`."""
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.top < 1:
+            raise InputError(f"top must be at least 1, not {self.top}.")
+        if not self.scope.start < self.scope.end:
+            raise InputError("The time range to search must end after it starts.")
+
+
+def parse_options(kind: type[Options], given: Settings) -> Options:
+    """Fill a dataclass whose fields all have numbers as defaults. Values may be text, as typed."""
+    defaults = vars(kind())
+    values = {}
+    for name, value in given.items():
+        if name not in defaults:
+            known = f"Its options are {', '.join(defaults)}." if defaults else "It has none."
+            raise InputError(f"The method has no option {name!r}. {known}")
+        try:
+            values[name] = type(defaults[name])(str(value))
+        except ValueError as error:
+            whole = "whole " if isinstance(defaults[name], int) else ""
+            raise InputError(f"The option {name} must be a {whole}number, not {value!r}.") from error
+    return kind(**values)
