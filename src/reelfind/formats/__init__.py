@@ -1,0 +1,1 @@
+"""Topics and examples in, results out."""

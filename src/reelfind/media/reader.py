@@ -17,7 +17,7 @@ from reelfind.media.frame import Frame
 from reelfind.types import Array, MediaInfo, Source
 
 SUFFIXES = pictures.SUFFIXES | frozenset(
-    ".mp4 .mov .mkv .avi .mxf .ts .mts .mpg .dv .wmv .flv .webm .h264".split()
+    [".mp4", ".mov", ".mkv", ".avi", ".mxf", ".ts", ".mts", ".mpg", ".dv", ".wmv", ".flv", ".webm", ".h264"]
 )
 
 

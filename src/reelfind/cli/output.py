@@ -1,0 +1,79 @@
+"""The options with which every search chooses where its results go, and in what form."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reelfind.cli.common import say
+from reelfind.errors import InputError
+
+if TYPE_CHECKING:
+    from reelfind.library import Library
+    from reelfind.types import Results
+
+FormatOption = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="NAME",
+        help="table (the default), csv, json, xlsx, html, sheet, clips, edl, otio, fcp7, vtt, elan, boris "
+        "or trec.",
+    ),
+]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here. The suffix implies the format."),
+]
+MaybesOption = Annotated[
+    bool, typer.Option("--maybes", help="Put maybes too into formats that have no verdict, such as edl.")
+]
+ShotsOption = Annotated[
+    Path | None, typer.Option("--shots", metavar="FILE", help="For trec: the table of reference shots.")
+]
+PaddingOption = Annotated[
+    float,
+    typer.Option("--padding", min=0, metavar="SECONDS", help="For clips and editors: add this at both ends."),
+]
+
+
+def check_output(format: str | None, output: Path | None) -> str:
+    """The format's name. Call it before a search, so that a wrong option costs no wait."""
+    from reelfind.formats.export import format_of
+
+    try:
+        return format_of(output, format)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def show(
+    library: Library,
+    results: Results,
+    format: str | None = None,
+    output: Path | None = None,
+    maybes: bool = False,
+    shots: Path | None = None,
+    padding: float = 0.0,
+) -> None:
+    """Results go to standard output or the file; whatever else the user must know, to standard error."""
+    from reelfind.formats.export import FORMATS
+    from reelfind.formats.text import counted, one_line
+
+    name = check_output(format, output)
+    written = library.export(results, output, name, maybes=maybes, shots=shots, padding=padding)
+    if name == "table" and output is None:
+        return
+    for note in results.notes:
+        say(one_line(note))
+    left_out = 0 if maybes or FORMATS[name].ranking else sum(hit.verdict == "maybe" for hit in results)
+    if left_out:
+        lead = "There is no match. " if left_out == len(results) else ""
+        say(f"{lead}Left out {counted(left_out, 'maybe')}; --maybes puts them in.")
+    if len(written) > 5:
+        say(f"Wrote {len(written):,} files in {written[0].parent}")
+    else:
+        for path in written:
+            say(f"Wrote {path}")

@@ -1,0 +1,94 @@
+"""The table of result formats, and the one way to write any of them."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from reelfind.errors import InputError
+from reelfind.formats.job import Documents, Job, distinct
+from reelfind.formats.saving import chosen_format, save
+from reelfind.formats.text import file_name
+from reelfind.types import Results, Settings
+
+if TYPE_CHECKING:
+    from reelfind.store.snapshot import Snapshot
+
+
+class Format(NamedTuple):
+    writer: str
+    """`module:function` in this package, from a `Job` to `Documents`. Imported on first use."""
+    suffixes: tuple[str, ...]
+    description: str
+    media_type: str = "text/plain"
+    ranking: bool = False
+    """Whether it holds maybes unasked: it has a verdict, or is a ranking by nature."""
+    binary: bool = False
+    folder: bool = False
+    """Whether the output is a folder, which the writer fills itself. It returns the paths."""
+
+
+FORMATS = {
+    "table": Format("plain:write_table", (".txt",), "Table", ranking=True),
+    "csv": Format("plain:write_csv", (".csv",), "CSV", "text/csv", ranking=True),
+    "json": Format("plain:write_json", (".json",), "JSON", "application/json", ranking=True),
+    "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
+}
+OPTIONS = ("maybes", "padding", "shots")
+
+
+def format_of(output: Path | None, format: str | None) -> str:
+    """The name of the format to write. It can be checked before a search is run."""
+    name = chosen_format({name: kind.suffixes for name, kind in FORMATS.items()}, format, output)
+    kind = FORMATS[name]
+    if output is None and (kind.binary or kind.folder):
+        raise InputError(f"The {name} format needs --output {'FOLDER' if kind.folder else 'FILE'}.")
+    return name
+
+
+def export(
+    results: Results,
+    snapshot: Snapshot,
+    output: Path | None = None,
+    format: str | None = None,
+    options: Settings | None = None,
+) -> list[Path]:
+    """Write to `output`, or to standard output, and return the files written.
+
+    A format that needs a file for each video or frame rate writes `NAME-video.SUFFIX` beside `output`.
+    """
+    name = format_of(output, format)
+    kind, options = FORMATS[name], _checked(options or {})
+    hits = [hit for hit in results if kind.ranking or options.get("maybes") or hit.verdict == "match"]
+    if output is not None:
+        _protect_footage(output, snapshot)
+    written = resolve_name(f"{__package__}.{kind.writer}")(Job(results, hits, snapshot, output, options))
+    if kind.folder:
+        return list(written)
+    documents: Documents = written
+    if len(documents) == 1:
+        return save(*documents.values(), output)
+    if output is None:
+        raise InputError(f"These hits need {len(documents)} {name} files. Give --output FILE.")
+    paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(map(file_name, documents))]
+    return [saved for path, text in zip(paths, documents.values(), strict=True) for saved in save(text, path)]
+
+
+def _checked(options: Settings) -> Settings:
+    for name in options.keys() - OPTIONS:
+        raise InputError(f"There is no export option {name!r}. The options are {', '.join(OPTIONS)}.")
+    if not 0 <= (options.get("padding") or 0) < math.inf:
+        raise InputError(f"The padding must be 0 seconds or more, not {options['padding']}.")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _protect_footage(output: Path, snapshot: Snapshot) -> None:
+    if output.is_file():
+        target = output.resolve()
+        sources = (source for recording in snapshot.recordings() for source in recording.sources)
+        if any(target == source.path or target in source.parts for source in sources):
+            raise InputError(
+                f"{output} is footage in the library, and is never written to. Choose another name."
+            )

@@ -1,0 +1,123 @@
+"""A text file or a workbook as rows of cells."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reelfind.errors import InputError
+
+MOST_BYTES = 100_000_000
+MOST_COLUMNS = 1000
+WORKBOOKS = (".xlsx", ".xlsm")
+
+
+class HoursOrMinutes(str):
+    """A time cell shown as 1:30, which the spreadsheet took for hours and its author may not have."""
+
+
+Cell = str | float
+Line = tuple[int, list[Cell]]
+"""A row's number, as an editor or a spreadsheet shows it, and its cells."""
+
+
+class Grid(NamedTuple):
+    name: str
+    lines: Iterator[Line]
+    delimiter: str = ""
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    _check_size(path, len(data))
+    return data
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MOST_BYTES // 10**6} MB. Split it.")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'{path.name}, line {line}: this is not UTF-8 text. Save it as "CSV UTF-8" or as xlsx.'
+        ) from error
+    return text.rstrip("\x1a")
+
+
+def read_grids(path: Path) -> Iterator[Grid]:
+    """Each sheet of a workbook, or a text file split at each of the usual delimiters."""
+    if path.suffix.lower() in WORKBOOKS:
+        yield from _sheets(path)
+    elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"Cannot read {path.suffix} files. Save {path.name} as xlsx or CSV.")
+    else:
+        text = read_text(path)
+        for delimiter in ",;\t|":
+            yield Grid(path.name, _split(path, text, delimiter), delimiter)
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path.name}, row {number}: {error}. Is a quotation mark left open?") from error
+
+
+def _sheets(path: Path) -> Iterator[Grid]:
+    import openpyxl
+
+    data = io.BytesIO(read_bytes(path))
+    try:
+        with zipfile.ZipFile(data) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise InputError(f"{path} is not an xlsx workbook, or a damaged one.") from error
+    for sheet in book.worksheets:
+        if sheet.sheet_state == "visible":
+            sheet.reset_dimensions()  # some writers state a wrong size
+            name = f"{path.name}, sheet {sheet.title}" if len(book.worksheets) > 1 else path.name
+            yield Grid(name, _sheet_lines(name, sheet.iter_rows()))
+
+
+def _sheet_lines(name: str, rows: Iterable[Any]) -> Iterator[Line]:
+    try:
+        for number, row in enumerate(rows, 1):
+            yield number, [_cell(cell) for cell in row[:MOST_COLUMNS]]
+    except (zipfile.BadZipFile, ValueError, SyntaxError, IndexError) as error:
+        raise InputError(f"{name} is damaged.") from error
+
+
+def _cell(cell: Any) -> Cell:
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.year <= 1900:  # a time of a day or more
+        value -= datetime.datetime(1899, 12, 31)
+    elif isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if isinstance(value, datetime.timedelta):
+        seconds = value.total_seconds()
+        if seconds and not re.search("s", cell.number_format, re.IGNORECASE):
+            return HoursOrMinutes(f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}")
+        return seconds
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
+    return "" if value is None else str(value).strip()

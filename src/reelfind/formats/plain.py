@@ -1,0 +1,63 @@
+"""Results as a table to read, as CSV and as JSON."""
+
+import json
+from collections.abc import Sequence
+
+from reelfind.formats.job import Documents, Job
+from reelfind.formats.text import Value, aligned, as_csv, counted, one_line
+from reelfind.formats.times import clock
+from reelfind.types import Hit
+
+COLUMNS = ("query", "rank", "file", "start", "end", "score", "verdict", "at", "x", "y", "width", "height")
+SHOWN = 20
+
+
+def hit_rows(hits: Sequence[Hit]) -> tuple[tuple[str, ...], list[list[Value]]]:
+    """The headings, and a row for each hit."""
+    columns = (*COLUMNS, "region") if any(hit.region for hit in hits) else COLUMNS
+    rows = []
+    for hit in hits:
+        start, end, at = (round(float(time), 3) for time in (hit.start, hit.end, hit.at))
+        box = [round(float(value), 4) for value in hit.box] if hit.box else [None] * 4
+        score = float(f"{hit.score:.6g}")
+        row: list[Value] = [hit.query, hit.rank, str(hit.file), start, end, score, hit.verdict, at, *box]
+        rows.append([*row, hit.region][: len(columns)])
+    return columns, rows
+
+
+def write_csv(job: Job) -> Documents:
+    columns, rows = hit_rows(job.hits)
+    return {"": as_csv([columns, *rows])}
+
+
+def write_json(job: Job) -> Documents:
+    columns, rows = hit_rows(job.hits)
+    objects = [json.dumps(dict(zip(columns, row, strict=True))) for row in rows]
+    return {"": "[\n" + ",\n".join(objects) + "\n]\n" if objects else "[]\n"}
+
+
+def summary(hits: Sequence[Hit]) -> str:
+    """How many of one query's hits can be trusted."""
+    matches = sum(hit.verdict == "match" for hit in hits)
+    maybes = len(hits) - matches
+    if not matches:
+        return "no match" + (f"; {counted(maybes, 'maybe')}, only the next best" if maybes else "")
+    return counted(matches, "match", "matches") + (f", {counted(maybes, 'maybe')}" if maybes else "")
+
+
+def write_table(job: Job) -> Documents:
+    blocks = []
+    for query, hits in job.by_query().items():
+        rows = [("#", "verdict", "score", "start", "end", "region", "file"), *map(_cells, hits[:SHOWN])]
+        lines = [f"{one_line(query)}: {summary(hits)}", *aligned(rows, right=(0, 2))]
+        if rest := hits[SHOWN:]:
+            matches = counted(sum(hit.verdict == "match" for hit in rest), "match", "matches")
+            lines.append(f"... and {len(rest):,} more ({matches}). Use --format csv to list them all.")
+        blocks.append("\n".join(lines))
+    notes = "\n".join(map(one_line, job.results.notes))
+    return {"": "\n\n".join(filter(None, [*(blocks or ["No match."]), notes])) + "\n"}
+
+
+def _cells(hit: Hit) -> tuple[str, ...]:
+    times = (clock(hit.start, 2), clock(hit.end, 2)) if hit.end else ("", "")
+    return str(hit.rank), hit.verdict, f"{hit.score:.3f}", *times, hit.region or "", str(hit.file)

@@ -1,0 +1,65 @@
+"""A table of things to find: a row for each picture."""
+
+import os
+from pathlib import Path, PureWindowsPath
+
+from reelfind.errors import InputError
+from reelfind.formats.tables import Layout, Row, beside, read_tables
+from reelfind.types import Box, Sample, Topic
+
+_COLUMNS = {
+    "topic": ("query", "name"),
+    "image": ("picture", "file", "path"),
+    "x": ("left",),
+    "y": ("top",),
+    "width": ("w",),
+    "height": ("h",),
+    "mask": (),
+    "text": ("words",),
+}
+_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields) for needed in ("image", "text")]
+
+
+def read_topics(path: Path) -> list[Topic]:
+    """Topics in the order of their first rows. Raises InputError, naming the row, for anything wrong."""
+    samples: dict[str, list[Sample]] = {}
+    texts: dict[str, str] = {}
+    for row in (row for table in read_tables(path, *_LAYOUTS) for row in table.rows):
+        name, text, box = row.name("topic"), "" if row.is_blank("text") else row.name("text"), _box(row)
+        samples.setdefault(name, [])
+        if not row.is_blank("image"):
+            mask = None if row.is_blank("mask") else _picture(path, row, "mask")
+            samples[name].append(Sample(_picture(path, row, "image"), box, mask))
+        elif box or not row.is_blank("mask"):
+            raise row.error("it has a box or a mask, but no image")
+        elif not text:
+            raise row.error("it has neither an image nor text")
+        if text and texts.setdefault(name, text) != text:
+            raise row.error(f"the topic {name} already has the text {texts[name]!r}")
+    return [Topic(name, tuple(own), texts.get(name)) for name, own in samples.items()]
+
+
+def _box(row: Row) -> Box | None:
+    blank = [column for column in Box._fields if row.is_blank(column)]
+    if len(blank) == len(Box._fields):
+        return None
+    if blank:
+        raise row.error(f"the box has no {' or '.join(blank)}. Give all of x, y, width and height, or none")
+    box = Box(*map(row.number, Box._fields))
+    if box.width <= 0 or box.height <= 0:
+        raise row.error("the box's width and height must be above 0")
+    return box
+
+
+def _picture(table: Path, row: Row, column: str) -> Path:
+    """A table made on another computer may name pictures that have come along with it."""
+    written = row.text(column)
+    candidates = [beside(table, written)]
+    foreign = PureWindowsPath(written)
+    if foreign.anchor:
+        parts = foreign.parts
+        candidates += [table.absolute().parent.joinpath(*parts[first:]) for first in range(1, len(parts))]
+    for candidate in candidates:
+        if os.path.isfile(candidate):  # noqa: PTH113 (never raises)
+            return candidate
+    raise InputError(f"{row.origin}: there is no {column} {candidates[0]}.")
