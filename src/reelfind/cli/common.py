@@ -9,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from reelfind.library import Library
+    from reelfind.types import Scope
 
 LibraryOption = Annotated[
     Path | None,
@@ -17,6 +18,17 @@ LibraryOption = Annotated[
     ),
 ]
 ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
+TopOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Hits for each query. By default, every match.")
+]
+MethodOptions = Annotated[
+    list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="For the method.")
+]
+InOption = Annotated[
+    list[str] | None, typer.Option("--in", metavar="PATH", help="Search only this file, folder or pattern.")
+]
+FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Search each file from here.")]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Search each file up to here.")]
 
 
 def open_library(path: Path | None) -> Library:
@@ -43,3 +55,19 @@ def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise typer.BadParameter(f"{pair!r} is not NAME=VALUE")
     return dict(pair.split("=", 1) for pair in pairs or [])
+
+
+def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> Scope:
+    from reelfind.types import Scope
+
+    scope = Scope(tuple(paths or ()), _seconds(start or "0"), _seconds(end) if end else float("inf"))
+    if not scope.start < scope.end:
+        raise typer.BadParameter("--to must be later than --from")
+    return scope
+
+
+def _seconds(text: str) -> float:
+    try:
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not seconds or HH:MM:SS.mmm") from None

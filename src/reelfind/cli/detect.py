@@ -1,0 +1,52 @@
+"""`reelfind detect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reelfind.cli import common, output
+
+commands = typer.Typer()
+
+
+@commands.command()
+def detect(
+    examples: Annotated[
+        Path, typer.Option(metavar="FILE", help="A table, or an ELAN, BORIS, THUMOS or ActivityNet file.")
+    ],
+    label: Annotated[list[str] | None, typer.Option(metavar="NAME", help="By default, every label.")] = None,
+    complete: Annotated[
+        bool, typer.Option("--complete", help="The examples' files are fully labelled.")
+    ] = False,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="fused, exhaustive, hamming, probe or probe-expand.")
+    ] = "fused",
+    option: common.MethodOptions = None,
+    top: common.TopOption = None,
+    within: common.InOption = None,
+    start: common.FromOption = None,
+    end: common.ToOption = None,
+    format: output.FormatOption = None,
+    destination: output.OutputOption = None,
+    maybes: output.MaybesOption = False,
+    shots: output.ShotsOption = None,
+    padding: output.PaddingOption = 0.0,
+    cluster: common.ClusterOption = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Find when an action happens, from example intervals."""
+    scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
+    output.check_output(format, destination)
+    opened = common.open_library(library)
+    results = opened.detect(
+        examples,
+        labels=label or (),
+        complete=complete,
+        method=method,
+        top=top,
+        scope=scope,
+        options=options,
+        cluster=cluster,
+    )
+    output.show(opened, results, format, destination, maybes, shots, padding)
