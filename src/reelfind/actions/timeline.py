@@ -1,0 +1,87 @@
+"""Numbers a library's motion cells, and converts between cells and seconds."""
+
+import numpy as np
+
+from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array, Scope
+
+
+class Timeline:
+    """Cells are numbered by recording and time. A run is an unbroken stretch of one recording."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.rows = snapshot.rows("motion", "trajectories")
+        self.spans = spans = snapshot.spans
+        first = self.rows.first
+        self._origin = np.rint(spans.start * CELLS_PER_SECOND).astype(np.int64)
+        reach = self._origin + np.diff(first)
+        broken = (spans.recording[1:] != spans.recording[:-1]) | (self._origin[1:] != reach[:-1])
+        self.run_first: Array = np.unique(np.concatenate([[0], first[1:-1][broken], first[-1:]]))
+        """Run `r` owns cells `run_first[r]` up to `run_first[r + 1]`."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def run_of(self, cells: Array) -> Array:
+        return np.searchsorted(self.run_first, cells, side="right") - 1
+
+    def run_bounds(self, cells: Array) -> tuple[Array, Array]:
+        run = self.run_of(cells)
+        return self.run_first[run], self.run_first[run + 1]
+
+    def recording(self, cells: Array) -> Array:
+        recordings: Array = self.spans.recording[self.rows.span_of(cells)]
+        return recordings
+
+    def start(self, cells: Array) -> Array:
+        """Seconds at which the cells begin."""
+        span = self.rows.span_of(cells)
+        seconds: Array = (self._origin[span] + cells - self.rows.first[span]) / CELLS_PER_SECOND
+        return seconds
+
+    def end(self, cells: Array) -> Array:
+        """Seconds at which the cells end; a file's last cell ends with the file."""
+        ends = np.round(self.start(cells) + 1 / CELLS_PER_SECOND, 6)
+        clipped: Array = np.minimum(ends, self.spans.end[self.rows.span_of(cells)])
+        return clipped
+
+    def cells(self, recording: int, start: float, end: float) -> range:
+        """The indexed cells that an interval mostly covers, or else the one that holds its middle."""
+        positions = self.spans.of_recording(recording)
+        origin = self._origin[positions.start : positions.stop]
+        counts = np.diff(self.rows.first[positions.start : positions.stop + 1])
+        bounds = np.rint(np.array([start, end]) * CELLS_PER_SECOND)
+        if bounds[0] == bounds[1]:
+            middle = min(np.floor((start + end) / 2 * CELLS_PER_SECOND), (origin + counts).max() - 1)
+            bounds = np.array([middle, middle + 1])
+        before = np.clip(bounds[:, None] - origin, 0, counts).sum(axis=1).astype(np.int64)
+        return range(*(self.rows.first[positions.start] + before))
+
+    def scope_ranges(self, snapshot: Snapshot, scope: Scope) -> Array:
+        """[spans, 2]: the cells of each span that lie in the scope; an empty range where none does."""
+        first, counts = self.rows.first[:-1], np.diff(self.rows.first)
+        bounds = np.array([np.floor(scope.start * CELLS_PER_SECOND), np.ceil(scope.end * CELLS_PER_SECOND)])
+        inside = np.clip(bounds - self._origin[:, None], 0, counts[:, None]).astype(np.int64)
+        ranges: Array = first[:, None] + inside * snapshot.spans_within(scope)[:, None]
+        return ranges
+
+
+def timeline_of(snapshot: Snapshot) -> Timeline:
+    snapshot.require("motion")
+    return snapshot.memo("timeline", lambda: Timeline(snapshot))
+
+
+def spread(ranges: Array) -> Array:
+    """Every number in some [n, 2] ranges, in their order."""
+    lengths = ranges[:, 1] - ranges[:, 0]
+    numbers: Array = np.arange(lengths.sum()) + np.repeat(ranges[:, 1] - np.cumsum(lengths), lengths)
+    return numbers
+
+
+def stretches(timeline: Timeline, cells: Array) -> Array:
+    """[n, 2]: sorted, distinct cells as ranges, none of which crosses from one run to another."""
+    if not len(cells):
+        return np.zeros((0, 2), np.int64)
+    breaks = np.flatnonzero((np.diff(cells) != 1) | (np.diff(timeline.run_of(cells)) != 0)) + 1
+    return np.stack([cells[np.append(0, breaks)], cells[np.append(breaks, 0) - 1] + 1], axis=1)
