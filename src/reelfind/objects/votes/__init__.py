@@ -1,0 +1,135 @@
+"""The instance paper's search: each of a query point's k nearest neighbours votes for the file that owns it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from reelfind.channels import channel_class
+from reelfind.channels.presets import BEST_RUN, REGION_CHANNELS, nearest_run
+from reelfind.channels.regions import RegionChannel
+from reelfind.channels.regions.picture import Picture, scaled_size
+from reelfind.errors import InputError, LibraryError
+from reelfind.media.frame import resized
+from reelfind.media.pictures import read_sample
+from reelfind.objects.votes.neighbours import NOBODY, points_of
+from reelfind.objects.votes.partitions import Points
+from reelfind.store.hits import Finding
+from reelfind.store.order import ranks_by_path
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array, Request, Sample, Settings, Topic, parse_options
+
+TOP = 1000
+"""How many files the paper reports, and so what `top` is for these methods unless it is given."""
+_INSIDE, _NEAR, _OUTSIDE = 2.0, 1.5, 1.0
+_MOST_NEIGHBOURS, _MOST_PIVOTS = 10_000, 100
+
+
+@dataclass(frozen=True)
+class VoteOptions:
+    k: int = 50
+    pivots: int = 5
+    T: float = BEST_RUN.share
+    partitions: int = BEST_RUN.partitions
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.k <= _MOST_NEIGHBOURS:
+            raise InputError(f"k must be from 1 to {_MOST_NEIGHBOURS}, not {self.k}.")
+        if not 1 <= self.pivots <= _MOST_PIVOTS:
+            raise InputError(f"pivots must be from 1 to {_MOST_PIVOTS}, not {self.pivots}.")
+        if not 0 < self.T <= 1:
+            raise InputError(f"T is a share above 0 and up to 1 (0.01 for 1%), not {self.T}.")
+        if self.partitions < 1:
+            raise InputError(f"partitions must be at least 1, not {self.partitions}.")
+
+
+def vote_channels(snapshot: Snapshot) -> dict[str, Settings]:
+    """The paper's channels that the library has, with their settings."""
+    channels = {name: snapshot.channels[name] for name in REGION_CHANNELS if snapshot.segments(name)}
+    if not channels:
+        raise LibraryError(
+            "The library has none of the channels that votes need. Run `reelfind add --preset two280px`."
+        )
+    return channels
+
+
+def vote_options(snapshot: Snapshot, given: Settings) -> VoteOptions:
+    """T and the number of partitions default to those of the library's preset."""
+    run = nearest_run(vote_channels(snapshot))
+    return parse_options(VoteOptions, {"T": run.share, "partitions": run.partitions, **given})
+
+
+def find_by_votes(snapshot: Snapshot, topic: Topic, request: Request) -> Iterator[Finding]:
+    """One finding for each file with votes. The paper only ranks, so none is called a match."""
+    channels, options = vote_channels(snapshot), vote_options(snapshot, request.options)
+    if not topic.samples:
+        raise InputError(f"The method {request.method} needs a picture, and {topic.name!r} has only words.")
+    heights = {settings["height"] for settings in channels.values()}
+    views = {
+        height: [view for sample in topic.samples for view in _views(sample, height)] for height in heights
+    }
+    ballots = []
+    for name, settings in channels.items():
+        queries, weights = query_points(name, views[settings["height"]])
+        points = _points(snapshot, name, request, options)
+        pivots = None if request.method == "votes-exact" else options.pivots
+        keys = points.nearest(snapshot, queries, options.k, pivots, options.T)
+        voter, place = np.nonzero(keys != NOBODY)
+        ballots.append((*points.locate(points_of(keys[voter, place])), weights[voter]))
+    return _count(snapshot, *map(np.concatenate, zip(*ballots, strict=True)))
+
+
+def _points(snapshot: Snapshot, channel: str, request: Request, options: VoteOptions) -> Points:
+    """Only the latest division is kept: its pivot tables are a tenth of the size of the descriptors."""
+    latest: dict[object, Points] = snapshot.memo(("vote points", channel), dict)
+    key = request.scope, options.partitions
+    if (points := latest.get(key)) is None:
+        latest.clear()
+        points = latest[key] = Points(snapshot, channel, *key)
+    return points
+
+
+def _views(sample: Sample, height: int) -> list[tuple[Picture, Array]]:
+    """The example and its mirror image at the library's height, each with the vote of every pixel."""
+    marked = read_sample(sample)
+    rgb = marked.rgb
+    if marked.opacity is not None:
+        # On grey, black and white shapes both keep their outlines.
+        rgb = (128 + (rgb - np.float32(128)) * (marked.opacity[..., None] / np.float32(255))).astype(np.uint8)
+    size = scaled_size(rgb.shape[1], rgb.shape[0], height)
+    rgb, weights = resized(rgb, size), vote_weights(resized(marked.mask * np.uint8(255), size) > 127)
+    return [(Picture(rgb), weights), (Picture(cv2.flip(rgb, 1)), weights[:, ::-1])]
+
+
+def vote_weights(mask: Array) -> Array:
+    near = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5), np.uint8))
+    return np.where(mask, _INSIDE, np.where(near, _NEAR, _OUTSIDE))
+
+
+def query_points(channel: str, views: list[tuple[Picture, Array]]) -> tuple[Array, Array]:
+    """The descriptors of all views, inside the mask or not, and the weight of each one's votes."""
+    kind = channel_class(channel)
+    assert issubclass(kind, RegionChannel)
+    descriptors, weights = [], []
+    for picture, weight_at in views:
+        centres, described = kind.describe(picture)
+        x, y = np.rint(centres).astype(int).T
+        descriptors.append(described)
+        weights.append(weight_at[y, x])
+    return np.concatenate(descriptors), np.concatenate(weights)
+
+
+def _count(snapshot: Snapshot, recordings: Array, times: Array, weights: Array) -> Iterator[Finding]:
+    """Late fusion is the sum over channels. A file is shown by its frame with the most votes."""
+    moments, moment_of = np.unique(times, return_inverse=True)
+    frames, frame_of = np.unique(recordings * len(moments) + moment_of, return_inverse=True)
+    frame_votes = np.bincount(frame_of, weights)
+    owners, moment = np.divmod(frames, max(len(moments), 1))
+    files, first, file_of = np.unique(owners, return_index=True, return_inverse=True)
+    votes = np.bincount(file_of, frame_votes)
+    best_times = moments[moment[np.lexsort((-frame_votes, owners))[first]]]
+    ranks = ranks_by_path(snapshot)
+    for index in np.lexsort(([ranks[file] for file in files], -votes)):
+        recording = snapshot.recording(files[index])
+        yield Finding(recording.id, 0.0, recording.info.duration, votes[index], False, best_times[index])
