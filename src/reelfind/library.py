@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ from reelfind.types import (
 
 if TYPE_CHECKING:
     from reelfind.indexing.add import AddReport, Progress
+    from reelfind.store.saved.searches import SavedSearches
 
 
 class Library:
@@ -49,6 +51,13 @@ class Library:
         if snapshot is None or not snapshot.is_current():
             snapshot = self._snapshot = Snapshot(self.path)
         return snapshot
+
+    @cached_property
+    def saved(self) -> SavedSearches:
+        """Saved searches, with their examples and judgements."""
+        from reelfind.store.saved.searches import SavedSearches
+
+        return SavedSearches(self.path)
 
     @contextmanager
     def _searching(self, cluster: str | None) -> Iterator[Snapshot]:
@@ -108,18 +117,26 @@ class Library:
         judgements: Iterable[Judgement] = (),
         options: Settings | None = None,
         cluster: str | None = None,
+        save: str | None = None,
+        replace: bool = False,
     ) -> Results:
-        """Find one thing from pictures and words, or several from `topics`."""
-        from reelfind.objects.search import find
+        """Find one thing from pictures and words, or several from `topics`.
 
+        `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
+        """
+        if topics is not None and (_each(pictures) or text):
+            raise InputError("Give topics, or pictures and words, but not both.")
         if isinstance(topics, str | os.PathLike):
             from reelfind.formats.topics import read_topics
 
             topics = read_topics(Path(topics))
         wanted = [_topic(pictures, box, mask, text)] if topics is None else list(topics)
         request = Request(method, top, scope, exact, tuple(judgements), options or {})
-        with self._searching(cluster) as snapshot:
-            return find(snapshot, wanted, request)
+        if save is None:
+            return self._find(wanted, request, cluster)
+        return self.saved.keep(
+            save, replace, request, lambda judged: self._find(wanted, judged, cluster), topics=wanted
+        )
 
     def detect(
         self,
@@ -133,19 +150,66 @@ class Library:
         judgements: Iterable[Judgement] = (),
         options: Settings | None = None,
         cluster: str | None = None,
+        save: str | None = None,
+        replace: bool = False,
     ) -> Results:
-        """Find more occurrences of each label, or of those in `labels`."""
-        from reelfind.actions.search import detect
-
+        """Find more occurrences of each label, or of those in `labels`. `save` is as in `find`."""
         if isinstance(examples, str | os.PathLike):
             from reelfind.formats.examples import read_examples
 
             examples = read_examples(Path(examples))
+        given, wanted = list(examples), (labels,) if isinstance(labels, str) else tuple(labels)
         request = Request(method, top, scope, False, tuple(judgements), options or {})
+
+        def search(judged: Request) -> Results:
+            results = self._detect(given, wanted, complete, judged, cluster)
+            results.notes[:0] = getattr(examples, "notes", [])
+            return results
+
+        if save is None:
+            return search(request)
+        from reelfind.store.saved.places import example_marks
+
+        marks = example_marks(self.snapshot(), given)
+        return self.saved.keep(
+            save, replace, request, search, examples=marks, labels=wanted, complete=complete
+        )
+
+    def run(
+        self,
+        name: str | int,
+        *,
+        top: int | None = None,
+        scope: Scope | None = None,
+        cluster: str | None = None,
+    ) -> Results:
+        """Run a saved search, with its judgements, on all that the library holds now."""
+        search = self.saved[name]
+        query, request = search.query, search.request(top, scope)
+        if query.kind == "things":
+            results = self._find(self.saved.topics(query), request, cluster)
+        else:
+            results = self._detect(search.examples, query.labels, query.complete, request, cluster)
+        return self.saved.conclude(search, results, request.top)
+
+    def _find(self, topics: list[Topic], request: Request, cluster: str | None) -> Results:
+        from reelfind.objects.search import find
+
         with self._searching(cluster) as snapshot:
-            return detect(
-                snapshot, list(examples), [labels] if isinstance(labels, str) else labels, complete, request
-            )
+            return find(snapshot, topics, request)
+
+    def _detect(
+        self,
+        examples: list[Example],
+        labels: Sequence[str],
+        complete: bool,
+        request: Request,
+        cluster: str | None,
+    ) -> Results:
+        from reelfind.actions.search import detect
+
+        with self._searching(cluster) as snapshot:
+            return detect(snapshot, examples, labels, complete, request)
 
     def export(
         self, results: Results, output: PathLike | None = None, format: str | None = None, **options: Any
@@ -169,7 +233,9 @@ class Library:
         """Tell the library that what lay at or under `old` now lies at `new`."""
         from reelfind.indexing.care import relink
 
-        return relink(self.path, os.fspath(old), Path(new))
+        report = relink(self.path, os.fspath(old), Path(new))
+        self.saved.relink(os.fspath(old), Path(new).resolve())
+        return report
 
     def verify(self, repair: bool = False) -> Any:
         """Check the catalogue and every segment. A repair indexes the affected files again."""
@@ -184,12 +250,18 @@ def _flat(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[Path]:
     return [Path(path).expanduser() for group in groups for path in group]
 
 
+def _each(pictures: Sequence[Any]) -> list[Any]:
+    return [one for group in pictures for one in (group if isinstance(group, list | tuple) else [group])]
+
+
 def _topic(
     pictures: Sequence[Any], box: Sequence[float] | None, mask: PictureLike | None, text: str | None
 ) -> Topic:
-    given = [one for group in pictures for one in (group if isinstance(group, list | tuple) else [group])]
+    given, text = _each(pictures), (text or "").strip() or None
     if not given and not text:
         raise InputError("Give a picture, some words, or topics to find.")
+    if not given and (box is not None or mask is not None):
+        raise InputError("A box or a mask needs a picture.")
     samples = [one if isinstance(one, Sample) else Sample(one) for one in given]
     if box is not None or mask is not None:
         samples[0] = Sample(samples[0].image, None if box is None else Box(*box), mask)

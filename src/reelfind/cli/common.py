@@ -29,6 +29,12 @@ InOption = Annotated[
 ]
 FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Search each file from here.")]
 ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Search each file up to here.")]
+SaveOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Keep the search, to judge its hits and run it again.")
+]
+ReplaceOption = Annotated[
+    bool, typer.Option("--replace", help="With --save: take over that search and its judgements.")
+]
 
 
 def open_library(path: Path | None) -> Library:

@@ -27,6 +27,8 @@ def detect(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    save: common.SaveOption = None,
+    replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
     maybes: output.MaybesOption = False,
@@ -48,5 +50,7 @@ def detect(
         scope=scope,
         options=options,
         cluster=cluster,
+        save=save,
+        replace=replace,
     )
     output.show(opened, results, format, destination, maybes, shots, padding)

@@ -31,6 +31,8 @@ def find(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    save: common.SaveOption = None,
+    replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
     maybes: output.MaybesOption = False,
@@ -63,5 +65,7 @@ def find(
         scope=scope,
         options=options,
         cluster=cluster,
+        save=save,
+        replace=replace,
     )
     output.show(opened, results, format, destination, maybes, shots, padding)

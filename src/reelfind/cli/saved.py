@@ -1,0 +1,157 @@
+"""`reelfind saved`: run, judge, list, move and delete saved searches."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reelfind.cli import common, output
+from reelfind.errors import InputError
+
+if TYPE_CHECKING:
+    from reelfind.types import Hit
+
+saved = typer.Typer(help="Run, judge and manage the searches kept with --save.", no_args_is_help=True)
+commands = typer.Typer()
+commands.add_typer(saved, name="saved")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
+
+
+@saved.command("list")
+def list_searches(library: common.LibraryOption = None) -> None:
+    """List the saved searches, and the web app's recent ones."""
+    from reelfind.formats.text import aligned
+
+    lines = [
+        (
+            one.name,
+            one.kind + ("" if one.kept else " (recent)"),
+            str(one.examples or ""),
+            str(one.judgements),
+            f"{one.last_run.astimezone():%Y-%m-%d %H:%M}" if one.last_run else "",
+        )
+        for one in sorted(common.open_library(library).saved, key=lambda one: not one.kept)
+    ]
+    if lines:
+        typer.echo("\n".join(aligned([("name", "finds", "examples", "judged", "last run"), *lines], (2, 3))))
+    else:
+        common.say("There are no saved searches. Give --save NAME to `find` or `detect`.")
+
+
+@saved.command()
+def run(
+    name: Name,
+    top: common.TopOption = None,
+    within: common.InOption = None,
+    start: common.FromOption = None,
+    end: common.ToOption = None,
+    format: output.FormatOption = None,
+    destination: output.OutputOption = None,
+    maybes: output.MaybesOption = False,
+    shots: output.ShotsOption = None,
+    padding: output.PaddingOption = 0.0,
+    cluster: common.ClusterOption = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Search again, with the judgements so far, in all that the library holds now."""
+    scope = common.parse_scope(within, start, end) if within or start or end else None
+    output.check_output(format, destination)
+    opened = common.open_library(library)
+    results = opened.run(name, top=top, scope=scope, cluster=cluster)
+    output.show(opened, results, format, destination, maybes, shots, padding)
+
+
+@saved.command()
+def judge(
+    name: Name,
+    right: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Such as 1,2,5-8.")] = None,
+    wrong: Annotated[list[str] | None, typer.Option(metavar="RANKS")] = None,
+    forget: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Take judgements back.")] = None,
+    forget_all: Annotated[bool, typer.Option("--forget-all", help="Take every judgement back.")] = False,
+    query: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The topic or label, if the search has several.")
+    ] = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Mark hits of the last run as right or wrong, by their ranks. The next run learns from them."""
+    groups = [_ranges(given) for given in (right, wrong, forget)]
+    if any(groups) == forget_all:
+        raise typer.BadParameter("give --right, --wrong or --forget, or else --forget-all")
+    searches = common.open_library(library).saved
+    if forget_all:
+        marks = searches[name].marks
+        searches.mark(name, drop=[m.id for m in marks if m.role != "example" and query in (None, m.query)])
+    else:
+        results = searches.last_run(name)
+        if results is None:
+            raise InputError(f"{name!r} has no hits to judge yet. Run it first.")
+        if query is None and len(results.queries) == 1:
+            query = results.queries[0]
+        if query not in results.queries:
+            raise InputError(f"Give --query, one of: {', '.join(results.queries)}.")
+        by_rank = {hit.rank: hit for hit in results if hit.query == query}
+        chosen = [_hits(by_rank, ranges) for ranges in groups]
+        if sum(map(len, chosen)) > len(set().union(*chosen)):
+            raise typer.BadParameter("a rank may be in only one of --right, --wrong and --forget")
+        searches.judge(name, *chosen)
+    verdicts = [judgement.right for judgement in searches[name].judgements]
+    common.say(
+        f"{sum(verdicts)} right and {verdicts.count(False)} wrong so far. `reelfind saved run` uses them."
+    )
+
+
+@saved.command()
+def rename(
+    name: Name, new: Annotated[str, typer.Argument(metavar="NEW")], library: common.LibraryOption = None
+) -> None:
+    """Give a saved search another name."""
+    common.open_library(library).saved.rename(name, new)
+
+
+@saved.command()
+def delete(name: Name, library: common.LibraryOption = None) -> None:
+    """Delete a saved search, with its pictures, examples and judgements."""
+    common.open_library(library).saved.delete(name)
+
+
+@saved.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)],
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="By default, all.")] = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Write saved searches, with their pictures, examples and judgements, to one file."""
+    written = common.open_library(library).saved.export(file, names or ())
+    common.say(f"Wrote {', '.join(map(repr, written))} to {file}")
+
+
+@saved.command("import")
+def import_searches(
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)],
+    library: common.LibraryOption = None,
+) -> None:
+    """Add the searches of an export. Nothing that the library has is overwritten."""
+    searches = common.open_library(library).saved
+    for name in searches.import_from(file):
+        common.say(" ".join([f"Imported {name!r}.", *searches[name].notes]))
+
+
+def _ranges(given: list[str] | None) -> list[range]:
+    ranges = []
+    for part in ",".join(given or []).replace(",", " ").split():
+        found = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        if not found or not (ranks := range(int(found[1]), int(found[2] or found[1]) + 1)):
+            raise typer.BadParameter(f"{part!r} is not a rank, or a range such as 5-8")
+        ranges.append(ranks)
+    return ranges
+
+
+def _hits(by_rank: dict[int, Hit], ranges: list[range]) -> list[Hit]:
+    try:
+        return list({rank: by_rank[rank] for ranks in ranges for rank in ranks}.values())
+    except KeyError as error:
+        raise InputError(f"The last run has no hit of rank {error}. Nothing was judged.") from None

@@ -1,0 +1,170 @@
+"""What is saved. The same shapes are stored, exported, and sent to the web app."""
+
+import math
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from reelfind.types import Box, Example, Hit, Interval, Judgement, Request, Results, Scope
+
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+"""The SHA-256 of a stored picture."""
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Limits(Record):
+    """A `Scope` that JSON can hold."""
+
+    paths: tuple[str, ...] = ()
+    start: Seconds = 0.0
+    end: Seconds | None = None
+
+    @classmethod
+    def of(cls, scope: Scope) -> Self:
+        """A path that exists is made absolute, so that it means the same from any working folder."""
+        paths = (str(Path(path).resolve()) if Path(path).exists() else path for path in scope.paths)
+        return cls(
+            paths=tuple(paths), start=max(scope.start, 0), end=None if scope.end == math.inf else scope.end
+        )
+
+    def scope(self) -> Scope:
+        return Scope(self.paths, self.start, math.inf if self.end is None else self.end)
+
+
+class Picture(Record):
+    image: Digest
+    box: Box | None = None
+    mask: Digest | None = None
+
+
+class Thing(Record):
+    name: str
+    pictures: tuple[Picture, ...] = ()
+    text: str | None = None
+
+
+class Query(Record):
+    """What to look for, and how. A detector's examples are marks."""
+
+    kind: Literal["things", "actions"]
+    things: tuple[Thing, ...] = ()
+    labels: tuple[str, ...] = ()
+    complete: bool = False
+    method: str = "fused"
+    top: Annotated[int, Field(ge=1)] | None = None
+    exact: bool = False
+    limits: Limits = Field(default_factory=Limits)
+    options: dict[str, str] = Field(default_factory=dict)
+
+    def digests(self) -> set[str]:
+        pictures = [picture for thing in self.things for picture in thing.pictures]
+        return {digest for picture in pictures for digest in (picture.image, picture.mask) if digest}
+
+
+class Mark(Record):
+    """A person's word on a stretch of footage: an example, or a hit judged right or wrong."""
+
+    id: Annotated[str, Field(min_length=1, max_length=64)] = Field(
+        default_factory=lambda: secrets.token_hex(8)
+    )
+    role: Literal["example", "right", "wrong"]
+    query: Annotated[str, Field(min_length=1)]
+    """The topic or label."""
+    file: Path
+    start: Seconds
+    end: Seconds
+    region: str | None = None
+    at: Seconds | None = None
+    box: Box | None = None
+    was: Interval | None = None
+    """The hit as it was found, if its ends were adjusted."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("it ends before it starts")
+        return self
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> Self:
+        values = dict(vars(judgement))
+        return cls(role="right" if values.pop("right") else "wrong", **values)
+
+    def example(self) -> Example:
+        return Example(self.file, self.start, self.end, self.query, self.region)
+
+    def judgement(self) -> Judgement:
+        right = self.role == "right"
+        return Judgement(self.query, self.file, self.start, self.end, right, self.at, self.box, self.region)
+
+
+class Run(Record):
+    """The results that a search last gave. Hits are judged by their rank here."""
+
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    hits: list[Hit]
+    known: list[Hit]
+    queries: list[str]
+    notes: list[str]
+    details: dict[str, dict[str, Any]]
+    settings: dict[str, Any]
+    limits: Limits
+    fingerprints: dict[Path, str]
+
+
+@dataclass(frozen=True)
+class SavedSearch:
+    id: int
+    name: str
+    kept: bool
+    """False for a recent search of the web app that nobody has named or marked. Old ones are forgotten."""
+    query: Query
+    marks: list[Mark]
+    """With the files where they lie now."""
+    notes: list[str]
+    """Sentences on marks whose footage has changed or is not in the library."""
+
+    @property
+    def examples(self) -> list[Example]:
+        return [mark.example() for mark in self.marks if mark.role == "example"]
+
+    @property
+    def judgements(self) -> list[Judgement]:
+        return [mark.judgement() for mark in self.marks if mark.role != "example"]
+
+    def request(self, top: int | None = None, scope: Scope | None = None) -> Request:
+        query = self.query
+        scope = scope or query.limits.scope()
+        return Request(
+            query.method, top or query.top, scope, query.exact, tuple(self.judgements), query.options
+        )
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: int
+    name: str
+    kind: str
+    kept: bool
+    examples: int
+    judgements: int
+    last_run: datetime | None
+
+
+def with_hits(
+    like: Results | Run, kind: Literal["things", "actions"], hits: list[Hit], known: list[Hit]
+) -> Results:
+    """Results that say all that `like` says, about other hits."""
+    results = Results(hits, kind)
+    results.queries, results.notes, results.known = list(like.queries), list(like.notes), known
+    results.details, results.settings = like.details, like.settings
+    results.scope = like.limits.scope() if isinstance(like, Run) else like.scope
+    return results
