@@ -55,7 +55,9 @@ class Lesson:
 
     def known_hits(self, snapshot: Snapshot, scope: Scope) -> list[Hit]:
         """The occurrences, for `Results.known`."""
-        findings = (Finding(b.recording, b.start, b.end, 1.0, True, (b.start + b.end) / 2) for b in self.bouts)
+        findings = (
+            Finding(b.recording, b.start, b.end, 1.0, True, (b.start + b.end) / 2) for b in self.bouts
+        )
         return ranked_hits(snapshot, self.label, findings, scope, None)
 
 
@@ -145,7 +147,9 @@ def resolve_examples(
     labelled = [bout for bouts in given.values() for bout in bouts]
     given.pop(REVIEWED, None)
     if not given:
-        raise InputError(f"There is no example to learn from. Give an interval with a label other than {REVIEWED}.")
+        raise InputError(
+            f"There is no example to learn from. Give an interval with a label other than {REVIEWED}."
+        )
     for label in labels:
         if label not in given:
             raise InputError(f"No example has the label {label!r}. The labels are {', '.join(given)}.")
@@ -167,7 +171,9 @@ def resolve_examples(
                 continue  # a saved judgement outlives the removal of its file
     lessons = {}
     for label, bouts in given.items():
-        right, wrong = ([b for (of, b), it in verdicts.items() if (of, it) == (label, v)] for v in (True, False))
+        right, wrong = (
+            [b for (of, b), it in verdicts.items() if (of, it) == (label, v)] for v in (True, False)
+        )
         positive = _cells([*bouts, *right])
         negative = np.setdiff1d(np.union1d(watched, _cells(wrong)), positive, assume_unique=True)
         lessons[label] = Lesson(label, _joined([*bouts, *right]), positive, negative)

@@ -31,9 +31,8 @@ def window_cells(timeline: Timeline, windows: Array) -> Array:
 def share(trajectory: int, trajectories: int) -> int:
     """The count that one of a cell's trajectories adds to each of its words."""
     return (
-        (trajectory + 1) * TRAJECTORIES_PER_CELL // trajectories
-        - trajectory * TRAJECTORIES_PER_CELL // trajectories
-    )
+        trajectory + 1
+    ) * TRAJECTORIES_PER_CELL // trajectories - trajectory * TRAJECTORIES_PER_CELL // trajectories
 
 
 def cell_words(timeline: Timeline, cells: Array) -> tuple[Array, Array]:

@@ -54,7 +54,9 @@ class Stepper:
             first, time, before, gain_before = self._held
             step = None
             if frame.time - time <= LONGEST_GAP:
-                before = before if gain == gain_before else cv2.convertScaleAbs(before, alpha=gain / gain_before)
+                before = (
+                    before if gain == gain_before else cv2.convertScaleAbs(before, alpha=gain / gain_before)
+                )
                 step = self._meter.step(before, grey, 1 / STEPS_PER_SECOND / (frame.time - time), gain)
             for covered in range(first, number if step else min(number, first + LENGTH)):
                 self._take(covered, step)
@@ -91,11 +93,15 @@ class MotionExtractor:
         blocks = self._tracker.add(number, step)
         if step is not None and (cell := self._cell(number)) is not None and step.moving.any():
             before = step.flow if before is None else before
-            values = statistics.step_statistics(step.flow, before, step.camera, step.moving, step.error, blocks)
+            values = statistics.step_statistics(
+                step.flow, before, step.camera, step.moving, step.error, blocks
+            )
             if cell not in self._sums:
                 self._close_cells()
             self._sums.setdefault(cell, []).append(values)
-        if (cell := self._cell(number - LENGTH // 2)) is not None and (ending := self._tracker.ending(number)):
+        if (cell := self._cell(number - LENGTH // 2)) is not None and (
+            ending := self._tracker.ending(number)
+        ):
             self._trajectories[cell] = self._trajectories.get(cell, 0) + len(ending[0])
             self._waiting.append(ending)
             if len(self._waiting) == _BATCH:

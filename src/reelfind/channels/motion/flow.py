@@ -63,9 +63,11 @@ def camera_motion(grey: Array, flow: Array) -> Array:
     count = still = 0
     for y in range(3, height - 2, 6):
         for x in range(3, width - 2, 6):
-            contrast = abs(float(grey[y, x + 2]) - grey[y, x - 2]) + abs(float(grey[y + 2, x]) - grey[y - 2, x])
+            contrast = abs(float(grey[y, x + 2]) - grey[y, x - 2]) + abs(
+                float(grey[y + 2, x]) - grey[y - 2, x]
+            )
             if contrast >= 4:
-                u, v = flow[y, x, 0], flow[y, x, 1]
+                u, v = np.float64(flow[y, x, 0]), np.float64(flow[y, x, 1])
                 points[count] = 1.0, x - width / 2, y - height / 2, u, v
                 count += 1
                 still += u * u + v * v < 0.15**2

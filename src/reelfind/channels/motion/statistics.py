@@ -7,10 +7,47 @@ from reelfind.channels.motion.trajectories import BINS, HOF, HOG, MBH_X, add_dir
 from reelfind.compiled import kernel
 from reelfind.types import Array
 
-SIZES = dict(hof=72, mbh=144, hog=36, speed=8, accel=8, turn=8, relacc=6, div=9, curl=5, shear=5, error=6, radial=16, dev=6, outward=8, pairs=12, place=16, scalars=12)
+SIZES = dict(
+    hof=72,
+    mbh=144,
+    hog=36,
+    speed=8,
+    accel=8,
+    turn=8,
+    relacc=6,
+    div=9,
+    curl=5,
+    shear=5,
+    error=6,
+    radial=16,
+    dev=6,
+    outward=8,
+    pairs=12,
+    place=16,
+    scalars=12,
+)
 _S = np.cumsum([0, *SIZES.values()])
 PARTS = {name: slice(int(a), int(b)) for name, a, b in zip(SIZES, _S, _S[1:])}
-G_HOF, G_MBH, G_HOG, SPEED, ACCEL, TURN, RELACC, DIV, CURL, SHEAR, ERROR, RADIAL, DEV, OUTWARD, PAIRS, PLACE, SCALARS, SIZE = _S.tolist()
+(
+    G_HOF,
+    G_MBH,
+    G_HOG,
+    SPEED,
+    ACCEL,
+    TURN,
+    RELACC,
+    DIV,
+    CURL,
+    SHEAR,
+    ERROR,
+    RADIAL,
+    DEV,
+    OUTWARD,
+    PAIRS,
+    PLACE,
+    SCALARS,
+    SIZE,
+) = _S.tolist()
 
 
 @kernel
@@ -27,7 +64,9 @@ def _normalise(values: Array, first: int, last: int) -> None:
 
 
 @kernel
-def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, error: Array, blocks: Array) -> Array:
+def step_statistics(
+    flow: Array, before: Array, camera: Array, moving: Array, error: Array, blocks: Array
+) -> Array:
     values = np.zeros(SIZE, np.float32)
     rows, columns = moving.shape
     height, width = flow.shape[:2]
@@ -38,7 +77,10 @@ def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, er
         return values
     us, vs = np.empty(count), np.empty(count)
     for i in range(count):
-        us[i], vs[i] = flow[ys[i] * BLOCK + 2, xs[i] * BLOCK + 2, 0], flow[ys[i] * BLOCK + 2, xs[i] * BLOCK + 2, 1]
+        us[i], vs[i] = (
+            flow[ys[i] * BLOCK + 2, xs[i] * BLOCK + 2, 0],
+            flow[ys[i] * BLOCK + 2, xs[i] * BLOCK + 2, 1],
+        )
     speeds = np.hypot(us, vs)
     w = np.sqrt(speeds)
     w /= w.sum()
@@ -62,7 +104,9 @@ def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, er
         a = np.hypot(u - pu, v - pv) + 1e-6
         _add(values, ACCEL, 8, np.log2(a * 10), wi)
         _add(values, RELACC, 6, np.log2(a / s * 12), wi)
-        add_direction(values, TURN, wi * ((u - pu) * u + (v - pv) * v) / s / a, wi * abs(pu * v - pv * u) / s / a)
+        add_direction(
+            values, TURN, wi * ((u - pu) * u + (v - pv) * v) / s / a, wi * abs(pu * v - pv * u) / s / a
+        )
         l, rt, up, dn = max(x - 4, 0), min(x + 4, width - 1), max(y - 4, 0), min(y + 4, height - 1)
         ux, uy = flow[y, rt, 0] - flow[y, l, 0], flow[dn, x, 0] - flow[up, x, 0]
         vx, vy = flow[y, rt, 1] - flow[y, l, 1], flow[dn, x, 1] - flow[up, x, 1]
@@ -72,7 +116,12 @@ def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, er
         _add(values, ERROR, 6, np.log2(1 + error[r, c]), wi)
         d = np.hypot(c - cx, r - cy) + 1e-6
         du, dv = u - mu, v - mv
-        add_direction(values, RADIAL + (8 if gx * gx + gy * gy > 1.5 else 0), (du * (c - cx) + dv * (r - cy)) / d, (dv * (c - cx) - du * (r - cy)) / d)
+        add_direction(
+            values,
+            RADIAL + (8 if gx * gx + gy * gy > 1.5 else 0),
+            (du * (c - cx) + dv * (r - cy)) / d,
+            (dv * (c - cx) - du * (r - cy)) / d,
+        )
         _add(values, DEV, 6, np.log2(np.hypot(du, dv) * 5 + 1e-6), wi)
         ox, oy = x - width / 2, y - height / 2
         d = np.hypot(ox, oy) + 1e-6
@@ -81,7 +130,13 @@ def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, er
             for dr, dc in ((0, 2 + 3 * k), (2 + 3 * k, 0)):
                 if r + dr < rows and c + dc < columns and moving[r + dr, c + dc]:
                     ou, ov = flow[y + dr * BLOCK, x + dc * BLOCK, 0], flow[y + dr * BLOCK, x + dc * BLOCK, 1]
-                    _add(values, PAIRS + 6 * k, 6, np.log2(np.hypot(ou - u, ov - v) / (s + np.hypot(ou, ov)) * 32 + 1e-6), wi / 2)
+                    _add(
+                        values,
+                        PAIRS + 6 * k,
+                        6,
+                        np.log2(np.hypot(ou - u, ov - v) / (s + np.hypot(ou, ov)) * 32 + 1e-6),
+                        wi / 2,
+                    )
         values[PLACE + r * 4 // rows * 4 + c * 4 // columns] += wi
     _normalise(values, G_HOF, G_MBH)
     _normalise(values, G_MBH, G_HOG)
@@ -97,6 +152,8 @@ def step_statistics(flow: Array, before: Array, camera: Array, moving: Array, er
     values[SCALARS + 6] = min(np.hypot(cx / columns - 0.5, cy / rows - 0.5) / 0.7, 1) ** 2
     values[SCALARS + 7] = min(count / (14 * sx * sy), 1) ** 2
     values[SCALARS + 9] = 1
-    values[SCALARS + 10] = (moving[0].sum() + moving[-1].sum() + moving[:, 0].sum() + moving[:, -1].sum()) / (2 * count + 4)
+    values[SCALARS + 10] = (moving[0].sum() + moving[-1].sum() + moving[:, 0].sum() + moving[:, -1].sum()) / (
+        2 * count + 4
+    )
     values[SCALARS + 11] = min(np.log2(1 + speeds.sum() / 4) / 11, 1) ** 2
     return values

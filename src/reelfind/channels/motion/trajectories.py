@@ -55,7 +55,10 @@ def block_histograms(grey: Array, flow: Array, moving: Array, into: Array) -> No
 def follow(flows: Array, cameras: Array, order: Array, seeds: Array) -> tuple[Array, Array]:
     """Each seed's positions, and its own displacements, through the steps that `order` lists."""
     height, width = flows.shape[1:3]
-    places, moves = np.empty((len(seeds), LENGTH, 2), np.float32), np.empty((len(seeds), LENGTH, 2), np.float32)
+    places, moves = (
+        np.empty((len(seeds), LENGTH, 2), np.float32),
+        np.empty((len(seeds), LENGTH, 2), np.float32),
+    )
     for point in range(len(seeds)):
         x, y = float(seeds[point, 0]), float(seeds[point, 1])
         for age, slot in enumerate(order):
@@ -76,7 +79,10 @@ def tubes(blocks: Array, order: Array, places: Array) -> Array:
     sums = np.zeros((len(places), _PARTS, 4 * BINS), np.float32)
     for point in range(len(places)):
         for age, slot in enumerate(order):
-            left, top = int(places[point, age, 0] / BLOCK + 0.5) - 2, int(places[point, age, 1] / BLOCK + 0.5) - 2
+            left, top = (
+                int(places[point, age, 0] / BLOCK + 0.5) - 2,
+                int(places[point, age, 1] / BLOCK + 0.5) - 2,
+            )
             for row in range(max(top, 0), min(top + 4, rows)):
                 for column in range(max(left, 0), min(left + 4, columns)):
                     part = age * 3 // LENGTH * 4 + (row - top) // 2 * 2 + (column - left) // 2
@@ -133,5 +139,7 @@ class Tracker:
         kept = np.flatnonzero((path > _LEAST_PATH) & (lengths.max(axis=1) < 0.7 * path))
         if len(kept) > TRAJECTORIES_PER_STEP:
             phase = number * 0.618034 % 1
-            kept = kept[((np.arange(TRAJECTORIES_PER_STEP) + phase) * len(kept) / TRAJECTORIES_PER_STEP).astype(int)]
+            kept = kept[
+                ((np.arange(TRAJECTORIES_PER_STEP) + phase) * len(kept) / TRAJECTORIES_PER_STEP).astype(int)
+            ]
         return (moves[kept], tubes(self._blocks, order, places[kept])) if len(kept) else ()
