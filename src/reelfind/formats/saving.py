@@ -1,20 +1,11 @@
 """Put finished documents where the user asked, whole or not at all."""
 
-import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from reelfind.errors import InputError
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+from reelfind.media.files import replacing
 
 
 def save(content: str | bytes, output: Path | None) -> list[Path]:
@@ -28,18 +19,8 @@ def save(content: str | bytes, output: Path | None) -> list[Path]:
             sys.stdout.write(str(content))
         sys.stdout.flush()
         return []
-    with writing(output):
-        if output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
-            output.write_bytes(data)
-            return [output]
-        target = output.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = target.with_name(f".{target.name}.{os.getpid()}.part")
-        try:
-            unfinished.write_bytes(data)
-            unfinished.replace(target)
-        finally:
-            unfinished.unlink(missing_ok=True)
+    with replacing(output) as path:
+        path.write_bytes(data)
     return [output]
 
 

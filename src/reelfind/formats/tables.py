@@ -166,7 +166,7 @@ def _filled(table: Table, grid: Grid, header: Line, room: int) -> Table:
         row = Row(table, number, {name: cells[at] for name, (at,) in positions.items() if at < len(cells)})
         if grid.delimiter and any(cells[len(header[1]) :]):
             raise row.error(
-                f"it has more cells than the header. Put quotation marks around values with {grid.delimiter!r}"
+                f"it has more cells than the header. Put any value with {grid.delimiter!r} in quotation marks"
             )
         if grid.delimiter and any(
             "\n" in str(cell) and grid.delimiter in str(cell) for cell in row.cells.values()

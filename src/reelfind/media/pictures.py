@@ -1,47 +1,133 @@
 """Still pictures, upright and in 8-bit RGB however they were saved."""
 
+import math
+import os
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from reelfind.errors import InputError, MediaError, UnreachableError
-from reelfind.types import Array, PictureLike, Sample
+from reelfind.media.files import open_file
+from reelfind.media.frame import Size, fitted
+from reelfind.types import Array, Box, PictureLike, Sample
 
 pillow_heif.register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS decides
 
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
 SUFFIXES = frozenset(
-    ".jpg .jpeg .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .jp2 .ppm .pgm".split()  # noqa: SIM905
+    ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .jp2 .ppm .pgm".split()  # noqa: SIM905
 )
+MOST_PIXELS = 120_000_000
+_TOO_LARGE = f"it is over the limit of {MOST_PIXELS // 10**6} million pixels"
+_ENOUGH_SIDE = 1920
 
 
-def read_picture(picture: PictureLike) -> tuple[Array, Array | None]:
-    """The RGB pixels and, where some are transparent, the opacity."""
-    if isinstance(picture, np.ndarray):
-        return _pixels(Image.fromarray(picture))
-    if isinstance(picture, Image.Image):
-        return _pixels(picture)
+@contextmanager
+def _opened(picture: PictureLike) -> Iterator[Image.Image]:
+    """Pillow decodes late, so this also speaks for failures in the block."""
     try:
-        with Image.open(Path(picture), formats=FORMATS) as image:
-            return _pixels(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        if isinstance(picture, str | os.PathLike):
+            with BufferedReader(open_file(Path(picture))) as file, Image.open(file, formats=FORMATS) as image:
+                yield _within_limit(image)
+        else:
+            yield _within_limit(picture if isinstance(picture, Image.Image) else _from_array(picture))
+    except Image.DecompressionBombError as error:
+        raise MediaError(_TOO_LARGE) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         if isinstance(error, OSError) and error.errno:
             raise UnreachableError(error.strerror) from error
         raise MediaError("not a picture, or a damaged one") from error
 
 
+def _within_limit(image: Image.Image) -> Image.Image:
+    if image.width * image.height > MOST_PIXELS:
+        raise MediaError(_TOO_LARGE)
+    if not image.width * image.height:
+        raise MediaError("it has no pixels")
+    return image
+
+
+def _from_array(given: object) -> Image.Image:
+    pixels = np.asarray(given)
+    shape = pixels.shape
+    if pixels.ndim == 4 and len(pixels) == 1:
+        pixels = pixels[0]
+    if pixels.ndim == 3 and pixels.shape[2] > 4 >= len(pixels):  # channels first, as in a tensor
+        pixels = np.moveaxis(pixels, 0, 2)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    is_picture = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
+    if not is_picture or not pixels.size or pixels.dtype.kind not in "buif":
+        raise MediaError(f"an array of {pixels.dtype} with the shape {shape} is not a picture")
+    if pixels.shape[0] * pixels.shape[1] > MOST_PIXELS:
+        raise MediaError(_TOO_LARGE)
+    return Image.fromarray(_eight_bits(pixels))
+
+
+def _eight_bits(pixels: Array) -> Array:
+    """White is the first of 1, 255, 4095 and 65535 that the values fit."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    values = pixels.astype(np.float32)
+    low, high = values.min(), values.max()
+    # Resampling and sharpening leave floating-point pictures a little outside their range.
+    slack = 0.25 if pixels.dtype.kind == "f" else 0.0
+    for white in (1, 255, 4095, 65535):
+        if -slack * abs(high) <= low and high <= (1 + slack) * white:
+            levels: Array = np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8)
+            return levels
+    raise MediaError(f"its values run from {low:g} to {high:g}, and not from 0 to 1, 255 or 65535")
+
+
+def read_picture(picture: PictureLike) -> tuple[Array, Array | None]:
+    """The RGB pixels and, where some are transparent, the opacity."""
+    with _opened(picture) as image:
+        return _pixels(image)
+
+
 def _pixels(image: Image.Image) -> tuple[Array, Array | None]:
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_eight_bits(np.asarray(image)))
     if not image.has_transparency_data:
-        return np.asarray(image.convert("RGB")), None
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None
     pixels = np.asarray(image.convert("RGBA"))
     opacity = pixels[..., 3]
     return np.ascontiguousarray(pixels[..., :3]), (opacity if opacity.min() < 255 else None)
+
+
+def still_size(path: Path) -> Size:
+    """The upright size, after making sure in the cheapest way that the picture decodes."""
+    with _opened(path) as image:
+        stored = image.size
+        reduced = image.draft("L", (1, 1))
+        image.load()
+        width, height = stored if reduced else image.size  # a TIFF is turned as it loads
+        sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (height, width) if sideways else (width, height)
+
+
+def read_still(path: Path) -> Array:
+    """A picture as footage: perhaps reduced, if it is huge, and with nothing showing that is transparent."""
+    with _opened(path) as image:
+        image.draft(None, fitted(*image.size, _ENOUGH_SIDE))
+        rgb, opacity = _pixels(image)
+    if opacity is None or not opacity.any():
+        return rgb
+    is_light = np.mean(cv2.mean(rgb, np.ascontiguousarray(opacity))[:3]) > 170
+    backdrop = Image.new("RGB", rgb.shape[1::-1], "black" if is_light else "white")
+    return np.asarray(Image.composite(Image.fromarray(rgb), backdrop, Image.fromarray(opacity)))
 
 
 @dataclass(frozen=True)
@@ -57,19 +143,61 @@ class Marked:
 
 def read_sample(sample: Sample) -> Marked:
     """Raises InputError, naming the picture, for anything wrong with it, its box or its mask."""
-    name = sample.image if isinstance(sample.image, str | Path) else "the example picture"
-    try:
-        rgb, opacity = read_picture(sample.image)
-        mask = np.ones(rgb.shape[:2], bool) if opacity is None else opacity > opacity.max() // 2
-        if sample.mask is not None:
-            mask &= read_picture(sample.mask)[0].max(axis=2) > 127
-    except (MediaError, UnreachableError) as error:
-        raise InputError(f"Cannot read {name}: {error}.") from error
+    name = _name(sample.image, "the example picture")
+    rgb, opacity = _read_named(sample.image, name)
+    mask = np.ones(rgb.shape[:2], bool) if opacity is None else opacity > opacity.max() // 2
+    if not mask.any():
+        raise InputError(f"All of {name} is transparent.")
+    if sample.mask is not None:
+        mask &= _read_mask(sample.mask, mask.shape, name)
     if sample.box is not None:
-        x, y, width, height = (round(value) for value in sample.box)
-        boxed = np.zeros_like(mask)
-        boxed[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = True
-        mask &= boxed
+        mask &= _boxed(sample.box, mask.shape, name)
     if not mask.any():
         raise InputError(f"The box or mask leaves nothing of {name}.")
     return Marked(rgb, mask, opacity)
+
+
+def _name(picture: PictureLike, otherwise: str) -> str:
+    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else otherwise
+
+
+def _read_named(picture: PictureLike, name: str) -> tuple[Array, Array | None]:
+    try:
+        return read_picture(picture)
+    except (MediaError, UnreachableError) as error:
+        raise InputError(f"Cannot read {name}: {error}.") from error
+
+
+def _read_mask(picture: PictureLike, shape: tuple[int, ...], owner: str) -> Array:
+    """The thing is where the mask is opaque or, without transparency, where it is not black."""
+    rgb, opacity = _read_named(picture, _name(picture, "the mask"))
+    levels = rgb.max(axis=2) if opacity is None else opacity
+    # Small values number the objects; large ones have soft or compressed edges.
+    mask: Array = levels > (0 if levels.max() < 32 else levels.max() // 2)
+    (height, width), (own_height, own_width) = shape, mask.shape
+    if mask.shape == shape:
+        return mask
+    if abs(own_width * height - width * own_height) > max(width, height):  # more than a pixel's rounding
+        raise InputError(
+            f"The mask is {own_width}x{own_height}, but {owner} is {width}x{height} when upright. "
+            "They must have the same shape."
+        )
+    return cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
+
+
+def _boxed(box: Box, shape: tuple[int, ...], owner: str) -> Array:
+    """A box may stick out of the picture, as drawn boxes do."""
+    written = ",".join(f"{value:g}" for value in box)
+    x, y, width, height = box
+    if not all(map(math.isfinite, box)) or width <= 0 or height <= 0:
+        raise InputError(f"The box {written} on {owner} needs a width and a height above 0.")
+    if max(box) <= 1:
+        raise InputError(f"The box {written} on {owner} must be in pixels, not in fractions.")
+    boxed = np.zeros(shape, bool)
+    left, top, right, bottom = (max(round(edge), 0) for edge in (x, y, x + width, y + height))
+    boxed[top:bottom, left:right] = True
+    if not boxed.any():
+        raise InputError(
+            f"The box {written} lies outside {owner}, which is {shape[1]}x{shape[0]} when upright."
+        )
+    return boxed

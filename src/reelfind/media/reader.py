@@ -1,75 +1,146 @@
 """The one reader: any video or still, as upright frames on the player's clock."""
 
 import math
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
-import av
-import numpy as np
-from av.container import InputContainer
-from av.video import VideoFrame, VideoStream
+import cv2
 
-from reelfind.errors import MediaError
+from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import pictures
+from reelfind.media.decoding import EPSILON, frames_from
 from reelfind.media.frame import Frame
-from reelfind.types import Array, MediaInfo, Source
+from reelfind.media.parts import pieces
+from reelfind.media.probing import exact_rate, probe_video
+from reelfind.types import Array, Interval, MediaInfo, Source
 
 SUFFIXES = pictures.SUFFIXES | frozenset(
-    [".mp4", ".mov", ".mkv", ".avi", ".mxf", ".ts", ".mts", ".mpg", ".dv", ".wmv", ".flv", ".webm", ".h264"]
+    """
+    .mp4 .m4v .mov .qt .3gp .3g2 .f4v .mj2 .ismv .mkv .webm .avi .divx .mxf .gxf .lxf .dv .dif
+    .ts .mts .m2ts .m2t .trp .tod .mpg .mpeg .mpe .vob .vro .mod .evo .wmv .asf .wtv .dvr-ms .flv
+    .ogv .ogm .rm .rmvb .nut .nsv .nuv .ivf .y4m .dav .cine .ser .gif .apng .bik .smk .flc .fli
+    .h261 .h263 .h264 .264 .avc .h265 .265 .hevc .h266 .266 .vvc .obu .m1v .m2v .mpv .vc1 .mjpeg .mjpg
+    """.split()  # noqa: SIM905
 )
 
 
-@contextmanager
-def _opened(source: Source) -> Iterator[tuple[InputContainer, VideoStream]]:
-    try:
-        with av.open(str(source.path), metadata_errors="replace") as container:
-            if not container.streams.video:
-                raise MediaError("it has no video stream")
-            stream = container.streams.video[0]
-            stream.thread_count = 1
-            yield container, stream
-    except av.FFmpegError as error:
-        raise MediaError("not a video, or a damaged one") from error
+def probe(source: Source, beat: Callable[[], None] = lambda: None) -> MediaInfo:
+    """Raises MediaError or UnreachableError, whose message is the reason without the file's name.
 
-
-def probe(source: Source) -> MediaInfo:
-    """Raises MediaError or UnreachableError, whose message is the reason without the file's name."""
+    `beat` is called often while a file whose header cannot be trusted is read through.
+    """
+    if source.frame_rate:
+        rate = exact_rate(source.frame_rate)
+        size = pictures.still_size(source.parts[0])
+        return MediaInfo(*size, float(len(source.parts) / rate), rate, seekable=True, container="frames")
+    if source.parts:
+        return _probe_parts(source.parts, beat)
+    # A suffix may be wrong, so it only decides what is tried first and which failure is reported.
+    attempts = [partial(probe_video, source.path, beat), partial(_probe_still, source.path)]
     if source.path.suffix.lower() in pictures.SUFFIXES:
-        height, width = pictures.read_picture(source.path)[0].shape[:2]
-        return MediaInfo(width, height, 0.0)
-    with _opened(source) as (container, stream):
-        duration = (container.duration or 0) / av.time_base
-        return MediaInfo(stream.width, stream.height, duration, stream.guessed_rate or Fraction(25), True)
+        attempts.reverse()
+    try:
+        info = attempts[0]()
+    except MediaError:
+        with suppress(MediaError):
+            if (info := attempts[1]()).container != "mjpeg":  # which is a JPEG that has just been refused
+                return info
+        raise
+    if info.container in ("gif", "mjpeg") and _is_one_frame(source.path):
+        return _probe_still(source.path)
+    return info
 
 
-def _luma(frame: VideoFrame) -> Array:
-    plane = frame.planes[0]
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+def _probe_still(path: Path) -> MediaInfo:
+    return MediaInfo(*pictures.still_size(path), 0.0)
+
+
+def _is_one_frame(path: Path) -> bool:
+    with closing(frames_from(path, 0.0, False)) as frames:
+        next(frames)
+        return next(frames, None) is None
+
+
+def _probe_parts(paths: Sequence[Path], beat: Callable[[], None]) -> MediaInfo:
+    infos, lengths = [], []
+    for path in paths:
+        try:
+            infos.append(probe_video(path, beat))
+        except (MediaError, UnreachableError) as error:
+            raise type(error)(f"its part {path.name}: {error}") from error
+        length = infos[-1].duration
+        if not length:  # the next part's times depend on it
+            for frame in frames_from(path, 0.0, False):
+                length = frame.time + frame.duration
+                beat()
+        lengths.append(length)
+    return replace(
+        infos[0],
+        duration=sum(lengths),
+        seekable=all(info.seekable for info in infos),
+        has_sound=any(info.has_sound for info in infos),
+        part_durations=tuple(lengths),
+    )
 
 
 def read_frames(
     source: Source, info: MediaInfo, start: float = 0.0, end: float = math.inf
 ) -> Generator[Frame, None, None]:
-    """In order, the frame on screen at `start` and every later one that begins before `end`."""
+    """In order, the frame on screen at `start` and every later one that begins before `end`.
+
+    Frames that are damaged are left out. They stay usable after the reader has moved on.
+    """
     if info.rate is None:
-        yield Frame.of(pictures.read_picture(source.path)[0])
+        rgb = pictures.read_still(source.path)
+        yield replace(Frame.of(rgb), width=info.width, height=info.height)
         return
-    with _opened(source) as (container, stream):
-        origin, step = container.start_time or 0, float(1 / info.rate)
-        if start > 0:
-            container.seek(origin + int(start * av.time_base))
-        for frame in container.decode(stream):
-            time = frame.time - origin / av.time_base
-            if time >= end:
-                return
-            if time + step > start + 1e-6:
-                rgb = partial(frame.to_ndarray, format="rgb24", threads=1)
-                yield Frame(time, step, frame.width, frame.height, partial(_luma, frame), rgb, True)
+    end = max(end - EPSILON, start + EPSILON)
+    if source.frame_rate:
+        yield from _numbered_frames(source.parts, info, info.rate, start, end)
+        return
+    for piece in pieces(source, info, Interval(start, end)):
+        with closing(frames_from(piece.path, piece.interval.start, info.seekable, piece.offset)) as frames:
+            for frame in frames:
+                if frame.time >= min(end, piece.offset + piece.interval.end - EPSILON / 2):
+                    break
+                yield frame
+
+
+def _numbered_frames(
+    paths: Sequence[Path], info: MediaInfo, rate: Fraction, start: float, end: float
+) -> Iterator[Frame]:
+    for index in range(max(math.floor((start + EPSILON) * rate), 0), len(paths)):
+        if index / rate >= end:
+            return
+        rgb = cache(partial(_numbered_frame, paths, index))
+        yield Frame(float(index / rate), float(1 / rate), info.width, info.height, partial(_grey, rgb), rgb)
+
+
+def _numbered_frame(paths: Sequence[Path], index: int) -> Array:
+    """In place of a damaged one, the frame before stays on screen."""
+    for earlier in range(index, 0, -1):
+        with suppress(MediaError):
+            return pictures.read_still(paths[earlier])
+    return pictures.read_still(paths[0])
+
+
+def _grey(rgb: Callable[[], Array]) -> Array:
+    return cv2.cvtColor(rgb(), cv2.COLOR_RGB2GRAY)
 
 
 def frame_at(source: Source, info: MediaInfo, time: float) -> Frame:
-    """The frame on screen at `time`."""
+    """The frame on screen at `time`: the first before the pictures begin, and the last after they end."""
     with closing(read_frames(source, info, time)) as frames:
-        return next(frames)
+        found = next(frames, None)
+    time, back = min(time, info.duration or time), 1.0
+    while found is None and time > 0:
+        time, back = max(time - back, 0.0), 4 * back
+        for frame in read_frames(source, info, time):
+            found = frame
+    if found is None:
+        raise MediaError("none of its frames can be decoded")
+    return found

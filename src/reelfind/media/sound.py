@@ -1,0 +1,63 @@
+"""A recording's sound on the player's clock, for clips."""
+
+from collections.abc import Iterator
+from itertools import dropwhile
+from pathlib import Path
+
+import av
+import numpy as np
+
+from reelfind.media.container import opened
+from reelfind.media.decoding import decoded, packet_time
+from reelfind.media.parts import pieces
+from reelfind.types import Array, Interval, MediaInfo, Source
+
+RATE = 48_000
+_JITTER = RATE // 25
+"""Timestamps are often rounded. Within this many samples, sound simply runs on."""
+_LEAD_IN = 1.0
+
+
+def read_sound(source: Source, info: MediaInfo, interval: Interval) -> Iterator[Array]:
+    """Blocks of float32 [2, samples] that fill the interval exactly, with silence where there is no sound."""
+    done, total = 0, round((interval.end - interval.start) * RATE)
+    for piece in pieces(source, info, interval):
+        for time, samples in _blocks(piece.path, piece.interval, info.seekable):
+            gap = round((time + piece.offset - interval.start) * RATE) - done
+            if done and abs(gap) < _JITTER:
+                gap = 0
+            for block in (*_silence(min(gap, total - done)), samples[:, max(-gap, 0) :]):
+                if (block := block[:, : total - done]).size:
+                    done += block.shape[1]
+                    yield block
+    yield from _silence(total - done)
+
+
+def _silence(count: int) -> Iterator[Array]:
+    second = np.zeros((2, RATE), np.float32)
+    return (second[:, : count - first] for first in range(0, count, RATE))
+
+
+def _blocks(path: Path, interval: Interval, seekable: bool) -> Iterator[tuple[float, Array]]:
+    with opened(path) as video:
+        stream = video.container.streams.best("audio")
+        if stream is None or stream.codec_context is None:
+            return
+        early = interval.start - _LEAD_IN
+        if seekable and early > _LEAD_IN:
+            video.seek(stream, early - _LEAD_IN)
+        packets = dropwhile(
+            lambda packet: packet_time(video, packet) < early - _LEAD_IN, video.packets(stream)
+        )
+        time, form = 0.0, None
+        for frame in decoded(stream.codec_context, packets):
+            if frame.pts is not None:
+                time = float(frame.pts * (stream.time_base or 1)) - video.origin
+            if time >= interval.end:
+                return
+            if form != (form := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                resampler = av.AudioResampler("fltp", "stereo", RATE)  # broadcasts change as they go
+            frame.pts = None
+            for converted in resampler.resample(frame):
+                yield time, converted.to_ndarray()
+                time += converted.samples / RATE
