@@ -3,48 +3,40 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from reelfind.channels import KEYFRAMES, channel_class
-from reelfind.errors import InputError
+from reelfind.errors import MediaError
+from reelfind.indexing.places import drive_of, is_gone
+from reelfind.indexing.spans import area_of, span_intervals
 from reelfind.indexing.tasks import Inspection, SpanResult, SpanTask, View
 from reelfind.store import catalogue
+from reelfind.store.catalogue import key
 from reelfind.store.segment import Piece
 from reelfind.store.writer import Writer
 from reelfind.types import WHOLE, Box, Columns, Interval, MediaInfo, Settings, Source
 
-SPAN_SECONDS = 120
+_SPANS = "spans JOIN recordings ON recordings.id = recording"
+_AT_PATH = "path = CAST(? AS TEXT)"
 
 
-def stamp_of(source: Source) -> str:
-    """Changes whenever the content may have. Raises OSError."""
-    stats = [path.stat() for path in source.parts or [source.path]]
-    size, changed = sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)
-    return f"{size}:{changed}:{len(stats)}:{source.frame_rate or ''}"
+def known_sources(writer: Writer, condition: str) -> list[Source]:
+    rows = writer.database.execute(f"SELECT path, parts FROM files WHERE {condition} ORDER BY path")
+    return [catalogue.source_from_row(*row) for row in rows]
 
 
-def span_intervals(info: MediaInfo) -> list[Interval]:
-    """Spans depend only on the file, and start on whole seconds."""
-    count = math.ceil(info.duration / SPAN_SECONDS) if info.seekable else 1
-    # An even count keeps two cores equally busy on one file.
-    count = max(1, count + count % 2 if info.duration > SPAN_SECONDS else count)
-    starts = [float(round(info.duration * index / count)) for index in range(count)]
-    return [Interval(*pair) for pair in zip(starts, [*starts[1:], info.duration], strict=True)]
-
-
-def _area(name: str, box: Box, info: MediaInfo) -> Box:
-    if max(box) > 1:
-        box = Box(box.x / info.width, box.y / info.height, box.width / info.width, box.height / info.height)
-    if min(box) < 0 or min(box[2:]) == 0 or max(box.x + box.width, box.y + box.height) > 1.001:
-        raise InputError(f"the region {name} does not lie inside its picture of {info.width}x{info.height}")
-    return box
+def is_known(writer: Writer, source: Source) -> bool:
+    return bool(
+        writer.database.execute(f"SELECT 1 FROM files WHERE {_AT_PATH}", (key(source.path),)).fetchone()
+    )
 
 
 class Ledger:
-    """Results wait in memory until `commit`. Other methods write at once, so call them in a transaction."""
+    """Nothing lasts, and no reader sees it, until `commit`."""
 
     def __init__(self, writer: Writer, channels: Mapping[str, Settings]) -> None:
         self.writer, self.database, self.channels = writer, writer.database, channels
@@ -54,43 +46,64 @@ class Ledger:
         }
         self.pending_bytes = 0
         self._pieces: dict[str, list[Piece]] = defaultdict(list)
-        self._updates: list[Callable[[], None]] = []
+        self._drive_of = cache(drive_of)
+        self._traced: set[int] = set()
 
-    def sources(self) -> list[Source]:
-        rows = self.database.execute("SELECT path, parts FROM files WHERE content IS NOT NULL ORDER BY path")
-        return [catalogue.source_from_row(*row) for row in rows]
+    def unfinished(self) -> set[int]:
+        """The contents that some channel has yet to index in full."""
+        whole = set.intersection(*self.done.values())
+        rows = self.database.execute(f"SELECT spans.id, content FROM {_SPANS}")
+        return {content for span, content in rows if span not in whole}
 
     def lookup(self, source: Source, stamp: str) -> tuple[int | None, str | None] | None:
         """The content and the reason recorded for an unchanged file; None for a new or changed one."""
-        query = "SELECT content, reason FROM files WHERE path = ? AND stamp = ?"
+        query = f"SELECT content, reason FROM files WHERE {_AT_PATH} AND stamp = ?"
         row: tuple[int | None, str | None] | None
-        row = self.database.execute(query, (str(source.path), stamp)).fetchone()
+        row = self.database.execute(query, (key(source.path), stamp)).fetchone()
         return row
 
     def info(self, content: int) -> MediaInfo:
         (text,) = self.database.execute("SELECT info FROM contents WHERE id = ?", (content,)).fetchone()
         return catalogue.info_from_json(text)
 
+    def regions(self, source: Source) -> dict[str, Box]:
+        """Those by which the file was indexed before. They carry over when it changes or grows."""
+        query = f"SELECT region, area FROM files JOIN recordings USING (content) WHERE {_AT_PATH}"
+        rows = self.database.execute(query, (key(source.path),))
+        return {name: Box(*json.loads(area)) for name, area in rows if name is not None}
+
     def _record_file(self, source: Source, stamp: str, content: int | None, reason: str | None) -> None:
-        self.database.execute(
-            "INSERT INTO files VALUES (?1, ?2, ?3, ?4, ?5)"
-            " ON CONFLICT DO UPDATE SET stamp = ?2, parts = ?3, content = ?4, reason = ?5",
-            (str(source.path), stamp, catalogue.parts_to_json(source), content, reason),
+        path, parts, drive = (
+            key(source.path),
+            catalogue.parts_to_json(source),
+            self._drive_of(source.path.parent),
         )
+        self.database.execute(
+            "INSERT INTO files VALUES (NULL, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))"
+            " ON CONFLICT (path) DO UPDATE SET (stamp, parts, content, reason, drive)"
+            " = (excluded.stamp, excluded.parts, excluded.content, excluded.reason, excluded.drive)",
+            (path, stamp, parts, content, reason and key(reason), key(drive)),
+        )
+
+    def _forget(self, paths: Iterable[Path | str]) -> None:
+        self.database.executemany(f"DELETE FROM files WHERE {_AT_PATH}", [(key(path),) for path in paths])
 
     def admit(self, source: Source, stamp: str, inspection: Inspection) -> int:
         """Record a new or changed file. Other paths of its content that are gone count as moved here."""
-        self.database.execute(
-            "INSERT OR IGNORE INTO contents (fingerprint, info) VALUES (?, ?)",
-            (inspection.fingerprint, catalogue.info_to_json(inspection.info)),
-        )
         query = "SELECT id FROM contents WHERE fingerprint = ?"
-        (content,) = self.database.execute(query, (inspection.fingerprint,)).fetchone()
-        others = self.database.execute("SELECT path FROM files WHERE content = ?", (content,)).fetchall()
-        gone = [row for row in others if not Path(row[0]).exists()]
-        self.database.executemany("DELETE FROM files WHERE path = ?", gone)
+        if row := self.database.execute(query, (inspection.fingerprint,)).fetchone():
+            content = int(row[0])
+        else:
+            values = (inspection.fingerprint, catalogue.info_to_json(inspection.info))
+            cursor = self.database.execute("INSERT INTO contents (fingerprint, info) VALUES (?, ?)", values)
+            content = int(cursor.lastrowid or 0)
+        if row and content not in self._traced:  # once, for there may be thousands of copies
+            self._traced.add(content)
+            others = self.database.execute("SELECT path, drive FROM files WHERE content = ?", (content,))
+            self._forget(path for path, drive in others.fetchall() if is_gone(path, drive))
+        self._forget(part for part in source.parts if part != source.path)
         self._record_file(source, stamp, content, None)
-        return int(content)
+        return content
 
     def skip(self, source: Source, stamp: str, reason: str) -> None:
         """Remember a damaged file until it changes."""
@@ -98,31 +111,42 @@ class Ledger:
 
     def postpone(self, source: Source, reason: str) -> None:
         """Keep what the file has in the index, and look at it again next time."""
-        query = (
-            "SELECT content, spans.id FROM files JOIN recordings USING (content)"
-            " JOIN spans ON recording = recordings.id WHERE path = ?"
+        query = f"SELECT content, spans.id FROM {_SPANS} JOIN files USING (content) WHERE {_AT_PATH}"
+        rows = self.database.execute(query, (key(source.path),)).fetchall()
+        if any(span in done for _, span in rows for done in self.done.values()):
+            self.database.execute(
+                f"UPDATE files SET stamp = '', reason = CAST(? AS TEXT) WHERE {_AT_PATH}",
+                (key(reason), key(source.path)),
+            )
+        else:
+            self._record_file(source, "", None, reason)
+
+    def distrust(self, content: int) -> None:
+        """The file changed while it was read, so its index need not be that of its fingerprint."""
+        self.database.execute(
+            "UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?", (content,)
         )
-        rows = self.database.execute(query, (str(source.path),)).fetchall()
-        indexed = [content for content, span in rows if any(span in done for done in self.done.values())]
-        self._record_file(source, "", indexed[0] if indexed else None, reason)
+        self.database.execute("UPDATE files SET stamp = '' WHERE content = ?", (content,))
+
+    def forget_skipped(self, roots: Iterable[Path], still_skipped: set[Path]) -> None:
+        """Drop what was skipped under these folders and is there no more, or no longer in the way."""
+        rows = self.database.execute("SELECT path FROM files WHERE content IS NULL").fetchall()
+        paths, tops = [Path(path) for (path,) in rows], set(roots)
+        self._forget(it for it in paths if it not in still_skipped and not tops.isdisjoint((it, *it.parents)))
 
     def lay_out(self, content: int, regions: Mapping[str, Box]) -> None:
         """Give the content its recordings and spans. Named regions take the place of the whole picture."""
         info = self.info(content)
         query = "SELECT region, area FROM recordings WHERE content = ?"
         present = {name: Box(*json.loads(area)) for name, area in self.database.execute(query, (content,))}
-        wanted: dict[str | None, Box] = {name: _area(name, box, info) for name, box in regions.items()}
-        query = (
-            "SELECT start, max(end) FROM spans JOIN recordings ON recordings.id = recording"
-            " WHERE content = ? GROUP BY start"
-        )
-        intervals = self.database.execute(query, (content,)).fetchall() or span_intervals(info)
+        wanted: dict[str | None, Box] = {name: area_of(name, box, info) for name, box in regions.items()}
+        intervals = self._intervals(content) if present else span_intervals(info)
         for name, area in (wanted or present or {None: WHOLE}).items():
             if present.get(name) == area:
                 continue
-            self.database.execute(
-                "DELETE FROM recordings WHERE content = ? AND (region IS NULL OR region = ?)", (content, name)
-            )
+            if present:
+                query = "DELETE FROM recordings WHERE content = ? AND (region IS NULL OR region = ?)"
+                self.database.execute(query, (content, name))
             recording = self.database.execute(
                 "INSERT INTO recordings VALUES (NULL, ?, ?, ?)", (content, name, json.dumps(area))
             ).lastrowid
@@ -130,14 +154,15 @@ class Ledger:
                 "INSERT INTO spans VALUES (NULL, ?, ?, ?)", [(recording, *interval) for interval in intervals]
             )
 
+    def _intervals(self, content: int) -> list[Interval]:
+        query = f"SELECT start, max(end) FROM {_SPANS} WHERE content = ? GROUP BY start ORDER BY start"
+        return [Interval(*row) for row in self.database.execute(query, (content,))]
+
     def tasks(self, source: Source, content: int) -> list[SpanTask]:
         """One for each stretch of the file that some channel has yet to index."""
         views: dict[float, list[View]] = {}
-        for span, start, area in self.database.execute(
-            "SELECT spans.id, start, area FROM spans JOIN recordings ON recordings.id = recording"
-            " WHERE content = ? ORDER BY start",
-            (content,),
-        ).fetchall():
+        query = f"SELECT spans.id, start, area FROM {_SPANS} WHERE content = ? ORDER BY start"
+        for span, start, area in self.database.execute(query, (content,)).fetchall():
             here = views.setdefault(start, [])
             if missing := {name: it for name, it in self.channels.items() if span not in self.done[name]}:
                 here.append(View(span, Box(*json.loads(area)), missing, self._keyframes(span)))
@@ -161,38 +186,30 @@ class Ledger:
             self._pieces[channel].append(Piece(span, columns))
             self.done[channel].add(span)
             self.pending_bytes += sum(array.nbytes for array in columns.values())
-        if result.reached < task.interval.end and not task.info.still:
-            self._updates.append(partial(self._settle_length, task, result.reached))
+        if result.reached < task.interval.end - 1e-3 and not task.info.still:
+            ends = [(result.reached, view.span) for view in task.views]
+            self.database.executemany("UPDATE spans SET end = ? WHERE id = ?", ends)
 
-    def _settle_length(self, task: SpanTask, reached: float) -> None:
-        """Headers lie about durations, so the frames that were read decide."""
-        for view in task.views:
-            self.database.execute("UPDATE spans SET end = ? WHERE id = ?", (reached, view.span))
-        row = self.database.execute(
-            "SELECT content, max(other.end) FROM spans JOIN recordings ON recordings.id = spans.recording"
-            " JOIN spans AS other USING (recording) WHERE spans.id = ? AND other.end > other.start",
-            (task.views[0].span,),
-        ).fetchone()
-        if row[0] is None:
-            return
-        content, length = row
-        info = catalogue.info_to_json(replace(task.info, duration=length))
-        self.database.execute("UPDATE contents SET info = ? WHERE id = ?", (info, content))
-        if length < task.info.duration - 0.5:
-            reason = f"its pictures end at {length:.1f} s of {task.info.duration:.1f} s"
-            self.database.execute("UPDATE files SET reason = ? WHERE content = ?", (reason, content))
+    def finish(self, content: int, info: MediaInfo) -> str | None:
+        """Headers lie about durations, so the frames that were read decide. Returns what they lacked."""
+        if info.still:
+            return None
+        read = [interval for interval in self._intervals(content) if interval.end > interval.start]
+        if not read:
+            raise MediaError("none of its pictures can be decoded")
+        length = read[-1].end
+        gaps = [(a.end, b.start) for a, b in pairwise([Interval(0, 0), *read]) if b.start - a.end > 2]
+        lacks = [f"it has no readable pictures from {start:.1f} to {end:.1f} s" for start, end in gaps[:1]]
+        if info.duration - length > min(max(0.5, 0.02 * info.duration), 5.0):
+            lacks.append(f"its pictures end early, at {length:.1f} s of {info.duration:.1f} s")
+        note = ", and ".join(lacks) or None
+        self.database.execute(
+            "UPDATE contents SET info = ?, note = coalesce(?, note) WHERE id = ?",
+            (catalogue.info_to_json(replace(info, duration=length)), note, content),
+        )
+        return note
 
     def commit(self) -> None:
-        pieces, updates = self._pieces, self._updates
-        self._pieces, self._updates, self.pending_bytes = defaultdict(list), [], 0
-        added = [self.writer.write(name, pieces[name], channel_class(name).pack) for name in pieces]
-        with self.writer.transaction():
-            self.writer.publish(added)
-            for update in updates:
-                update()
-
-    def drop_orphans(self) -> None:
-        """Forget the contents that no file has any more."""
-        self.database.execute(
-            "DELETE FROM contents WHERE id NOT IN (SELECT content FROM files WHERE content IS NOT NULL)"
-        )
+        pieces, self._pieces, self.pending_bytes = self._pieces, defaultdict(list), 0
+        self.writer.publish([self.writer.write(it, pieces[it], channel_class(it).pack) for it in pieces])
+        self.writer.commit()

@@ -1,11 +1,14 @@
 """Keep segments few, and free the space of removed files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from reelfind.channels import channel_class
-from reelfind.store.segment import Segment
+from reelfind.store.catalogue import DamagedError
+from reelfind.store.segment import Segment, checksum
 from reelfind.store.writer import Writer
 from reelfind.types import Array
 
@@ -30,30 +33,41 @@ def _next_group(segments: Sequence[Segment], eager: bool) -> list[Segment]:
     return ordered[: fitting[-1] + 1] if len(fitting) and fitting[-1] > 0 else []
 
 
-def _rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Array) -> None:
+def rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Array) -> None:
+    """Replace the segments with one that holds those of their spans that are `live`."""
     layout = channel_class(channel)
-    pieces = [
-        piece
-        for segment in segments
-        for piece, keep in zip(segment.pieces(layout.unpack), np.isin(segment.spans, live), strict=True)
-        if keep
-    ]
+    pieces = []
+    for segment in segments:
+        kept = np.isin(segment.spans, live)
+        if kept.any():
+            # Damage that was copied into a new segment would get a valid checksum, and never be found.
+            query = "SELECT 1 FROM segments WHERE name = ? AND checksum = ?"
+            if not writer.database.execute(query, (segment.path.name, checksum(segment.path))).fetchone():
+                raise DamagedError(f"The segment {segment.path} is damaged.")
+            pieces += compress(segment.pieces(layout.unpack), kept)
     added = [writer.write(channel, pieces, layout.pack)] if pieces else []
-    with writer.transaction():
-        writer.publish(added, [segment.path.name for segment in segments])
+    writer.publish(added, [segment.path.name for segment in segments])
+    writer.commit()
 
 
-def _merge_channel(writer: Writer, channel: str, live: Array, final: bool) -> None:
-    while group := _next_group(writer.segments(channel), eager=final):
-        _rewrite(writer, channel, group, live)
-    for segment in writer.segments(channel) if final else []:
-        if not np.isin(segment.spans, live).all():
-            _rewrite(writer, channel, [segment], live)
+def _merge_once(writer: Writer, channel: str, live: Callable[[], Array], final: bool) -> bool:
+    segments = writer.segments(channel)
+    group = _next_group(segments, eager=final)
+    if final and not group:
+        group = [segment for segment in segments if not np.isin(segment.spans, live()).all()][:1]
+    if group:
+        rewrite(writer, channel, group, live())
+    return bool(group)
 
 
 def merge(writer: Writer, final: bool) -> None:
     """A `final` merge is more thorough, and also erases every trace of removed spans."""
-    live = np.array([span for (span,) in writer.database.execute("SELECT id FROM spans")], np.int64)
+
+    @cache
+    def live() -> Array:
+        return np.array([span for (span,) in writer.database.execute("SELECT id FROM spans")], np.int64)
+
+    writer.commit()
     for (channel,) in writer.database.execute("SELECT name FROM channels").fetchall():
-        _merge_channel(writer, channel, live, final)
-    writer.sweep()
+        while _merge_once(writer, channel, live, final):
+            writer.sweep()  # after each step, so that the disk needs room for only one more segment

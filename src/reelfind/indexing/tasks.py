@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -10,9 +12,15 @@ from reelfind.channels import KEYFRAMES, channel_class
 from reelfind.channels.base import Channel, Extractor, FrameChannel, PictureChannel
 from reelfind.channels.keyframes import KeyframeExtractor
 from reelfind.errors import MediaError, UnreachableError
-from reelfind.indexing.workers import beat
+from reelfind.indexing.child import beat
 from reelfind.media.reader import probe, read_frames
 from reelfind.types import Box, Columns, Interval, MediaInfo, Settings, Source
+
+
+def warm_up(channels: Sequence[str]) -> None:
+    """Do the slow imports while the client is still getting ready."""
+    for name in channels:
+        channel_class(name)
 
 
 class Inspection(NamedTuple):
@@ -22,7 +30,7 @@ class Inspection(NamedTuple):
 
 def inspect(source: Source) -> Inspection:
     """Every byte goes into the fingerprint: an edit inside a DV or MXF file need not change its size."""
-    info = probe(source)
+    info = probe(source, beat)
     digest = hashlib.sha256(str(source.frame_rate or "").encode())
     try:
         for path in source.parts or [source.path]:
@@ -31,7 +39,7 @@ def inspect(source: Source) -> Inspection:
                     digest.update(block)
                     beat()
     except OSError as error:
-        raise UnreachableError(error.strerror) from error
+        raise UnreachableError(error.strerror or str(error)) from error
     return Inspection(digest.hexdigest(), info)
 
 
@@ -85,15 +93,19 @@ def index_span(task: SpanTask) -> SpanResult:
             choosers[view.span] = KeyframeExtractor(task.interval, describers, view.keyframes)
             feeds.append((view.area, choosers[view.span]))
 
-    reached = start
+    reached, first = start, max(start - lead_in, 0.0)
     try:
-        for frame in read_frames(task.source, task.info, max(start - lead_in, 0.0), end + lead_out):
-            beat()
+        # A file that cannot seek is wound forward here, where the beats show that it has not hung.
+        for frame in read_frames(
+            task.source, task.info, first if task.info.seekable else 0.0, end + lead_out
+        ):
             reached = max(reached, min(frame.time + frame.duration, end))
-            for area, extractor in feeds:
-                extractor.feed(frame.cropped(area))
+            beat(reached - start)
+            if not first or frame.time + frame.duration > first + 1e-6:
+                for area, extractor in feeds:
+                    extractor.feed(frame.cropped(area))
     except MediaError:
-        if start == 0 and reached == 0:
+        if (start, end, reached) == (0, math.inf, 0):
             raise
 
     columns = {key: extractor.finish() for key, extractor in extractors.items()}

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -17,11 +17,16 @@ _SYSTEM_FOLDERS = {
     "#recycle": "recycle bins",
     "@recycle": "recycle bins",
     "recycler": "recycle bins",
+    "network trash folder": "recycle bins",
     "system volume information": "hidden files and folders",
+    "__macosx": "hidden files and folders",
+    "lost+found": "hidden files and folders",
+    "#snapshot": "hidden files and folders",
     "@eadir": "thumbnail folders",
     "thmbnl": "thumbnail folders",
 }
 _PROXY_SUFFIXES = {".lrv", ".thm", ".lrf"}
+_WINDOWS_HIDDEN = 2
 
 
 @dataclass
@@ -33,44 +38,83 @@ class Walk:
 
 def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
     """A file that is named is always taken. Links are followed, and nothing is visited twice."""
-    found, seen = Walk(), set[Path]()
-
-    def visit(path: Path) -> None:
-        real = path.resolve()
-        if real in seen:
-            return
-        seen.add(real)
-        if not real.is_dir():
-            found.files.append(real)
-            return
-        try:
-            names = sorted(os.listdir(path))  # noqa: PTH208
-        except OSError as error:
-            found.unreadable.append(Skipped(real, f"cannot list the folder: {error.strerror}"))
-            return
-        for name in names:
-            if why := _reason_to_pass(path / name, exclude):
-                found.passed_over[why] += 1
-            else:
-                visit(path / name)
-
     for path in paths:
-        if not path.exists():
-            raise InputError(f"There is no file or folder {path}.")
-        visit(path.absolute())
+        try:
+            path.stat()
+        except OSError as error:
+            missing = isinstance(error, FileNotFoundError)
+            why = (
+                f"There is no file or folder {path}." if missing else f"Cannot read {path}: {error.strerror}."
+            )
+            raise InputError(why) from error
+        if not (path.is_dir() or path.is_file()):
+            raise InputError(f"{path} is a device or a pipe. Save it as a file first.")
+    patterns = [pattern.replace("\\", "/").removeprefix("./").rstrip("/") for pattern in exclude]
+    patterns += [f"*/{pattern}" for pattern in patterns]
+    found, seen = Walk(), set[str]()
+    # Each has the path by which the user knows it, for the patterns, and its real one.
+    stack = [(path.absolute().as_posix(), os.path.realpath(path), path.is_dir()) for path in reversed(paths)]
+    while stack:
+        shown, real, is_folder = stack.pop()
+        if real in seen:
+            continue
+        seen.add(real)
+        if is_folder:
+            stack += reversed(_entries(shown, real, patterns, found))
+        else:
+            found.files.append(Path(real))
     return found
 
 
-def _reason_to_pass(path: Path, exclude: Sequence[str]) -> str | None:
-    if any(
-        fnmatch(path.as_posix(), pattern) or fnmatch(path.as_posix(), f"*/{pattern}") for pattern in exclude
+def passed_over_sentence(counts: Mapping[str, int]) -> str:
+    return f"Passed over: {', '.join(f'{why} ({count:,})' for why, count in counts.items())}."
+
+
+def _entries(shown: str, real: str, patterns: Sequence[str], found: Walk) -> list[tuple[str, str, bool]]:
+    try:
+        with os.scandir(real) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        found.unreadable.append(Skipped(Path(real), f"cannot list the folder: {error.strerror}"))
+        return []
+    if any(entry.name == CATALOGUE for entry in entries):
+        found.passed_over["libraries"] += 1
+        return []
+    taken = []
+    for entry in entries:
+        name = f"{shown}/{entry.name}"
+        try:
+            if why := ("excluded" if any(fnmatch(name, it) for it in patterns) else _reason_to_pass(entry)):
+                found.passed_over[why] += 1
+            else:
+                taken.append(
+                    (name, os.path.realpath(entry) if _is_link(entry) else entry.path, entry.is_dir())
+                )
+        except OSError as error:
+            found.unreadable.append(Skipped(Path(entry.path), error.strerror or str(error)))
+    return taken
+
+
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    """Any folder may be a Windows junction, which does not count as a symbolic link."""
+    return entry.is_symlink() or entry.is_dir()
+
+
+def _reason_to_pass(entry: os.DirEntry[str]) -> str | None:
+    name = entry.name.lower()
+    if name in _SYSTEM_FOLDERS:
+        return _SYSTEM_FOLDERS[name]
+    if name.startswith(".") or (
+        os.name == "nt" and getattr(entry.stat(), "st_file_attributes", 0) & _WINDOWS_HIDDEN
     ):
-        return "excluded"
-    if path.name.startswith("."):
         return "hidden files and folders"
-    if os.path.isdir(path):  # noqa: PTH112 (never raises)
-        is_library = os.path.exists(path / CATALOGUE)  # noqa: PTH110
-        return "libraries" if is_library else _SYSTEM_FOLDERS.get(path.name.lower())
-    if path.suffix.lower() in _PROXY_SUFFIXES:
+    if entry.is_dir():
+        return None
+    suffix = name[name.rfind(".") :]
+    if suffix in _PROXY_SUFFIXES:
         return "camera proxies"
-    return None if path.suffix.lower() in SUFFIXES else "other files"
+    if suffix not in SUFFIXES:
+        return "other files"
+    if entry.is_symlink():
+        entry.stat()  # raises for a broken link
+    return None if entry.is_file() else "other files"

@@ -1,99 +1,110 @@
-"""Run work in child processes, so that a decoder that crashes or hangs costs only its own task."""
+"""Where tasks run: in child processes of this machine, or of a cluster's workers."""
 
 import os
-import signal
-import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol
 
-import loky
+from reelfind.errors import InputError
+from reelfind.indexing.child import Child, CrashError
 
-from reelfind.errors import UnreachableError
-
-T = TypeVar("T")
-STALL_SECONDS = 300.0
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
-)
-_last_beat = time.monotonic()
+Task = Callable[[Any], Any]
+Watch = Callable[[float], None]
+_WORKER_BYTES = 1 << 30
 
 
-def beat() -> None:
-    """Tasks call this as they get on, to show that they have not hung."""
-    global _last_beat
-    _last_beat = time.monotonic()
+class Pool(Protocol):
+    def slots(self) -> int:
+        """How many tasks run at once."""
+
+    def submit(
+        self, task: Task, argument: Any, media: Path | None = None, watch: Watch | None = None
+    ) -> Future[Any]:
+        """Run `task(argument)`, which reads `media`. Where it can, `watch` hears how far the task is."""
 
 
-def _start_child(pulse: Path, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            if time.monotonic() - _last_beat < 2:
-                pulse.touch()
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-class Child:
-    """One process, replaced after a crash or a stall."""
+class Children:
+    """As many child processes as there are threads calling `run` at once."""
 
     def __init__(self) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="reelfind-")
-        self._pulse = Path(self._scratch.name) / "pulse"
-        self._executor: Any = None
+        self._lock = threading.Lock()
+        self._idle: list[Child] = []
+        self._busy: set[Child] = set()
+        self._closed = False
 
-    def run(self, task: Callable[..., T], *arguments: Any) -> T:
-        self._executor = self._executor or loky.ProcessPoolExecutor(
-            1, env=_ONE_THREAD, initializer=_start_child, initargs=(self._pulse, os.getpid())
-        )
-        self._pulse.touch()
-        future = self._executor.submit(task, *arguments)
-        while True:
-            try:
-                result: T = future.result(timeout=1)
-                return result
-            except BrokenExecutor as error:
-                self.kill()
-                raise UnreachableError("the process that read it crashed") from error
-            except TimeoutError as error:
-                if time.time() - self._pulse.stat().st_mtime > STALL_SECONDS:
-                    self.kill()
-                    raise UnreachableError(f"reading it stalled for {STALL_SECONDS:.0f} s") from error
+    def run(self, task: Task, argument: Any, watch: Watch | None = None) -> Any:
+        try:
+            return self._attempt(task, argument, watch)
+        except CrashError:
+            # It may have been killed from outside. Only a second crash is laid at the file's door.
+            return self._attempt(task, argument, watch)
 
-    def kill(self) -> None:
-        executor, self._executor = self._executor, None
-        if executor:
-            executor.shutdown(kill_workers=True)
+    def _attempt(self, task: Task, argument: Any, watch: Watch | None) -> Any:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            while self._idle and not self._idle[-1].alive:
+                self._idle.pop().kill()
+            child = self._idle.pop() if self._idle else Child()
+            self._busy.add(child)
+        try:
+            return child.run(task, argument, watch)
+        finally:
+            with self._lock:
+                self._busy.remove(child)
+                self._idle.append(child)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            children = [*self._idle, *self._busy]
+        for child in children:
+            child.kill()
 
 
-_children: dict[threading.Thread, Child] = {}
+class _LocalPool:
+    def __init__(self, count: int) -> None:
+        self._count, self._children, self._threads = count, Children(), ThreadPoolExecutor(count)
+
+    def slots(self) -> int:
+        return self._count
+
+    def submit(
+        self, task: Task, argument: Any, media: Path | None = None, watch: Watch | None = None
+    ) -> Future[Any]:
+        return self._threads.submit(self._children.run, task, argument, watch)
+
+    def close(self) -> None:
+        self._children.close()
+        self._threads.shutdown(cancel_futures=True)
 
 
-def in_child(task: Callable[..., T], *arguments: Any) -> T:
-    """Run the task in the calling thread's own child process."""
-    thread = threading.current_thread()
-    if thread not in _children:
-        _children[thread] = Child()
-    return _children[thread].run(task, *arguments)
+def _default_jobs() -> int:
+    """A job for each core, as far as the memory goes."""
+    from loky import cpu_count
+
+    if not hasattr(os, "sysconf"):
+        return int(cpu_count())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(int(cpu_count()), round(memory / _WORKER_BYTES) - 1))
 
 
 @contextmanager
-def workers(jobs: int | None, cluster: str | None) -> Iterator[tuple[Executor, int]]:
-    """An executor to submit `in_child` to, and how many tasks it runs at once."""
-    count, slots = jobs or loky.cpu_count(), []
-    executor = ThreadPoolExecutor(count, initializer=lambda: slots.append(threading.current_thread()))
+def workers(jobs: int | None, cluster: str | None) -> Iterator[Pool]:
+    """No process starts before the first task, and none outlives the block. A cluster has its own `jobs`."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    if cluster:
+        from reelfind.indexing.cluster import cluster_pool
+
+        with cluster_pool(cluster) as remote:
+            yield remote
+        return
+    pool = _LocalPool(jobs or _default_jobs())
     try:
-        yield executor, count
+        yield pool
     finally:
-        executor.shutdown(wait=False, cancel_futures=True)
-        for thread in slots:
-            if child := _children.pop(thread, None):
-                child.kill()
+        pool.close()

@@ -4,17 +4,19 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from fractions import Fraction
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from reelfind.errors import LibraryError
 from reelfind.types import MediaInfo, Source
 
 FORMAT = 1
 CATALOGUE, SEGMENTS, DERIVED = "catalogue.sqlite", "segments", "derived"
+TABLES = ("state", "channels", "contents", "files", "recordings", "spans", "segments")
+"""Each refers only to those before it."""
 
-_SCHEMA = f"""
+SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
 BEGIN;
 CREATE TABLE state (generation TEXT NOT NULL);  -- changes with every commit
 INSERT INTO state VALUES (hex(randomblob(8)));
@@ -22,14 +24,17 @@ CREATE TABLE channels (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
 CREATE TABLE contents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     fingerprint TEXT NOT NULL UNIQUE,
-    info TEXT NOT NULL
+    info TEXT NOT NULL,
+    note TEXT  -- what part of it could not be read
 );
 CREATE TABLE files (
-    path TEXT PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL UNIQUE,  -- as `key` gives it
     stamp TEXT NOT NULL,  -- size and time of change; empty when the file must be looked at again
     parts TEXT,
     content INTEGER REFERENCES contents,
-    reason TEXT  -- why it was skipped or, beside a content, why only part of it was read
+    reason TEXT,  -- why it was skipped or, beside a content, why it must be looked at again
+    drive TEXT  -- where its drive was mounted, which tells a moved file from an unplugged one
 );
 CREATE INDEX files_by_content ON files (content);
 CREATE TABLE recordings (
@@ -56,40 +61,87 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+ORPHANS = "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)"
+"""Contents whose file has changed. They stay until an `add` ends, in case they turn up under another name."""
+
+
+class DamagedError(LibraryError):
+    """Some of a library's own files are missing or corrupt."""
+
+    def __init__(self, damage: str) -> None:
+        super().__init__(damage)
+        self.damage = damage
+
+    def __str__(self) -> str:
+        return f"{self.damage} Run `reelfind verify --repair`."
+
+
+def key(path: PurePath | str) -> bytes:
+    """A path to bind as `CAST(? AS TEXT)`. A str will not do, since file names need not be valid Unicode."""
+    return str(path).encode(errors="surrogatepass")
+
+
+def open_database(path: Path | str) -> sqlite3.Connection:
+    """Without implicit transactions. The default rollback journal works on network drives."""
+    database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    database.text_factory = lambda text: text.decode(errors="surrogatepass")
+    return database
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turn SQLite's errors into the library's."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise DamagedError(f"The catalogue of {folder} is damaged: {error}.") from error
+        raise LibraryError(f"Cannot use the catalogue of {folder}: {error}. What it held is safe.") from error
+
 
 @contextmanager
 def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """A connection without implicit transactions. The default rollback journal works on network drives."""
     path = folder / CATALOGUE
-    missing = LibraryError(f"There is no library at {folder}. Make one with `reelfind add`.")
-    if not create and not path.is_file():
-        raise missing
-    try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise LibraryError(
-                    f"The library at {folder} has format {version}, and this reelfind reads up to "
-                    f"format {FORMAT}. Upgrade reelfind."
-                )
-            if version == 0:
-                if not create:
-                    raise missing
-                database.executescript(_SCHEMA)
-            database.execute("PRAGMA foreign_keys = ON")
-            yield database
-    except sqlite3.DatabaseError as error:
-        raise LibraryError(f"Cannot use the catalogue of {folder}: {error}.") from error
+    if not path.is_file():
+        _check_creation(folder, create)
+    with explained(folder), closing(open_database(path)) as database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise LibraryError(
+                f"The library at {folder} has format {version}, and this reelfind reads up to "
+                f"format {FORMAT}. Upgrade reelfind."
+            )
+        if version == 0:
+            _check_creation(folder, create)
+            database.executescript(SCHEMA)
+        database.execute("PRAGMA foreign_keys = ON")
+        yield database
+
+
+def _check_creation(folder: Path, create: bool) -> None:
+    # A new catalogue would disown the segments, and the next sweep would delete them.
+    if any((folder / SEGMENTS).glob("*.safetensors")):
+        raise DamagedError(f"The catalogue of {folder} is missing or empty.")
+    if not create:
+        raise LibraryError(f"There is no library at {folder}. Make one with `reelfind add`.")
+
+
+def generation(database: sqlite3.Connection) -> str:
+    return str(database.execute("SELECT max(generation) FROM state").fetchone()[0])
+
+
+def channels(database: sqlite3.Connection) -> dict[str, dict[str, object]]:
+    return {name: json.loads(text) for name, text in database.execute("SELECT name, settings FROM channels")}
 
 
 def info_to_json(info: MediaInfo) -> str:
-    return json.dumps(asdict(info), default=str)
+    return json.dumps(vars(info), default=str, separators=(",", ":"))
 
 
 def info_from_json(text: str) -> MediaInfo:
-    values = json.loads(text)
+    values = {name: tuple(it) if isinstance(it, list) else it for name, it in json.loads(text).items()}
     values["rate"] = values["rate"] and Fraction(values["rate"])
-    values["part_durations"] = tuple(values["part_durations"])
     return MediaInfo(**values)
 
 

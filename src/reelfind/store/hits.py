@@ -64,10 +64,8 @@ def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -
     """Sentences on footage in the scope that one of the channels has yet to index."""
     notes = []
     for channel in channels:
-        missing = np.append(snapshot.spans_within(scope), False)
-        for segment in snapshot.segments(channel):
-            missing[snapshot.spans.positions(segment)] = False
-        if count := len(np.unique(snapshot.spans.recording[missing[:-1]])):
+        missing = snapshot.spans_within(scope) & snapshot.unindexed(channel)
+        if count := len(np.unique(snapshot.spans.recording[missing])):
             notes.append(
                 f"Some footage was not searched: the {channel} channel has yet to index all of "
                 f"{count} file{'s' * (count > 1)}. Run `reelfind add` to finish."

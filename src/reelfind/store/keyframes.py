@@ -1,4 +1,4 @@
-"""Read a library's keyframes: their times, their thumbnails, and the rows of the channels that describe them."""
+"""Read a library's keyframes: their times, their thumbnails, and the rows that describe them."""
 
 import numpy as np
 

@@ -8,19 +8,20 @@ import mmap
 import os
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from reelfind.errors import LibraryError
+from reelfind.store.catalogue import DamagedError
 from reelfind.types import Array, Columns
 
 if sys.platform != "win32":
     import fcntl
+    import resource
 
 _SPANS, _BOUNDS = "spans", "bounds/"
 _KINDS = {"U": "u", "I": "i", "F": "f"}
@@ -38,25 +39,27 @@ class Piece(NamedTuple):
 class Segment:
     """Holding one keeps its file from being deleted. It pickles as its path."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, hold: bool = True) -> None:
         self.path = path
         try:
             descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             try:
-                _lock(descriptor, exclusive=False)
+                if hold:
+                    with suppress(OSError):  # a file system without locks has no writer either
+                        _lock(descriptor, exclusive=False)
                 # The map keeps its own copy of the descriptor, and with it the lock.
                 self.arrays = _mapped_arrays(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
             finally:
                 os.close(descriptor)
             self.spans: Array = self.arrays[_SPANS]
             """The id of each piece's span. A removed span stays here until the segment is rewritten."""
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise LibraryError(
-                f"Cannot read the segment {path}: {error}. Run `reelfind verify --repair`."
-            ) from error
+        except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise DamagedError(f"The segment {path} is missing or damaged.") from error
+        except OSError as error:
+            raise LibraryError(f"Cannot read the segment {path}: {error.strerror}.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, (self.path,)
+        return _borrowed, (self.path,)
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
@@ -86,8 +89,29 @@ def open_segment(path: Path) -> Segment:
     return _open_segments.get(path) or _open_segments.setdefault(path, Segment(path))
 
 
-# A cluster's worker keeps its segments mapped between searches.
-_reopened = lru_cache(maxsize=128)(open_segment)
+_borrowed_segments: dict[Path, Segment] = {}
+
+
+def _borrowed(path: Path) -> Segment:
+    """A cluster's worker keeps segments mapped between searches, and leaves holding them to its client."""
+    segment = _borrowed_segments.get(path)
+    if segment is None:
+        for other in list(_borrowed_segments):
+            if not other.exists():
+                _borrowed_segments.pop(other, None)
+        allow_open(len(_borrowed_segments))
+        segment = _borrowed_segments[path] = Segment(path, hold=False)
+    return segment
+
+
+def allow_open(segments: int) -> None:
+    """Each map takes a file descriptor, and a process starts with as few as 256."""
+    if sys.platform != "win32":
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * segments + 128
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
 
 
 def _mapped_arrays(memory: mmap.mmap) -> Columns:
@@ -102,20 +126,43 @@ def _mapped_arrays(memory: mmap.mmap) -> Columns:
     return arrays
 
 
-def write_segment(path: Path, pieces: Sequence[Piece], pack: Layout) -> None:
-    """Write and sync. Columns are integers or floats, and pieces are stored in order of span id."""
-    from safetensors.numpy import save
-
+def write_segment(path: Path, pieces: Sequence[Piece], pack: Layout) -> str:
+    """Write, sync, and return the checksum. Columns are integers or floats; pieces go in order of span id."""
     pieces = sorted(pieces, key=lambda piece: piece.span)
     names = list(pieces[0].columns)
     arrays = dict(pack({name: np.concatenate([piece.columns[name] for piece in pieces]) for name in names}))
     arrays[_SPANS] = np.array([piece.span for piece in pieces], np.int64)
     for name in names:
         arrays[_BOUNDS + name] = np.cumsum([0, *(len(piece.columns[name]) for piece in pieces)])
+    digest = hashlib.sha256()
     with path.open("xb") as file:
-        file.write(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
+        for block in _blocks(arrays):
+            file.write(block)
+            digest.update(block)
         file.flush()
         os.fsync(file.fileno())
+    return digest.hexdigest()
+
+
+def _blocks(arrays: Columns) -> Iterator[bytes | memoryview]:
+    """A safetensors file, piece by piece. The library's own writer would copy it all in memory, twice."""
+    # The widest types come first, so that every array is aligned.
+    ordered = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    letters = {kind: letter for letter, kind in _KINDS.items()}
+    entries, offset = {}, 0
+    for name, array in ordered:
+        dtype = f"{letters[array.dtype.kind]}{8 * array.itemsize}"
+        entries[name] = {
+            "dtype": dtype,
+            "shape": array.shape,
+            "data_offsets": (offset, offset + array.nbytes),
+        }
+        offset += array.nbytes
+    header = json.dumps(entries).encode()
+    header += b" " * (-(8 + len(header)) % 64)
+    yield len(header).to_bytes(8, "little") + header
+    for _, array in ordered:
+        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def checksum(path: Path) -> str:

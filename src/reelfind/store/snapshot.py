@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import json
+import sqlite3
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +20,7 @@ import numpy as np
 from reelfind.errors import InputError, LibraryError
 from reelfind.store import catalogue
 from reelfind.store.rows import Rows, Spans
-from reelfind.store.segment import Segment, open_segment
+from reelfind.store.segment import Segment, allow_open, open_segment
 from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings
 
 T = TypeVar("T")
@@ -34,6 +36,22 @@ def threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cpu_count())
 
 
+class _Copy:
+    """The catalogue in memory. Copying its pages is many times quicker than making objects of its rows."""
+
+    def __init__(self, folder: Path, original: sqlite3.Connection) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._database = catalogue.open_database(":memory:")
+        original.backup(self._database)
+
+    def __del__(self) -> None:
+        self._database.close()
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        with self._lock, catalogue.explained(self._folder):
+            return self._database.execute(sql, values).fetchall()
+
+
 class Snapshot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -45,30 +63,25 @@ class Snapshot:
         with catalogue.connect(folder) as database:
             # No writer can commit, and so none can delete a segment, until this transaction ends.
             database.execute("BEGIN")
-            (self.generation,) = database.execute("SELECT generation FROM state").fetchone()
-            self.channels: dict[str, Settings] = {
-                name: json.loads(text) for name, text in database.execute("SELECT * FROM channels")
-            }
-            for name, channel in database.execute("SELECT name, channel FROM segments ORDER BY rowid"):
+            self.generation = catalogue.generation(database)
+            self.channels: dict[str, Settings] = dict(catalogue.channels(database))
+            self.query = _Copy(folder, database).query
+            """Runs SQL, with its values, on the catalogue as it was."""
+            names = self.query("SELECT name, channel FROM segments ORDER BY rowid")
+            allow_open(len(names))
+            for name, channel in names:
                 self._segments[channel].append(open_segment(folder / catalogue.SEGMENTS / name))
-            spans = database.execute("SELECT id, recording, start, end FROM spans ORDER BY recording, start")
-            self.spans = _span_arrays(spans)
-            self._recordings = {
-                row[0]: row[1:]
-                for row in database.execute(
-                    "SELECT recordings.id, content, region, area, info FROM recordings"
-                    " JOIN contents ON contents.id = content"
-                )
-            }
-            self._files: dict[int, list[tuple[str, str | None]]] = defaultdict(list)
-            for content, path, parts in database.execute(
-                "SELECT content, path, parts FROM files WHERE content IS NOT NULL ORDER BY path"
-            ):
-                self._files[content].append((path, parts))
+        self.spans = _span_arrays(
+            self.query(
+                "SELECT id, recording, start, end FROM spans WHERE recording NOT IN"
+                f" (SELECT id FROM recordings WHERE content IN ({catalogue.ORPHANS}))"
+                " ORDER BY recording, start"
+            )
+        )
 
     def is_current(self) -> bool:
         with catalogue.connect(self.folder) as database:
-            return bool(database.execute("SELECT generation FROM state").fetchone()[0] == self.generation)
+            return catalogue.generation(database) == self.generation
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once for this state of the library."""
@@ -101,20 +114,49 @@ class Snapshot:
         return list((self._spread or threads().map)(search, segments, *others))
 
     def recording(self, recording: int) -> Recording:
-        content, region, area, info = self._recordings[recording]
-        sources = tuple(catalogue.source_from_row(*row) for row in self._files[content])
-        return Recording(
-            int(recording), sources, catalogue.info_from_json(info), region, Box(*json.loads(area))
+        return self.memo(("recording", recording), lambda: self._recording(int(recording)))
+
+    def _recording(self, recording: int) -> Recording:
+        rows = self.query(
+            "SELECT path, parts, region, area, info FROM recordings"
+            " JOIN contents ON contents.id = recordings.content"
+            " JOIN files ON files.content = contents.id WHERE recordings.id = ? ORDER BY path",
+            recording,
         )
+        if not rows:
+            raise KeyError(recording)
+        sources = tuple(catalogue.source_from_row(path, parts) for path, parts, *_ in rows)
+        *_, region, area, info = rows[0]
+        return Recording(recording, sources, catalogue.info_from_json(info), region, Box(*json.loads(area)))
 
     def recordings(self) -> Iterator[Recording]:
-        return map(self.recording, self._recordings)
+        return map(self._recording, np.unique(self.spans.recording).tolist())
+
+    def _paths(self) -> list[tuple[str, int]]:
+        """Every file with each of its recordings."""
+        sql = "SELECT path, recordings.id FROM recordings JOIN files USING (content) ORDER BY 2, 1"
+        return self.memo("paths", lambda: self.query(sql))
+
+    def unindexed(self, channel: str) -> Array:
+        """For each span position, whether the channel has yet to index it."""
+        missing = np.ones(len(self.spans.id) + 1, bool)
+        for segment in self.segments(channel):
+            missing[self.spans.positions(segment)] = False  # removed spans land on the spare last one
+        return missing[:-1]
+
+    def unfinished_files(self) -> list[Path]:
+        lacking = {it for name in self.channels for it in self.spans.recording[self.unindexed(name)].tolist()}
+        return sorted({Path(path) for path, it in self._paths() if it in lacking}) if lacking else []
 
     def recordings_of(self, file: PathLike) -> list[Recording]:
         """A file's recordings, one for each region, by its path or else by a unique end of its path."""
-        by_path, by_name = self.memo("names", self._name_tables)
-        found = by_path.get(str(Path(file).resolve())) or by_path.get(str(file))
+        sql = "SELECT recordings.id FROM recordings JOIN files USING (content) WHERE path = CAST(? AS TEXT)"
+        rows = self.query(sql, catalogue.key(Path(file).resolve())) or self.query(
+            sql, catalogue.key(str(file))
+        )
+        found = sorted(recording for (recording,) in rows)
         if not found:
+            by_path, by_name = self.memo("names", self._name_tables)
             wanted = [part.casefold() for part in PureWindowsPath(file).parts] or [""]
             # Of the files with that name, those whose folders agree furthest with the ones given.
             agreement = {path: _shared_folders(wanted, path) for path in by_name.get(wanted[-1], [])}
@@ -139,9 +181,8 @@ class Snapshot:
     def _name_tables(self) -> tuple[dict[str, list[int]], dict[str, list[str]]]:
         by_path: dict[str, list[int]] = defaultdict(list)
         by_name: dict[str, list[str]] = defaultdict(list)
-        for recording, (content, *_) in self._recordings.items():
-            for path, _ in self._files[content]:
-                by_path[path].append(recording)
+        for path, recording in self._paths():
+            by_path[path].append(recording)
         for path in by_path:
             name = path.replace("\\", "/").rpartition("/")[2].casefold()
             for key in {name, name.rpartition(".")[0] or name}:
@@ -153,11 +194,9 @@ class Snapshot:
         inside: Array = (self.spans.end >= scope.start) & (self.spans.start < scope.end)
         if scope.paths:
             fits = path_filter(scope)
-            chosen = [
-                recording
-                for recording, (content, *_) in self._recordings.items()
-                if any(fits(path) for path, _ in self._files[content])
-            ]
+            chosen = self.memo(
+                ("scope", scope.paths), lambda: [recording for path, recording in self._paths() if fits(path)]
+            )
             if not chosen:
                 raise InputError(f"No file in the library fits {' or '.join(scope.paths)}.")
             inside &= np.isin(self.spans.recording, chosen)

@@ -1,11 +1,18 @@
 """What a library holds, for people."""
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from reelfind.store import catalogue
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import MediaInfo
+
+_FILES = "files LEFT JOIN contents ON contents.id = content"
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,11 @@ class Status:
     channels: list[str]
     skipped: list[Skipped]
     offline: list[Path]
+    """Not found just now. They are searched all the same."""
+    unfinished: list[Path]
+    """The next `add` will finish them."""
+    partial: list[Skipped]
+    """Indexed as far as they could be read."""
 
 
 @dataclass(frozen=True)
@@ -36,17 +48,21 @@ class FileEntry:
 
 def list_files(folder: Path, containing: str = "", offset: int = 0, limit: int = -1) -> list[FileEntry]:
     """In order of path. Only the files returned are looked for on disk."""
+    wanted = containing.casefold()
     with catalogue.connect(folder) as database:
+        database.create_function(
+            "fits", 1, lambda path: wanted in path.decode(errors="surrogatepass").casefold()
+        )
         rows = database.execute(
-            "SELECT files.rowid, path, reason, info FROM files LEFT JOIN contents ON contents.id = content"
-            " WHERE instr(lower(path), lower(?)) ORDER BY path LIMIT ? OFFSET ?",
-            (containing, limit, offset),
+            f"SELECT files.id, path, coalesce(reason, note), info FROM {_FILES}"
+            " WHERE ? OR fits(CAST(path AS BLOB)) ORDER BY path LIMIT ? OFFSET ?",
+            (not wanted, limit, offset),
         ).fetchall()
     return [
         FileEntry(
             id=number,
             file=Path(path),
-            state="skipped" if info is None else "indexed" if Path(path).exists() else "offline",
+            state="skipped" if info is None else "indexed" if os.path.exists(path) else "offline",  # noqa: PTH110
             reason=reason,
             info=info and catalogue.info_from_json(info),
         )
@@ -55,17 +71,46 @@ def list_files(folder: Path, containing: str = "", offset: int = 0, limit: int =
 
 
 def status(folder: Path) -> Status:
-    entries = list_files(folder)
-    with catalogue.connect(folder) as database:
-        channels = [
-            name for (name,) in database.execute("SELECT name FROM channels WHERE name != 'keyframes'")
-        ]
-        (size,) = database.execute("SELECT coalesce(sum(bytes), 0) FROM segments").fetchone()
-    return Status(
-        files=sum(entry.info is not None for entry in entries),
-        seconds=sum(entry.info.duration for entry in entries if entry.info),
-        bytes=size + (folder / catalogue.CATALOGUE).stat().st_size,
-        channels=channels,
-        skipped=[Skipped(entry.file, entry.reason or "") for entry in entries if entry.state == "skipped"],
-        offline=[entry.file for entry in entries if entry.state == "offline"],
+    snapshot = Snapshot(folder)
+    rows = snapshot.query(
+        f"SELECT path, content, coalesce(reason, note), json_extract(info, '$.duration') FROM {_FILES}"
+        " ORDER BY path"
     )
+    indexed = [row for row in rows if row[1] is not None]
+    present = _presence()
+    return Status(
+        files=len(indexed),
+        seconds=float(sum(seconds for *_, seconds in indexed)),
+        bytes=_size(folder),
+        channels=[name for name in snapshot.channels if name != "keyframes"] or list(snapshot.channels),
+        skipped=[Skipped(Path(path), reason) for path, content, reason, _ in rows if content is None],
+        offline=[Path(path) for path, *_ in indexed if not present(path)],
+        unfinished=snapshot.unfinished_files(),
+        partial=[Skipped(Path(path), reason) for path, _, reason, _ in indexed if reason],
+    )
+
+
+def _presence() -> Callable[[str], bool]:
+    """Lists each folder once: asking a network drive for every file would take minutes."""
+
+    @cache
+    def names(folder: str) -> frozenset[str] | None:
+        try:
+            return frozenset(os.listdir(folder))  # noqa: PTH208
+        except OSError:
+            return None
+
+    def present(path: str) -> bool:
+        folder, name = os.path.split(path)
+        listed = names(folder)
+        return listed is not None and (name in listed or os.path.exists(path))  # noqa: PTH110 (another case)
+
+    return present
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # a writer may be at work
+            total += path.stat().st_size if path.is_file() else 0
+    return total

@@ -1,53 +1,63 @@
 """The one writer. Segments are written and synced first, then published in one transaction."""
 
+import gc
 import os
 import sqlite3
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from reelfind.errors import LibraryError
-from reelfind.store import catalogue
-from reelfind.store.segment import (
-    Layout,
-    Piece,
-    Segment,
-    checksum,
-    delete_unless_held,
-    open_segment,
-    write_segment,
-)
+from reelfind.store import backup, catalogue
+from reelfind.store.segment import Layout, Piece, Segment, delete_unless_held, open_segment, write_segment
 
-_SUFFIX = ".safetensors"
+SUFFIX, _LOCK = ".safetensors", "writer.lock"
+_MAY_PRECEDE = (catalogue.SEGMENTS, _LOCK, "saved.", ".", "lost+found", "desktop.ini", "Thumbs.db")
+"""How the names may start in a folder that is yet to become a library."""
+
+Entry = tuple[str, str, int, str]
+"""A segment's row in the catalogue."""
 
 
 class Writer:
+    """A transaction is always open, so that many files share one sync. Readers see only what is committed."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self.database = folder, database
+        # Spilling uncommitted pages to the file would lock readers out until the commit.
+        database.executescript("PRAGMA cache_spill = OFF; PRAGMA secure_delete = ON; BEGIN")
+        self._committed = database.total_changes
+
+    def commit(self) -> None:
+        if self.database.total_changes > self._committed:
+            self.database.execute("UPDATE state SET generation = hex(randomblob(8))")
+            self.database.execute("COMMIT")
+            self.database.execute("BEGIN")
+            self._committed = self.database.total_changes
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.database:
-            self.database.execute("BEGIN IMMEDIATE")
-            yield
-            self.database.execute("UPDATE state SET generation = hex(randomblob(8))")
+        yield
+        self.commit()
 
-    def write(self, channel: str, pieces: Sequence[Piece], pack: Layout) -> tuple[str, str, int, str]:
-        """Write a segment that no reader sees until `publish` is given the returned row."""
-        path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{_SUFFIX}"
-        write_segment(path, pieces, pack)
+    def write(self, channel: str, pieces: Sequence[Piece], pack: Layout) -> Entry:
+        """Write a segment that no reader sees until `publish` is given the returned entry."""
+        path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{SUFFIX}"
+        path.parent.mkdir(exist_ok=True)
+        checksum = write_segment(path, pieces, pack)
         if sys.platform != "win32":
             descriptor = os.open(path.parent, os.O_RDONLY)
-            os.fsync(descriptor)
+            with suppress(OSError):  # some network file systems cannot sync a folder
+                os.fsync(descriptor)
             os.close(descriptor)
-        return path.name, channel, path.stat().st_size, checksum(path)
+        return path.name, channel, path.stat().st_size, checksum
 
-    def publish(self, added: Sequence[tuple[str, str, int, str]], dropped: Sequence[str] = ()) -> None:
-        """Call inside a transaction."""
+    def publish(self, added: Sequence[Entry], dropped: Sequence[str] = ()) -> None:
+        """Takes effect with the next commit."""
         self.database.executemany("INSERT INTO segments VALUES (?, ?, ?, ?)", added)
         self.database.executemany("DELETE FROM segments WHERE name = ?", [(name,) for name in dropped])
 
@@ -55,33 +65,115 @@ class Writer:
         names = self.database.execute("SELECT name FROM segments WHERE channel = ?", (channel,)).fetchall()
         return [open_segment(self.folder / catalogue.SEGMENTS / name) for (name,) in names]
 
+    def drop_orphans(self) -> None:
+        """Forget the contents that no file has any more."""
+        self.database.execute(f"DELETE FROM contents WHERE id IN ({catalogue.ORPHANS})")
+
     def sweep(self) -> None:
         """Delete the segments that were merged away or never published, and what was derived from them."""
-        live = {name for (name,) in self.database.execute("SELECT name FROM segments")}
-        for folder in (catalogue.SEGMENTS, catalogue.DERIVED):
-            for path in (self.folder / folder).glob(f"*{_SUFFIX}*"):
-                if path.name.partition(_SUFFIX)[0] + _SUFFIX not in live:
-                    delete_unless_held(path)
+        for path in _unpublished(self.folder, self.database):
+            delete_unless_held(path)
+
+    def erase_derived(self) -> None:
+        """What is derived from the whole library holds traces of every file. Searches make it anew."""
+        for path in (self.folder / catalogue.DERIVED).rglob("*"):
+            with suppress(OSError):  # a folder or, on Windows, a file in use
+                path.unlink()
+
+
+def _unpublished(folder: Path, database: sqlite3.Connection) -> list[Path]:
+    live = {name for (name,) in database.execute("SELECT name FROM segments")}
+    paths = [
+        path for it in (catalogue.SEGMENTS, catalogue.DERIVED) for path in (folder / it).glob(f"*{SUFFIX}*")
+    ]
+    return [path for path in paths if path.name.partition(SUFFIX)[0] + SUFFIX not in live]
+
+
+def lingering(folder: Path) -> list[Path]:
+    """The old segments that readers have kept from being deleted."""
+    with catalogue.connect(folder) as database:
+        return _unpublished(folder, database)
 
 
 @contextmanager
-def writing(folder: Path, create: bool = False) -> Iterator[Writer]:
+def locked(folder: Path) -> Iterator[None]:
+    """The right to change the library. The system releases it when a process dies."""
     try:
-        with ExitStack() as stack:
-            if create:
-                (folder / catalogue.SEGMENTS).mkdir(parents=True, exist_ok=True)
-            else:
-                stack.enter_context(catalogue.connect(folder))
-            stack.enter_context(FileLock(folder / "writer.lock", timeout=0))
-            writer = Writer(folder, stack.enter_context(catalogue.connect(folder, create)))
-            writer.sweep()
-            yield writer
-            writer.sweep()
+        with FileLock(folder / _LOCK, timeout=0):
+            yield
     except Timeout as error:
         raise LibraryError(
             f"Another process is writing to the library at {folder}. Try again when it has finished."
         ) from error
     except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> LibraryError:
+    reason = error.strerror or error
+    return LibraryError(f"Cannot write to the library at {folder}: {reason}. What it held is safe.")
+
+
+@contextmanager
+def writing(folder: Path, create: bool = False) -> Iterator[Writer]:
+    """Commits at the end. A library made here is taken away again if this fails before indexing anything."""
+    new = create and not os.path.exists(folder / catalogue.CATALOGUE)  # noqa: PTH110 (never raises)
+    if not new:
+        with catalogue.connect(folder, create):
+            pass  # leave no lock file in a folder that is not ours to write to
+    made = _make_folder(folder) if new else []
+    try:
+        with locked(folder):
+            try:
+                with catalogue.connect(folder, create) as database, _session(folder, database) as writer:
+                    yield writer
+            except BaseException:
+                if new and not any((folder / catalogue.SEGMENTS).glob("*")):
+                    _take_away(folder)
+                raise
+    except BaseException:
+        for path in made:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+
+
+@contextmanager
+def _session(folder: Path, database: sqlite3.Connection) -> Iterator[Writer]:
+    writer = Writer(folder, database)
+    try:
+        yield writer
+        writer.commit()
+    except BaseException:
+        database.rollback()
+        with suppress(sqlite3.Error):
+            writer.sweep()
+        raise
+    writer.sweep()
+    if _unpublished(folder, database):
+        gc.collect()  # a snapshot that nobody uses any more may hold them
+        writer.sweep()
+    backup.back_up(folder, database)
+
+
+def _make_folder(folder: Path) -> list[Path]:
+    """Returns the folders that did not exist, innermost first."""
+    try:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        others = [path for path in folder.iterdir() if not path.name.startswith(_MAY_PRECEDE)]
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    if others and not (folder / catalogue.SEGMENTS).is_dir() and not (folder / _LOCK).exists():
         raise LibraryError(
-            f"Cannot write to the library at {folder}: {error.strerror}. What it held is safe."
-        ) from error
+            f"{folder} is not a library, and holds other files ({others[0].name}). "
+            "Name a new or empty folder."
+        )
+    return made
+
+
+def _take_away(folder: Path) -> None:
+    with suppress(OSError):
+        for path in (*folder.glob(f"{catalogue.CATALOGUE}*"), *folder.glob(backup.PATTERN), folder / _LOCK):
+            path.unlink()
+        (folder / catalogue.SEGMENTS).rmdir()

@@ -1,0 +1,108 @@
+"""`reelfind status`, `remove`, `relink` and `verify`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reelfind.cli.add import counted, indexing_progress
+from reelfind.cli.common import LibraryOption, open_library, say
+from reelfind.errors import LibraryError
+
+commands = typer.Typer()
+_LISTED = 20
+
+
+class _Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+def _listing(title: str, lines: Sequence[object]) -> list[str]:
+    if not lines:
+        return []
+    more = [f"and {len(lines) - _LISTED:,} more"] * (len(lines) > _LISTED)
+    return [f"{title} ({len(lines):,}):", *(f"  {line}" for line in [*lines[:_LISTED], *more])]
+
+
+@commands.command()
+def status(
+    format: Annotated[
+        _Format, typer.Option(help="JSON lists every file that the table counts.")
+    ] = _Format.table,
+    library: LibraryOption = None,
+) -> None:
+    """Show what the library holds, and what was skipped or is offline."""
+    from rich.filesize import decimal
+
+    opened = open_library(library)
+    found = opened.status()
+    if format == _Format.json:
+        typer.echo(json.dumps({"library": opened.path} | asdict(found), default=str, indent=2))
+        return
+    lines = [
+        f"Library   {opened.path}",
+        f"Files     {found.files:,}",
+        f"Footage   {timedelta(seconds=round(found.seconds))}",
+        f"Size      {decimal(found.bytes)}",
+        f"Channels  {', '.join(found.channels)}",
+        *_listing("Skipped", [f"{it.file}: {it.reason}" for it in found.skipped]),
+        *_listing("Read in part", [f"{it.file}: {it.reason}" for it in found.partial]),
+        *_listing("Unfinished; `reelfind add` goes on with them", found.unfinished),
+        *_listing("Offline, and still searched; `reelfind relink` follows a move", found.offline),
+    ]
+    typer.echo("\n".join(lines).encode(errors="backslashreplace").decode())
+
+
+@commands.command()
+def remove(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...")], library: LibraryOption = None
+) -> None:
+    """Forget files, or all under a folder, and erase their thumbnails. The media stay untouched."""
+    from reelfind.store.writer import lingering
+
+    if not all(paths):
+        raise typer.BadParameter("an empty path names nothing")
+    opened = open_library(library)
+    say(f"Removed {counted(opened.remove(paths), 'file')} from the library.")
+    if lingering(opened.path):
+        say(
+            "A running search or server still has their old index open. The next `add` or `remove` erases it."
+        )
+
+
+@commands.command()
+def relink(
+    old: Annotated[str, typer.Argument(help="A file or folder, as the library knows it.")],
+    new: Annotated[Path, typer.Argument(help="Where it is now.")],
+    library: LibraryOption = None,
+) -> None:
+    """Follow footage that has moved, also from another operating system."""
+    report = open_library(library).relink(old, new)
+    for line in _listing("Left as they were", [f"{it.file}: {it.reason}" for it in report.left]):
+        say(line)
+    say(f"Relinked {counted(report.count, 'file')}.")
+
+
+@commands.command()
+def verify(
+    repair: Annotated[bool, typer.Option("--repair", help="Index the affected files again.")] = False,
+    library: LibraryOption = None,
+) -> None:
+    """Check the catalogue and every segment's checksum."""
+    from reelfind.indexing import verify as checks
+
+    with indexing_progress() as progress:
+        found = checks.verify(open_library(library).path, repair, progress)
+    lines = [*(f"Repaired: {problem}" for problem in found.repaired), *found.problems]
+    for line in [*lines, *_listing("Affected files", found.affected), *found.notes]:
+        say(line)
+    if not found.whole:
+        advice = "Not all of it could be repaired." if repair else "Run `reelfind verify --repair`."
+        raise LibraryError(f"The library is damaged. {advice}")
+    say(f"The library is whole: the catalogue and {counted(found.segments, 'segment')} were checked.")

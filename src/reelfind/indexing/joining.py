@@ -1,0 +1,83 @@
+"""Which files are one recording: a camera's numbered parts, or a folder of numbered frames."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from pathlib import Path
+
+from reelfind.media.pictures import SUFFIXES as PICTURE_SUFFIXES
+from reelfind.types import Source
+
+_GOPRO = re.compile(r"G(?:OPR|([PHXS])(\d\d))(\d{4})", re.IGNORECASE)
+"""The chapter comes before the recording's number: GH010042, GH020042. Older ones go GOPR0042, GP010042."""
+_COUNTER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
+_TELLING = re.compile(
+    r"G[PHXS]\d{6}|\d{5}|VTS_\d+_\d|.*((part|pt|chapter|cd|reel)[ _.-]?\d+|[_.-]0\d+)\)?", re.I
+)
+"""Names that cameras and recorders give to the parts of a recording."""
+_LEAST_FRAMES_TO_SUGGEST = 25
+
+
+def _series(files: Sequence[Path]) -> Iterator[list[tuple[int, Path]]]:
+    """Files of one folder whose names differ only in a number, in order of it."""
+    series: dict[tuple[str, ...], list[tuple[int, Path]]] = defaultdict(list)
+    for path in files:
+        folder, suffix = str(path)[: -len(path.name)], path.suffix.lower()
+        if suffix not in PICTURE_SUFFIXES and (gopro := _GOPRO.fullmatch(path.stem)):
+            series[folder, suffix, (gopro[1] or "P").upper(), gopro[3], ""].append((int(gopro[2] or 0), path))
+        elif counter := _COUNTER.fullmatch(path.stem):
+            series[folder, suffix, counter[1], counter[3]].append((int(counter[2]), path))
+    return (sorted(numbered) for numbered in series.values() if len(numbered) > 1)
+
+
+def _parts(series: list[tuple[int, Path]]) -> Iterator[Source]:
+    """A missing number ends a recording: joining across it would shift every later time."""
+    if series[0][1].stem.upper().startswith("VTS_") and series[0][0] == 0:
+        series = series[1:]  # a DVD's menu
+    for _, run in groupby(enumerate(series), lambda item: item[1][0] - item[0]):
+        parts = tuple(path for _, (_, path) in run)
+        if len(parts) > 1:
+            yield Source(parts[0], parts)
+
+
+def sources_of(
+    files: Sequence[Path], join_parts: bool, frame_rate: float | None, known: Sequence[Source]
+) -> tuple[list[Source], list[str]]:
+    """The files as sources, and notes on them. What is `known` as joined stays so, and may grow."""
+    owners = {part: source for source in known for part in source.parts}
+    rates = {source.path: source.frame_rate for source in known}
+    joined: list[Source] = []
+    frames: dict[Path, list[tuple[int, Path]]] = {}
+    notes, suggestions = [], {}
+    for series in _series(files):
+        first = series[0][1]
+        if first.suffix.lower() in PICTURE_SUFFIXES:
+            frames[first.parent] = max(frames.get(first.parent, []), series, key=len)
+            continue
+        for source in _parts(series):
+            if join_parts or source.path in rates:
+                joined.append(source)
+            elif _TELLING.fullmatch(source.parts[1].stem):
+                suggestions["parts"] = (
+                    f"{source.path.name} to {source.parts[-1].name} in {source.path.parent} look like "
+                    "parts of one recording. To index them as one, add them with --join-parts."
+                )
+    for folder, series in frames.items():
+        even = len({b - a for (a, _), (b, _) in pairwise(series)}) == 1
+        if rate := frame_rate or rates.get(folder):
+            joined.append(Source(folder, tuple(path for _, path in series), float(rate)))
+            if not even:
+                notes.append(f"The numbers of the frames in {folder} have gaps. They play without a pause.")
+        elif even and len(series) >= _LEAST_FRAMES_TO_SUGGEST:
+            suggestions["frames"] = (
+                f"{folder} looks like numbered frames. To index them as one video, add it with --frame-rate."
+            )
+    for source in joined:
+        before = owners.get(source.parts[0])
+        left_out = set(before.parts) - set(source.parts) if before else set()
+        # Naming some of a recording's files must not cut off the others.
+        if not any(part.exists() for part in left_out) or (before and before.frame_rate != source.frame_rate):
+            owners |= dict.fromkeys(source.parts, source)
+    sources = {source.path: source for source in (owners.get(path) or Source(path) for path in files)}
+    return list(sources.values()), [*notes, *suggestions.values()]

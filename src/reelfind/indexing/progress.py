@@ -1,0 +1,70 @@
+"""How much of an `add` is done, in units that take about equally long."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from reelfind.media.pictures import SUFFIXES as PICTURE_SUFFIXES
+from reelfind.types import MediaInfo, Source
+
+_STILL_SECONDS = 3.0
+"""A still takes about as long to index as so much video."""
+_USUAL_BYTES_A_SECOND = 500_000
+
+
+class Progress(NamedTuple):
+    done: float
+    """In seconds of footage."""
+    total: float
+    """An estimate, which settles as files are opened."""
+    file: Path
+    files_done: int = 0
+    files: int = 0
+    """Those that need work."""
+
+
+@dataclass
+class _Kind:
+    """The files with one suffix. Their bit rates are alike, while DV and H.264 differ tenfold."""
+
+    waiting_bytes: float = 0.0
+    seen_bytes: float = 0.0
+    seen_seconds: float = 0.0
+
+    def seconds(self, size: float) -> float:
+        return size * (self.seen_seconds / self.seen_bytes if self.seen_bytes else 1 / _USUAL_BYTES_A_SECOND)
+
+
+class Gauge:
+    def __init__(self) -> None:
+        self.done = self.planned = 0.0
+        self.files = self.files_done = 0
+        self._kinds: dict[str, _Kind] = defaultdict(_Kind)
+
+    def _kind(self, source: Source, size: float) -> tuple[_Kind, float]:
+        suffix = "" if source.frame_rate else source.path.suffix.lower()
+        return self._kinds[
+            suffix
+        ], _STILL_SECONDS * _USUAL_BYTES_A_SECOND if suffix in PICTURE_SUFFIXES else size
+
+    def expect(self, source: Source, size: float) -> None:
+        kind, size = self._kind(source, size)
+        kind.waiting_bytes += size
+        self.files += 1
+
+    def measure(self, source: Source, size: float, info: MediaInfo | None) -> float:
+        """The file waits no longer. Returns what all of it weighs; the caller adds its share to `planned`."""
+        kind, size = self._kind(source, size)
+        kind.waiting_bytes -= size
+        if info is None or not (info.still or info.duration):
+            return kind.seconds(size)
+        seconds = _STILL_SECONDS if info.still else info.duration
+        kind.seen_bytes += size
+        kind.seen_seconds += seconds
+        return seconds
+
+    def reading(self, running: float, file: Path) -> Progress:
+        """`running` is the progress of the tasks under way."""
+        total = self.planned + sum(kind.seconds(kind.waiting_bytes) for kind in self._kinds.values())
+        return Progress(min(self.done + running, total), total, file, self.files_done, self.files)

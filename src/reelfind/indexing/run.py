@@ -1,0 +1,244 @@
+"""One pass of `add` over its files: hand out the work, and commit the results as they come."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.indexing.ledger import Ledger
+from reelfind.indexing.merging import merge
+from reelfind.indexing.places import size_in, stamp_of
+from reelfind.indexing.progress import Gauge, Progress
+from reelfind.indexing.tasks import Inspection, SpanResult, SpanTask, index_span, inspect
+from reelfind.indexing.workers import Pool
+from reelfind.store.backup import back_up
+from reelfind.store.status import Skipped
+from reelfind.types import Box, MediaInfo, Source
+
+COMMIT_SECONDS, COMMIT_BYTES = 10.0, 64 << 20
+_REPORT_SECONDS = 0.1
+
+
+@dataclass
+class AddReport:
+    indexed: int = 0
+    unchanged: int = 0
+    """Files whose content the library already had, under this name or another."""
+    skipped: list[Skipped] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    cancelled: bool = False
+
+
+@dataclass
+class _File:
+    source: Source
+    stamp: str
+    regions: Mapping[str, Box]
+    content: int | None = None
+    weight: float | None = None
+    tasks_left: int = 0
+    failed: bool = False
+    copies: list["_File"] = field(default_factory=list)
+    """Files with the same content, which wait to see how this one fares."""
+
+
+@dataclass
+class _Job:
+    file: _File
+    task: SpanTask | None = None
+    """None for the file's inspection."""
+    weight: float = 0.0
+    progress: float = 0.0
+
+    def watch(self, seconds: float) -> None:
+        self.progress = min(max(seconds, self.progress), self.weight)
+
+
+class Run:
+    """Files are inspected just ahead of their spans, so that hits come early and caches stay warm."""
+
+    def __init__(self, ledger: Ledger, pool: Pool, report: AddReport) -> None:
+        self._ledger, self._pool, self._report = ledger, pool, report
+        self._unfinished = ledger.unfinished()
+        self._waiting: deque[_File] = deque()
+        self._ready: deque[_Job] = deque()
+        self._running: dict[Future[Any], _Job] = {}
+        self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        self._active: dict[int, _File] = {}
+        self._gauge, self._latest = Gauge(), Path()
+
+    def consider(self, source: Source, regions: Mapping[str, Box]) -> None:
+        """Queue the source if it needs work."""
+        try:
+            stamp = stamp_of(source)
+        except OSError as error:
+            self.postpone(source, error.strerror or str(error))
+            return
+        content, reason = self._ledger.lookup(source, stamp) or (None, None)
+        if content is None and reason is not None:
+            self._report.skipped.append(Skipped(source.path, reason))
+        elif content is None or content in self._unfinished or regions:
+            self._gauge.expect(source, size_in(stamp))
+            self._waiting.append(_File(source, stamp, regions, content))
+        else:
+            self._report.unchanged += 1
+
+    def postpone(self, source: Source, reason: str) -> None:
+        self._report.skipped.append(Skipped(source.path, reason))
+        self._ledger.postpone(source, reason)
+
+    def work(self, stopped: Callable[[], bool], show: Callable[[Progress], None]) -> None:
+        committed, shown, commits = time.monotonic(), 0.0, 0
+        while not stopped():
+            try:
+                slots = self._pool.slots()
+            except BaseException:
+                self._ledger.commit()
+                raise
+            self._hand_out(slots)
+            try:
+                if self._gauge.files and (not self._running or time.monotonic() - shown > _REPORT_SECONDS):
+                    shown = time.monotonic()
+                    show(
+                        self._gauge.reading(sum(job.progress for job in self._running.values()), self._latest)
+                    )
+                if not self._running:
+                    return
+                job, outcome = self._next_outcome()
+            except BaseException:
+                # Here the ledger is between steps, so what was finished can be kept.
+                self._ledger.commit()
+                raise
+            if job:
+                self._take(job, outcome)
+            if self._ledger.pending_bytes > COMMIT_BYTES or time.monotonic() - committed > COMMIT_SECONDS:
+                self._ledger.commit()
+                merge(self._ledger.writer, final=False)
+                if commits % 100 == 0:
+                    back_up(self._ledger.writer.folder, self._ledger.database)
+                committed, commits = time.monotonic(), commits + 1
+        self._report.cancelled = True
+
+    def _hand_out(self, slots: int) -> None:
+        # Spare tasks keep the workers busy during a commit.
+        while len(self._running) < 3 * slots and (self._ready or self._waiting):
+            if self._ready:
+                self._submit(self._ready.popleft())
+            elif (file := self._waiting.popleft()).content is None:
+                self._submit(_Job(file))
+            else:
+                self._plan(file, file.content)
+
+    def _submit(self, job: _Job) -> None:
+        if job.file.failed:
+            self._gauge.done += job.weight
+            return
+        source = job.file.source
+        task, argument = (index_span, job.task) if job.task else (inspect, source)
+        future = self._pool.submit(task, argument, source.path, job.watch)
+        self._running[future] = job
+        future.add_done_callback(self._finished.put)
+
+    def _next_outcome(self) -> tuple[_Job | None, Any]:
+        """A result, or an error that concerns only its file. Other errors are raised."""
+        try:
+            future = self._finished.get(timeout=_REPORT_SECONDS)
+        except Empty:
+            self._latest = next(iter(self._running.values())).file.source.path
+            return None, None
+        job = self._running.pop(future)
+        self._latest = job.file.source.path
+        try:
+            return job, future.result()
+        except (MediaError, UnreachableError) as error:
+            return job, error
+
+    def _take(self, job: _Job, outcome: Inspection | SpanResult | Exception) -> None:
+        self._gauge.done += job.weight
+        file = job.file
+        if file.failed:
+            return
+        if isinstance(outcome, Exception):
+            self._fail(file, outcome)
+        elif isinstance(outcome, Inspection):
+            file.regions = file.regions or self._ledger.regions(file.source)
+            file.content = self._ledger.admit(file.source, file.stamp, outcome)
+            self._plan(file, file.content)
+        elif job.task:
+            self._ledger.keep(job.task, outcome)
+            file.tasks_left -= 1
+            if not file.tasks_left:
+                self._complete(file, job.task.info)
+
+    def _weigh(self, file: _File, info: MediaInfo | None) -> float:
+        if file.weight is None:
+            file.weight = self._gauge.measure(file.source, size_in(file.stamp), info)
+        return file.weight
+
+    def _plan(self, file: _File, content: int) -> None:
+        if content in self._active:
+            self._active[content].copies.append(file)
+            return
+        try:
+            self._ledger.lay_out(content, file.regions)
+        except InputError as error:
+            self._fail(file, error)
+            return
+        tasks = self._ledger.tasks(file.source, content)
+        weight = self._weigh(file, tasks[0].info if tasks else self._ledger.info(content))
+        if not tasks:
+            self._report.unchanged += 1
+            self._gauge.files_done += 1
+            self._gauge.planned += weight
+            self._gauge.done += weight
+            return
+        self._active[content], file.tasks_left = file, len(tasks)
+        jobs = [_Job(file, it, max(min(it.interval.end, weight) - it.interval.start, 0.0)) for it in tasks]
+        self._gauge.planned += sum(job.weight for job in jobs)
+        self._ready += jobs
+
+    def _complete(self, file: _File, info: MediaInfo) -> None:
+        assert file.content is not None
+        try:
+            note = self._ledger.finish(file.content, info)
+        except MediaError as error:
+            self._fail(file, error)
+            return
+        if _has_changed(file):
+            note = "it changed while it was read. Add it again when it is complete"
+            self._ledger.distrust(file.content)
+            for copy in file.copies:
+                copy.content = None
+        if note:
+            self._report.notes.append(f"{file.source.path}: {note}.")
+        self._report.indexed += 1
+        self._release(file)
+
+    def _fail(self, file: _File, error: Exception) -> None:
+        file.failed = True
+        self._weigh(file, None)
+        if isinstance(error, MediaError):
+            self._report.skipped.append(Skipped(file.source.path, str(error)))
+            self._ledger.skip(file.source, file.stamp, str(error))
+        else:
+            self.postpone(file.source, str(error))
+        self._release(file)
+
+    def _release(self, file: _File) -> None:
+        self._gauge.files_done += 1
+        if file.content is not None:
+            self._active.pop(file.content, None)
+        self._waiting.extendleft(file.copies)
+
+
+def _has_changed(file: _File) -> bool:
+    try:
+        return stamp_of(file.source) != file.stamp
+    except OSError:
+        return False

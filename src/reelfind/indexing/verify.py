@@ -1,0 +1,206 @@
+"""`verify`: find damage to a library, and mend it by indexing the affected files again."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from reelfind.channels import KEYFRAMES, channel_class
+from reelfind.channels.base import PictureChannel
+from reelfind.indexing.merging import rewrite
+from reelfind.indexing.progress import Progress
+from reelfind.store import backup, catalogue
+from reelfind.store.catalogue import DamagedError
+from reelfind.store.segment import Segment, allow_open, checksum
+from reelfind.store.snapshot import threads
+from reelfind.store.writer import Writer, locked, writing
+from reelfind.types import Array
+
+_SAVED = "saved.sqlite"
+
+
+@dataclass
+class Verification:
+    problems: list[str] = field(default_factory=list)
+    """What is wrong now: after a repair, what it could not mend."""
+    affected: list[Path] = field(default_factory=list)
+    """The files whose index lay in damaged segments."""
+    repaired: list[str] = field(default_factory=list)
+    """What was wrong before the repair."""
+    notes: list[str] = field(default_factory=list)
+    segments: int = 0
+
+    @property
+    def whole(self) -> bool:
+        return not self.problems
+
+
+@dataclass
+class _Examination:
+    report: Verification = field(default_factory=Verification)
+    catalogue_damaged: bool = False
+    backup_damaged: Path | None = None
+    damaged: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The names of each channel's damaged segments."""
+    indexed: dict[str, Array] = field(default_factory=dict)
+    """The spans in each channel's sound segments."""
+
+
+def verify(
+    folder: Path, repair: bool = False, progress: Callable[[Progress], None] | None = None
+) -> Verification:
+    """Without `repair` this only reads, and may run beside a writer."""
+    found = _examine(folder)
+    if found.report.whole or not repair:
+        return found.report
+    before, notes, lost = found.report, [], []
+    if found.catalogue_damaged:
+        with locked(folder):
+            if backup.restore(folder):
+                notes.append(
+                    "The catalogue was restored from its backup. Repeat any `add` that did not finish."
+                )
+            else:
+                lost.append(
+                    "The catalogue had no backup, so the library is empty now. Add your footage again."
+                )
+        found = _examine(folder)
+    with writing(folder) as writer:
+        if found.backup_damaged:
+            found.backup_damaged.unlink(missing_ok=True)
+        writer.erase_derived()
+        _drop_damaged(writer, found)
+    if found.report.affected:
+        from reelfind.indexing.add import AddOptions, add
+
+        added = add(folder, [], AddOptions(progress=progress))
+        notes += [
+            f"Could not index {it.file} again: {it.reason}."
+            for it in added.skipped
+            if it.file in found.report.affected
+        ]
+        if absent := [path for path in found.report.affected if not path.exists()]:
+            notes.append(
+                f"Not searchable until `reelfind add` can reach them: {len(absent)} of the affected files, "
+                f"such as {absent[0]}."
+            )
+    after = _examine(folder).report
+    mended = [problem for problem in before.problems if problem not in after.problems]
+    return Verification(after.problems + lost, found.report.affected, mended, notes, after.segments)
+
+
+def _examine(folder: Path) -> _Examination:
+    found = _Examination()
+    try:
+        with catalogue.connect(folder) as database:
+            database.execute("BEGIN")  # keeps a writer from deleting a segment before it is held
+            _check_catalogue(folder, database, found)
+            entries = database.execute("SELECT name, channel, checksum FROM segments").fetchall()
+            allow_open(len(entries))
+            held = [_held(folder / catalogue.SEGMENTS / name) for name, *_ in entries]
+            spans = database.execute(
+                "SELECT spans.id, path FROM spans JOIN recordings ON recordings.id = recording"
+                " JOIN files USING (content)"
+            ).fetchall()
+    except DamagedError as error:
+        found.catalogue_damaged = True
+        found.report.problems.append(error.damage)
+    else:
+        _check_segments(folder, entries, held, found)
+        sound = [set(found.indexed[channel].tolist()) for channel in found.damaged]
+        affected = {path for span, path in spans if not all(span in it for it in sound)}
+        found.report.affected = sorted(map(Path, affected))
+    found.report.problems += _check_saved(folder / _SAVED)
+    return found
+
+
+def _check_catalogue(folder: Path, database: sqlite3.Connection, found: _Examination) -> None:
+    def damaged(how: str) -> DamagedError:
+        return DamagedError(f"The catalogue of {folder} is damaged: {how}.")
+
+    try:
+        (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise damaged(" ".join(verdict.split()))
+        if row := database.execute("PRAGMA foreign_key_check").fetchone():
+            raise damaged(f"a row of {row[0]} refers to {row[2]} that it does not have")
+        catalogue.channels(database)
+        for (info,) in database.execute("SELECT info FROM contents"):
+            catalogue.info_from_json(info)
+        for (area,) in database.execute("SELECT DISTINCT area FROM recordings"):
+            json.loads(area)
+        for path, parts in database.execute("SELECT path, parts FROM files"):
+            catalogue.source_from_row(path, parts)
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise damaged("one of its values cannot be read") from error
+    # SQLite has no checksums: only the backup shows a value that has turned into another valid one.
+    path = backup.path_of(folder, database)
+    try:
+        if path.exists() and not backup.agrees(path, database):
+            raise damaged("it differs from its backup")
+    except backup.UNREADABLE:
+        found.backup_damaged = path
+        found.report.problems.append(f"The catalogue's backup {path} is damaged.")
+
+
+def _held(path: Path) -> Segment | None:
+    try:
+        return Segment(path)
+    except DamagedError:
+        return None
+
+
+def _sum_of(segment: Segment | None) -> str | None:
+    try:
+        return segment and checksum(segment.path)
+    except OSError:
+        return None
+
+
+def _check_segments(
+    folder: Path, entries: list[tuple[str, str, str]], held: list[Segment | None], found: _Examination
+) -> None:
+    spans: dict[str, list[Array]] = {channel: [np.zeros(0, np.int64)] for _, channel, _ in entries}
+    sums = threads().map(_sum_of, held)
+    for (name, channel, expected), segment, actual in zip(entries, held, sums, strict=True):
+        if segment and actual == expected:
+            spans[channel].append(segment.spans)
+            continue
+        path = folder / catalogue.SEGMENTS / name
+        how = "does not match its checksum" if actual else "cannot be read" if path.exists() else "is missing"
+        found.report.problems.append(f"The {channel} segment {path} {how}.")
+        found.damaged[channel].append(name)
+    found.indexed = {channel: np.concatenate(parts) for channel, parts in spans.items()}
+    found.report.segments = len(entries)
+
+
+def _check_saved(path: Path) -> list[str]:
+    if not path.exists():
+        return []
+    try:
+        with closing(catalogue.open_database(path)) as database:
+            if database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",):
+                return []
+    except sqlite3.DatabaseError:
+        pass
+    return [
+        f"The saved searches in {path} are damaged. Move that file away, and import your last export of them."
+    ]
+
+
+def _drop_damaged(writer: Writer, found: _Examination) -> None:
+    """Keyframes go last, and take with them what describes them, so that a kill leaves no row without its own."""
+    writer.publish([], [name for it, names in found.damaged.items() if it != KEYFRAMES for name in names])
+    if KEYFRAMES not in found.damaged:
+        return
+    kept = found.indexed[KEYFRAMES]
+    for channel in catalogue.channels(writer.database):
+        for segment in writer.segments(channel) if issubclass(channel_class(channel), PictureChannel) else []:
+            if not np.isin(segment.spans, kept).all():
+                rewrite(writer, channel, [segment], kept)
+    writer.publish([], found.damaged[KEYFRAMES])

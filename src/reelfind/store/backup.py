@@ -1,0 +1,90 @@
+"""A compressed copy of the catalogue's rows, from which a damaged catalogue is rebuilt."""
+
+import gzip
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
+
+from reelfind.store import catalogue
+
+PATTERN = "backup-*.jsonl.gz"
+UNREADABLE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError)
+
+
+def path_of(folder: Path, database: sqlite3.Connection) -> Path:
+    """Where the backup of this very state of the catalogue lies, if there is one."""
+    return folder / PATTERN.replace("*", catalogue.generation(database))
+
+
+def _lines(database: sqlite3.Connection) -> Iterator[bytes]:
+    for table in (*catalogue.TABLES, "sqlite_sequence"):
+        cursor = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
+        while rows := cursor.fetchmany(5000):
+            yield json.dumps([table, rows], default=repr).encode() + b"\n"
+
+
+def back_up(folder: Path, database: sqlite3.Connection) -> None:
+    path, draft = path_of(folder, database), folder / PATTERN.replace("*", "draft")
+    if not path.exists():
+        try:
+            with draft.open("wb") as file:
+                with gzip.GzipFile("", "wb", 1, file) as packed:
+                    packed.writelines(_lines(database))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    for other in set(folder.glob(PATTERN)) - {path}:
+        other.unlink()
+
+
+def agrees(path: Path, database: sqlite3.Connection) -> bool:
+    """Raises one of UNREADABLE where the backup itself is damaged."""
+    with gzip.open(path) as packed:
+        # Read to the end even after a difference: only there does gzip check its sum.
+        return sum(old != new for old, new in zip_longest(packed, _lines(database))) == 0
+
+
+def restore(folder: Path) -> bool:
+    """Replace the catalogue with the newest whole backup, or else with an empty one. Hold the write lock."""
+    draft = folder / f"{catalogue.CATALOGUE}.draft"
+    backups = sorted(folder.glob(PATTERN), key=lambda path: path.stat().st_mtime, reverse=True)
+    restored = any(_load(backup, draft) for backup in backups if "draft" not in backup.name)
+    if not restored:
+        _empty(draft).close()
+    (folder / f"{catalogue.CATALOGUE}-journal").unlink(missing_ok=True)
+    draft.replace(folder / catalogue.CATALOGUE)
+    return restored
+
+
+def _empty(path: Path) -> sqlite3.Connection:
+    path.unlink(missing_ok=True)
+    database = catalogue.open_database(path)
+    database.executescript(catalogue.SCHEMA)
+    return database
+
+
+def _load(backup: Path, destination: Path) -> bool:
+    try:
+        with gzip.open(backup) as packed:
+            batches = [json.loads(line) for line in packed]
+    except UNREADABLE:
+        return False
+    with closing(_empty(destination)) as database:
+        database.execute("BEGIN")
+        for table, rows in batches:
+            if table == "sqlite_sequence":
+                database.execute("DELETE FROM sqlite_sequence")
+            if table in (*catalogue.TABLES[1:], "sqlite_sequence"):
+                for row in rows:
+                    places = ", ".join("CAST(? AS TEXT)" if isinstance(it, str) else "?" for it in row)
+                    values = [catalogue.key(it) if isinstance(it, str) else it for it in row]
+                    database.execute(f"INSERT INTO {table} VALUES ({places})", values)
+        database.execute("COMMIT")
+    return bool(batches)
