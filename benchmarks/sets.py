@@ -1,0 +1,75 @@
+"""Make synthetic test sets from labelled ones: `python benchmarks/sets.py small-logos DATA OUT`.
+
+small-logos   Half of each brand's boxed logos are warped, blurred and pasted into distractors at 8 to 20% of
+              the frame's width. The other half are the queries.
+"""
+
+import csv
+import shutil
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+PASTES_A_BRAND, CLEAN_PICTURES = 14, 150
+
+
+def read_rows(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def write_rows(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+
+
+def boxed_picture(folder, row):
+    x, y, width, height = (int(row[name]) for name in ("x", "y", "width", "height"))
+    return cv2.imread(str(folder / row["image"]))[y : y + height, x : x + width]
+
+
+def paste(frame, logo, share, random):
+    """The frame with the logo somewhere in it, `share` of its width wide, tilted and a little blurred."""
+    height, width = frame.shape[:2]
+    scale = min(share * width / logo.shape[1], 0.5 * height / logo.shape[0])
+    logo = cv2.resize(logo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    size = np.array(logo.shape[1::-1], np.float32)
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * size
+    turn = cv2.getRotationMatrix2D((size / 2).tolist(), random.uniform(-15, 15), 1)
+    moved = cv2.transform(corners[None], turn)[0] + random.uniform(-0.1, 0.1, (4, 2)) * size
+    moved += random.uniform(-moved.min(axis=0), (width, height) - moved.max(axis=0))
+    warp = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
+    layer = cv2.warpPerspective(logo, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    layer = cv2.GaussianBlur(layer, (0, 0), random.uniform(0.3, 0.9))
+    cover = cv2.warpPerspective(np.ones(logo.shape[:2], np.float32), warp, (width, height))
+    return cv2.blendLinear(layer, frame, cover, 1 - cover)
+
+
+def small_logos(data, out):
+    logos, random = data / "objects/logos", np.random.default_rng(0)
+    frames = [cv2.imread(str(path)) for path in sorted((data / "objects/distractors/images").iterdir())]
+    frames = iter([cv2.resize(frame, (640, 427)) for frame in frames if frame.shape[1] > frame.shape[0]])
+    brands = defaultdict(list)
+    for row in read_rows(logos / "queries.csv"):
+        brands[row["topic"]].append(row)
+    shutil.copytree(logos / "queries", out / "queries", copy_function=shutil.copyfile)
+    (out / "images").mkdir()
+    relevant = []
+    for brand, rows in brands.items():
+        for index in range(PASTES_A_BRAND):
+            logo = boxed_picture(logos, rows[1::2][index % 2])
+            name = f"{len(relevant):03}.jpg"
+            cv2.imwrite(str(out / "images" / name), paste(next(frames), logo, random.uniform(0.08, 0.2), random))
+            relevant.append({"topic": brand, "file": name, "relevance": 1})
+    for index, frame in zip(range(CLEAN_PICTURES), frames, strict=False):
+        cv2.imwrite(str(out / "images" / f"{len(relevant) + index:03}.jpg"), frame)
+    write_rows(out / "qrels.csv", relevant)
+    write_rows(out / "queries.csv", [row for rows in brands.values() for row in rows[::2]])
+
+
+if __name__ == "__main__":
+    {"small-logos": small_logos}[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

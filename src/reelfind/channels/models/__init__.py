@@ -1,0 +1,1 @@
+"""Pretrained models on ONNX Runtime: their weights, their graphs and their sessions."""

@@ -1,0 +1,122 @@
+"""The published weights of DINOv2 and SigLIP, arranged as graphs."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+from reelfind.channels.models.graph import HEAD_WIDTH, Affine, Graph, Layer
+from reelfind.types import Array
+
+
+class _Tensors:
+    def __init__(self, path: Path) -> None:
+        self._file = safe_open(path, "np")
+
+    def __getitem__(self, name: str) -> Array:
+        return np.asarray(self._file.get_tensor(name), np.float32)
+
+    def affine(self, name: str) -> Affine:
+        return Affine(self[f"{name}.weight"], self[f"{name}.bias"])
+
+    def layers(self, prefix: str, names: str) -> list[Layer]:
+        keys = self._file.keys()
+        count = len({key.removeprefix(prefix).split(".")[0] for key in keys if key.startswith(prefix)})
+        return [Layer(*(self.affine(f"{prefix}{i}.{name}") for name in names.split())) for i in range(count)]
+
+
+def _embedded_patches(graph: Graph, projection: Affine) -> str:
+    """The input is [1, patches, pixels of a patch, row by row, in RGB], already normalised."""
+    matrix = projection.weight.transpose(0, 2, 3, 1).reshape(len(projection.weight), -1)
+    patches = graph.input("patches", [1, "count", matrix.shape[1]])
+    return graph.linear(patches, Affine(matrix, projection.bias), exact=True)
+
+
+def _dinov2(tensors: _Tensors, precision: str) -> bytes:
+    """From `patches` and their `grid` (rows, columns) to `tokens`, of which the first is the class token."""
+    graph = Graph(precision, "Gelu")
+    positions = tensors["embeddings.position_embeddings"][0]
+    side, width = round((len(positions) - 1) ** 0.5), positions.shape[1]
+    sizes = graph.node("Concat", np.array([1, width]), graph.input("grid", [2], np.int64), axis=0)
+    square = np.ascontiguousarray(positions[1:].T).reshape(1, width, side, side)
+    fitted = graph.node("Reshape", graph.node("Resize", square, "", "", sizes, mode="cubic"), np.array([1, width, -1]))
+    patches = _embedded_patches(graph, tensors.affine("embeddings.patch_embeddings.projection"))
+    patches = graph.node("Add", patches, graph.node("Transpose", fitted, perm=[0, 2, 1]))
+    tokens = graph.node("Concat", tensors["embeddings.cls_token"] + positions[0], patches, axis=1)
+    layers = [
+        layer._replace(
+            output=layer.output.scaled(tensors[f"encoder.layer.{i}.layer_scale1.lambda1"]),
+            contract=layer.contract.scaled(tensors[f"encoder.layer.{i}.layer_scale2.lambda1"]),
+        )
+        for i, layer in enumerate(
+            tensors.layers(
+                "encoder.layer.",
+                "norm1 attention.attention.query attention.attention.key attention.attention.value"
+                " attention.output.dense norm2 mlp.fc1 mlp.fc2",
+            )
+        )
+    ]
+    return graph.model({"tokens": graph.norm(graph.encoder(tokens, layers), tensors.affine("layernorm"))})
+
+
+_SIGLIP_LAYER = (
+    "layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj layer_norm2 mlp.fc1 mlp.fc2"
+)
+
+
+def _siglip_vision(tensors: _Tensors, precision: str) -> bytes:
+    """From `patches` to `tokens`."""
+    graph = Graph(precision, "FastGelu")
+    tokens = _embedded_patches(graph, tensors.affine("vision_model.embeddings.patch_embedding"))
+    tokens = graph.node("Add", tokens, tensors["vision_model.embeddings.position_embedding.weight"])
+    tokens = graph.encoder(tokens, tensors.layers("vision_model.encoder.layers.", _SIGLIP_LAYER))
+    return graph.model({"tokens": graph.norm(tokens, tensors.affine("vision_model.post_layernorm"))})
+
+
+def _siglip_pooling(tensors: _Tensors, precision: str) -> bytes:
+    """From `tokens` to `vectors`, one for each row of `regions`, which is added to the attention's logits."""
+    graph, head = Graph(precision, "FastGelu"), "vision_model.head"
+    query, key, value = map(
+        Affine,
+        np.split(tensors[f"{head}.attention.in_proj_weight"], 3),
+        np.split(tensors[f"{head}.attention.in_proj_bias"], 3),
+    )
+    width = len(query.bias)
+    heads = width // HEAD_WIDTH
+    # The probe is constant, so each head's logit is one fixed linear function of the token.
+    probe = (query.weight @ tensors[f"{head}.probe"].ravel() + query.bias).reshape(heads, 1, HEAD_WIDTH)
+    to_logits = (probe @ key.weight.reshape(heads, HEAD_WIDTH, width))[:, 0] / np.float32(HEAD_WIDTH**0.5)
+    tokens = graph.input("tokens", [1, "count", width])
+    logits = graph.node("Transpose", graph.node("MatMul", tokens, to_logits.T.copy()), perm=[2, 0, 1])
+    attention = graph.node("Softmax", graph.node("Add", logits, graph.input("regions", ["regions", "count"])))
+    values = graph.node("Reshape", graph.linear(tokens, value, exact=True), np.array([-1, heads, HEAD_WIDTH]))
+    pooled = graph.node("MatMul", attention, graph.node("Transpose", values, perm=[1, 0, 2]))
+    pooled = graph.node("Reshape", graph.node("Transpose", pooled, perm=[1, 0, 2]), np.array([-1, width]))
+    pooled = graph.linear(pooled, tensors.affine(f"{head}.attention.out_proj"))
+    mlp = [tensors.affine(f"{head}.{name}") for name in ("layernorm", "mlp.fc1", "mlp.fc2")]
+    return graph.model({"vectors": graph.mlp(pooled, *mlp)})
+
+
+def _siglip_text(tensors: _Tensors, precision: str) -> bytes:
+    """From padded `words` to `vectors`, of which the last stands for the text."""
+    graph = Graph(precision, "FastGelu")
+    positions = tensors["text_model.embeddings.position_embedding.weight"]
+    words = graph.input("words", [1, len(positions)], np.int64)
+    table = tensors["text_model.embeddings.token_embedding.weight"].astype(np.float16)
+    tokens = graph.node("Add", graph.node("Cast", graph.node("Gather", table, words), to=1), positions)
+    tokens = graph.encoder(tokens, tensors.layers("text_model.encoder.layers.", _SIGLIP_LAYER))
+    tokens = graph.norm(tokens, tensors.affine("text_model.final_layer_norm"))
+    return graph.model({"vectors": graph.linear(tokens, tensors.affine("text_model.head"), exact=True)})
+
+
+_TOWERS: dict[str, Callable[[_Tensors, str], bytes]] = {
+    "dinov2": _dinov2,
+    "siglip-vision": _siglip_vision,
+    "siglip-pooling": _siglip_pooling,
+    "siglip-text": _siglip_text,
+}
+
+
+def build_tower(name: str, weights: Path, precision: str) -> bytes:
+    return _TOWERS[name](_Tensors(weights), precision)

@@ -1,0 +1,131 @@
+"""Find a model's weights, and keep the graphs built from them in the user's cache."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from reelfind.errors import InputError, LibraryError, UnreachableError
+from reelfind.types import Settings
+
+_WEIGHTS = "model.safetensors"
+_GRAPH_VERSION = 1
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")
+
+
+@dataclass(frozen=True)
+class Model:
+    repository: str
+    towers: tuple[str, ...]
+    other_files: tuple[str, ...] = ()
+
+    def prepare(self, options: Settings, stored: Settings | None) -> Settings:
+        """Have every graph ready, and return what identifies the weights."""
+        named = options.get("models") or os.environ.get("REELFIND_MODELS")
+        if stored and not named and self._is_built(stored["weights"]):
+            return stored
+        folder = self._in_folder(Path(named)) if named else self._downloaded()
+        settings = {"model": self.repository, "weights": _digest(folder / _WEIGHTS)}
+        if not self._is_built(settings["weights"]):
+            self._build(folder, settings["weights"])
+        return settings
+
+    def file(self, settings: Settings, name: str) -> Path:
+        """A tower's graph or one of the other files, from the very weights that `settings` names."""
+        if not self._is_built(settings["weights"]) and self.prepare({}, settings) != settings:
+            raise LibraryError(
+                f"The library was made with other weights of {self.repository} than those at hand. "
+                "Set REELFIND_MODELS to the folder that has them."
+            )
+        return self._paths(settings["weights"])[name]
+
+    def _paths(self, digest: str) -> dict[str, Path]:
+        root = Path(os.environ.get("REELFIND_CACHE") or platformdirs.user_cache_path("reelfind"))
+        folder = root / f"graphs-{_GRAPH_VERSION}" / digest
+        graphs = {tower: folder / f"{tower}-{_precision(tower)}.onnx" for tower in self.towers}
+        return graphs | {name: folder / name for name in self.other_files}
+
+    def _is_built(self, digest: str) -> bool:
+        return all(path.is_file() for path in self._paths(digest).values())
+
+    def _build(self, folder: Path, digest: str) -> None:
+        from safetensors import SafetensorError
+
+        from reelfind.channels.models.towers import build_tower
+
+        for name, path in self._paths(digest).items():
+            try:
+                if name in self.towers:
+                    content = build_tower(name, folder / _WEIGHTS, _precision(name))
+                else:
+                    content = (folder / name).read_bytes()
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial = path.with_suffix(f".{os.getpid()}.partial")
+                partial.write_bytes(content)
+                partial.replace(path)
+            except SafetensorError as error:
+                raise InputError(f"{folder / _WEIGHTS} does not hold {self.repository}: {error}.") from error
+            except OSError as error:
+                raise UnreachableError(
+                    f"Cannot write {path}: {error.strerror}. Set REELFIND_CACHE to a folder with room."
+                ) from error
+
+    def _in_folder(self, root: Path) -> Path:
+        folder = root / self.repository.partition("/")[2]
+        for name in (_WEIGHTS, *self.other_files):
+            if not (folder / name).is_file():
+                raise InputError(f"The folder of models lacks {folder / name}, from {self.repository}.")
+        return folder
+
+    def _downloaded(self) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        for name in (*self.other_files, _WEIGHTS):
+            path = try_to_load_from_cache(self.repository, name)
+            try:
+                path = path if isinstance(path, str) else hf_hub_download(self.repository, name)
+            except Exception as error:  # the hub, its HTTP client and the disk each have their own
+                raise UnreachableError(
+                    f"Cannot download {self.repository} from huggingface.co ({type(error).__name__}). Connect once, "
+                    "or name a folder with --models, or index without models: --channels keypoints,motion."
+                ) from error
+        return Path(str(path)).parent
+
+
+def _digest(weights: Path) -> str:
+    """Of 4 KB in every 64 KB, which any retraining changes, and which takes no time to read."""
+    digest = hashlib.sha256()
+    with weights.open("rb", buffering=0) as file:
+        while block := file.read(4 << 10):
+            digest.update(block)
+            file.seek(60 << 10, os.SEEK_CUR)
+    return digest.hexdigest()[:20]
+
+
+@cache
+def _gpu_providers() -> list[str]:
+    import onnxruntime
+
+    return [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
+
+
+def _precision(tower: str) -> str:
+    """The text tower's activations do not survive rounding, and GPU providers lack the 8-bit product."""
+    return "float" if _gpu_providers() else "weights8" if tower == "siglip-text" else "int8"
+
+
+@cache
+def session(graph: Path) -> Any:
+    import onnxruntime
+    from loky import cpu_count
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Otherwise a product with rounded weights is rewritten to round its activations as well.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=[*_gpu_providers(), "CPUExecutionProvider"])
