@@ -82,9 +82,12 @@ class _Code:
         self.builder.store(self.builder.add(self.builder.load(total), value), total)
 
     def store_and_compare(self, values: Any, out: Any, limit: Any) -> Any:
+        self.builder.store(values, self.pointer(values.type, out, 0, 0), align=1)
+        return self.compare(values, limit)
+
+    def compare(self, values: Any, limit: Any) -> Any:
         """One bit for each value that is at most the limit."""
         count = values.type.count
-        self.builder.store(values, self.pointer(values.type, out, 0, 0), align=1)
         limits = self.repeat(self.builder.trunc(limit, values.type.element), count)
         bits = self.builder.bitcast(self.builder.icmp_unsigned("<=", values, limits), ir.IntType(count))
         return self.builder.zext(bits, _I64)
@@ -144,6 +147,19 @@ def block_estimates(
         gap = code.difference(own, code.load(_SHORTS, table, loop.index, stride))
         code.builder.store(code.larger(code.builder.load(most), gap), most)
     return code.store_and_compare(code.builder.load(most), out, limit)
+
+
+@_instruction
+def count_up_to(code: _Code, values: Any, count: Any, limit: Any) -> Any:
+    """How many uint16 values are at most the limit. Those after them, to the end of a block, must be higher."""
+    builder = code.builder
+    total = cgutils.alloca_once_value(builder, _I64(0))
+    with cgutils.for_range(
+        builder, builder.udiv(builder.add(count, _I64(ESTIMATES - 1)), _I64(ESTIMATES))
+    ) as loop:
+        low = code.compare(code.load(_SHORTS, values, loop.index, 2 * ESTIMATES), limit)
+        code.add_to(total, builder.ctpop(low))
+    return builder.load(total)
 
 
 @_instruction

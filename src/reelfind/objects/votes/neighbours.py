@@ -47,7 +47,11 @@ def offer(heaps: Array, query: int, key: int) -> None:
 def scan(addresses: Array, first_point: int, queries: Array, heaps: Array) -> None:
     """Offer every point to every query. A block of points stays in the fastest cache while they all pass."""
     length = queries.shape[1]
-    block, distances = np.zeros((length // 8, BLOCK), np.int64), np.empty(BLOCK, np.int64)
+    # Loads that straddle cache lines take twice as long. The last row receives the distances.
+    room = np.zeros((length // 8 + 1) * BLOCK + 8, np.int64)
+    block = room[-np.int64(room.ctypes.data) % 64 // 8 :][: len(room) - 8].reshape(-1, BLOCK)
+    block_at, queries_at = np.int64(block.ctypes.data), np.int64(queries.ctypes.data)
+    distances_at = block_at + length * BLOCK
     for first in range(0, len(addresses), BLOCK):
         count = min(BLOCK, len(addresses) - first)
         for point in range(count):
@@ -56,10 +60,10 @@ def scan(addresses: Array, first_point: int, queries: Array, heaps: Array) -> No
             for line in range(0, length, 64):
                 prefetch(addresses[min(first + BLOCK + point, len(addresses) - 1)] + line)
         for query in range(len(queries)):
-            own, limit = np.int64(queries.ctypes.data) + query * length, heaps[query, 0] >> POINT_BITS
-            near = block_distances(block.ctypes.data, own, length, distances.ctypes.data, limit)
+            limit = heaps[query, 0] >> POINT_BITS
+            near = block_distances(block_at, queries_at + query * length, length, distances_at, limit)
             near &= (1 << count) - 1
             while near:
                 point = lowest_bit(near)
                 near &= near - 1
-                offer(heaps, query, distances[point] << POINT_BITS | first_point + first + point)
+                offer(heaps, query, block[-1, point] << POINT_BITS | first_point + first + point)

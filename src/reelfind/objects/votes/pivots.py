@@ -5,14 +5,21 @@ import math
 import numpy as np
 
 from reelfind.compiled import kernel
-from reelfind.objects.votes.lanes import ESTIMATES, block_estimates, distance, lowest_bit, prefetch
+from reelfind.objects.votes.lanes import (
+    ESTIMATES,
+    block_estimates,
+    count_up_to,
+    distance,
+    lowest_bit,
+    prefetch,
+)
 from reelfind.objects.votes.neighbours import POINT_BITS, offer
 from reelfind.types import Array
 
 _CANDIDATES = 1000
 """How many of a partition's points may become pivots."""
-_SAMPLE = 8192
-"""How many points are looked at to guess the estimate below which the wanted share lies."""
+_SAMPLE_STEP, _MOST_SAMPLED = 4, 8192
+"""Which points are looked at to guess the estimate below which the wanted share lies."""
 _FARTHEST = 0xFFFF
 _AHEAD = 12
 """Descriptors are fetched from memory this many before their turn."""
@@ -32,9 +39,7 @@ class PivotTable:
         self.addresses: Array = addresses[self.order]
         distances = distances[:, self.order]
         self.table = _padded(distances)
-        self.sample = _padded(
-            distances[:, np.linspace(0, len(addresses) - 1, min(_SAMPLE, len(addresses)), dtype=int)]
-        )
+        self.sample = _padded(distances[:, :: max(_SAMPLE_STEP, len(addresses) // _MOST_SAMPLED)])
 
     def search(self, first_point: int, queries: Array, share: float, heaps: Array) -> None:
         """Offer each query the `share` of the points with the lowest estimates, at their true distances."""
@@ -97,9 +102,9 @@ def _distances(pivots: Array, addresses: Array, length: int) -> Array:
 @kernel
 def estimate_all(table: Array, own: Array, estimates: Array) -> None:
     """The triangle inequality's lower bound for every point, given a query's distances to the pivots."""
+    table_at, own_at, out_at = np.int64(table.ctypes.data), own.ctypes.data, np.int64(estimates.ctypes.data)
     for first in range(0, table.shape[1] - ESTIMATES, ESTIMATES):
-        points, out = np.int64(table.ctypes.data) + 2 * first, np.int64(estimates.ctypes.data) + 2 * first
-        block_estimates(points, table.strides[0], own.ctypes.data, len(own), out, 0)
+        block_estimates(table_at + 2 * first, table.strides[0], own_at, len(own), out_at + 2 * first, 0)
 
 
 @kernel
@@ -115,9 +120,9 @@ def _search(
     heaps: Array,
 ) -> None:
     length, size = queries.shape[1], len(order)
-    sampled = min(_SAMPLE, size)
+    sampled = sample.shape[1] - ESTIMATES
     expected = wanted * sampled / size
-    rank = wanted if sampled == size else min(int(expected + 2 * np.sqrt(expected)) + 1, sampled)
+    rank = min(int(expected + 1.5 * np.sqrt(expected)) + 1, sampled)
     own = np.empty(len(pivots), np.uint16)
     positions, estimates = np.empty(size, np.int64), np.empty(size + ESTIMATES, np.uint16)
     block = np.empty(ESTIMATES, np.uint16)
@@ -127,12 +132,12 @@ def _search(
             own[pivot] = distance(pivots[pivot], address, length)
         # A limit guessed from the sample spares sorting all estimates. It cannot change which are lowest.
         estimate_all(sample, own, estimates)
-        limit = _smallest(estimates[:sampled], rank, _FARTHEST)
+        limit = _smallest(estimates, sampled, rank, _FARTHEST)
         count = _collect(table, own, limit, block, positions, estimates)
         while count < wanted:
             limit = min(limit + limit // 4 + 1, _FARTHEST)
             count = _collect(table, own, limit, block, positions, estimates)
-        _keep_lowest(positions[:count], estimates[:count], wanted, limit)
+        _keep_lowest(positions, estimates, count, wanted, limit)
         for index in range(wanted + _AHEAD):
             if index < wanted:
                 for line in range(0, length + 1, 64):
@@ -150,10 +155,10 @@ def _collect(table: Array, own: Array, limit: int, block: Array, positions: Arra
     to_first = table[0, :-ESTIMATES]
     start = np.searchsorted(to_first, np.int64(own[0]) - limit)
     stop = np.searchsorted(to_first, np.int64(own[0]) + limit + 1)
+    table_at, own_at, block_at = np.int64(table.ctypes.data), own.ctypes.data, block.ctypes.data
     count = 0
     for first in range(start, stop, ESTIMATES):
-        points = np.int64(table.ctypes.data) + 2 * first
-        low = block_estimates(points, table.strides[0], own.ctypes.data, len(own), block.ctypes.data, limit)
+        low = block_estimates(table_at + 2 * first, table.strides[0], own_at, len(own), block_at, limit)
         if stop - first < ESTIMATES:
             low &= (1 << (stop - first)) - 1
         while low:
@@ -165,30 +170,24 @@ def _collect(table: Array, own: Array, limit: int, block: Array, positions: Arra
 
 
 @kernel
-def _count_up_to(values: Array, limit: int) -> int:
-    count, most = np.int32(0), np.uint16(limit)
-    for index in range(len(values)):
-        count = np.int32(count + np.int32(values[index] <= most))
-    return int(count)
-
-
-@kernel
-def _smallest(values: Array, rank: int, most: int) -> int:
-    """The value of that rank, from 1. Counting vectorises, so bisection beats a selection algorithm."""
-    least = 0
+def _smallest(values: Array, count: int, rank: int, most: int) -> int:
+    """The value of that rank, from 1, among the first `count`. Counting is so fast that bisection wins."""
+    values[count : count + ESTIMATES] = _FARTHEST
+    least, values_at = 0, values.ctypes.data
     while least < most:
         middle = (least + most) // 2
-        least, most = (least, middle) if _count_up_to(values, middle) >= rank else (middle + 1, most)
+        enough = count_up_to(values_at, count, middle) >= rank
+        least, most = (least if enough else middle + 1), (middle if enough else most)
     return least
 
 
 @kernel
-def _keep_lowest(positions: Array, estimates: Array, wanted: int, limit: int) -> None:
+def _keep_lowest(positions: Array, estimates: Array, count: int, wanted: int, limit: int) -> None:
     """Move the `wanted` positions with the lowest estimates to the front. Of equals, the first are kept."""
-    cut = _smallest(estimates, wanted, limit)
-    ties = wanted - (_count_up_to(estimates, cut - 1) if cut else 0)
+    cut = _smallest(estimates, count, wanted, limit)
+    ties = wanted - (count_up_to(estimates.ctypes.data, count, cut - 1) if cut else 0)
     kept = 0
-    for index in range(len(positions)):
+    for index in range(count):
         positions[kept] = positions[index]
         tied = estimates[index] == cut
         kept += (estimates[index] < cut) | (tied & (ties > 0))

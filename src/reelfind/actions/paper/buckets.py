@@ -1,0 +1,108 @@
+"""A library's hash tables: made at first use, stored, extended with new footage, redrawn when it has doubled."""
+
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from reelfind.actions.paper.detector import in_path_order
+from reelfind.actions.paper.rmmh import HashFunctions
+from reelfind.actions.timeline import Timeline, spread, timeline_of
+from reelfind.errors import LibraryError
+from reelfind.store.segment import Segment
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array, Columns
+
+
+class HashTables:
+    def __init__(self, stored: Columns) -> None:
+        self.functions = HashFunctions.of_columns(stored)
+        self.codes = stored["codes"]
+        """uint32 [windows, L]."""
+        self._keys, self._bounds, self._members = stored["keys"], stored["bounds"], stored["members"]
+
+    def members(self, codes: Array) -> Array:
+        """The windows, sorted, in any of these buckets: `codes` has a column for each table."""
+        keys = np.unique(_keys(codes))
+        buckets = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        buckets = buckets[self._keys[buckets] == keys]
+        places = spread(np.stack([self._bounds[buckets], self._bounds[buckets + 1]], axis=1))
+        return np.unique(self._members[places]).astype(np.int64)
+
+
+def hash_tables(snapshot: Snapshot, shape: tuple[int, int, int], seed: int) -> HashTables:
+    """`shape` is the paper's L, D and M."""
+    return snapshot.memo(("hash tables", shape, seed), lambda: HashTables(_current(snapshot, shape, seed)))
+
+
+def _keys(codes: Array) -> Array:
+    keys: Array = codes + (np.arange(codes.shape[-1], dtype=np.int64) << 32)
+    return keys
+
+
+def _current(snapshot: Snapshot, shape: tuple[int, int, int], seed: int) -> Columns:
+    timeline = timeline_of(snapshot)
+    path = snapshot.derived / "rmmh-L{}-D{}-M{}-seed{}.tables".format(*shape, seed)
+    # A window's words depend only on its run of cells, which its first span and its length identify.
+    runs = np.stack(
+        [timeline.spans.id[timeline.rows.span_of(timeline.run_first[:-1])], np.diff(timeline.run_first)], 1
+    )
+    try:
+        stored: Columns | None = Segment(path).arrays
+    except LibraryError:
+        stored = None
+    if stored and np.array_equal(stored["spans"], runs):
+        return stored
+    if stored and len(timeline) < 2 * stored["drawn_from"][0]:
+        functions, drawn_from = HashFunctions.of_columns(stored), stored["drawn_from"]
+    else:
+        stored, drawn_from = None, np.array([len(timeline)])
+        # Still windows are all alike, and no hyperplane passes between them.
+        moving = timeline.rows.whole("trajectories") > 0
+        functions = HashFunctions.draw(
+            timeline, in_path_order(snapshot, np.flatnonzero(moving | ~moving.any())), shape, seed
+        )
+    codes = _codes(timeline, functions, runs, stored)
+    made = functions.columns() | _buckets(codes) | {"codes": codes, "spans": runs, "drawn_from": drawn_from}
+    _store(path, made)
+    return made
+
+
+def _codes(timeline: Timeline, functions: HashFunctions, runs: Array, stored: Columns | None) -> Array:
+    """Only runs that were not stored are hashed."""
+    codes = np.empty((len(timeline), len(functions.alphas)), np.uint32)
+    new = np.ones(len(timeline), bool)
+    if stored:
+        lengths = stored["spans"][:, 1]
+        places = dict(zip(map(tuple, stored["spans"].tolist()), np.cumsum(lengths) - lengths, strict=True))
+        for (span, length), first in zip(runs.tolist(), timeline.run_first, strict=False):
+            if (place := places.get((span, length))) is not None:
+                codes[first : first + length] = stored["codes"][place : place + length]
+                new[first : first + length] = False
+    if new.any():
+        codes[new] = functions.hash_windows(timeline, np.flatnonzero(new))
+    return codes
+
+
+def _buckets(codes: Array) -> Columns:
+    members = np.argsort(codes.T, axis=1).astype(np.int32)
+    keys = _keys(np.take_along_axis(codes, members.T, axis=0)).T.ravel()
+    first = np.flatnonzero(np.diff(keys, prepend=-1))
+    return {"keys": keys[first], "bounds": np.append(first, len(keys)), "members": members.ravel()}
+
+
+def _store(path: Path, columns: Columns) -> None:
+    """Whole or not at all. A library that cannot be written to is searched from memory."""
+    from safetensors.numpy import save
+
+    unfinished = path.with_suffix(f".{uuid.uuid4().hex}")
+    with suppress(OSError):
+        try:
+            path.parent.mkdir(exist_ok=True)
+            unfinished.write_bytes(
+                save({name: np.ascontiguousarray(array) for name, array in columns.items()})
+            )
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)

@@ -1,0 +1,148 @@
+"""The action paper's four ways to choose the windows that a detector scores."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from reelfind.actions.examples import Lesson
+from reelfind.actions.paper.buckets import HashTables, hash_tables
+from reelfind.actions.paper.detector import PENALTY, Detector
+from reelfind.actions.paper.merging import Scored
+from reelfind.actions.paper.probing import probe_sequence, prototypes
+from reelfind.actions.paper.rmmh import codes_of
+from reelfind.actions.tables import score_every_window, score_windows
+from reelfind.actions.timeline import Timeline, spread, timeline_of
+from reelfind.actions.windows import WINDOW_CELLS, window_cells
+from reelfind.errors import InputError
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array, Scope
+
+_EXPANSIONS = 2
+_LIMITS = {"L": (1, 64), "D": (1, 32), "M": (2, 128), "K": (1, 200), "P": (1, 1000), "seed": (0, 2**32 - 1)}
+
+
+@dataclass(frozen=True)
+class PaperOptions:
+    C: float = PENALTY
+    L: int = 16
+    """Hash tables."""
+    D: int = 24
+    """Hash functions in a table."""
+    M: int = 32
+    """Windows from which a hash function is learned."""
+    K: int = 5
+    """Prototypes."""
+    P: int = 30
+    """Buckets probed for each prototype in each table."""
+    share: float = 0.1
+    """Of the windows, that `hamming` scores."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise InputError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
+        if not 0 < self.share <= 1:
+            raise InputError(f"share must be above 0 and up to 1 (0.1 for 10%), not {self.share}.")
+        if not 0 < self.C <= 1e4:
+            raise InputError(f"C must be above 0 and up to 10000, not {self.C}.")
+
+
+def searchable_windows(snapshot: Snapshot, lesson: Lesson, scope: Scope) -> Array:
+    """For each window, whether it is in the scope, holds no known time, and does not repeat the one before."""
+    timeline = timeline_of(snapshot)
+    every = snapshot.memo(
+        "distinct windows",
+        lambda: np.diff(window_cells(timeline, np.arange(len(timeline)))[:, 0], prepend=-1) > 0,
+    )
+    searchable: Array = every.copy()
+    if scope != Scope():
+        ranges = window_cells(timeline, spread(timeline.scope_ranges(snapshot, scope)))
+        inside = np.zeros(len(timeline), bool)
+        inside[ranges[:, 0]] = True
+        searchable &= inside[window_cells(timeline, np.arange(len(timeline)))[:, 0]]
+    near = _around(timeline, lesson.known)
+    first, last = np.searchsorted(lesson.known, window_cells(timeline, near).T)
+    searchable[near[last > first]] = False
+    return searchable
+
+
+def _around(timeline: Timeline, windows: Array) -> Array:
+    """The windows that overlap these."""
+    low, high = timeline.run_bounds(windows)
+    first, last = np.maximum(windows - WINDOW_CELLS + 1, low), np.minimum(windows + WINDOW_CELLS, high)
+    return np.unique(spread(np.stack([first, last], axis=1)))
+
+
+@dataclass
+class Retrieval:
+    """One detector's search of a library. Every method gives exact scores for the windows that it chose."""
+
+    snapshot: Snapshot
+    detector: Detector
+    searchable: Array
+    options: PaperOptions
+
+    @property
+    def tables(self) -> HashTables:
+        return hash_tables(self.snapshot, (self.options.L, self.options.D, self.options.M), self.options.seed)
+
+    @cached_property
+    def _query_codes(self) -> Array:
+        return codes_of(self.tables.functions.detector_values(self.detector))
+
+    def hamming_distances(self, windows: Array) -> Array:
+        """[n, L]: between each window's code and the detector's, in each table."""
+        distances: Array = np.bitwise_count(self.tables.codes[windows] ^ self._query_codes)
+        return distances
+
+    def estimates(self, windows: Array) -> Array:
+        """Equation 6, over the bits of all tables."""
+        differing = self.hamming_distances(windows).mean(axis=1) / self.options.D
+        estimates: Array = np.cos(np.pi * differing) * self.detector.norm + self.detector.bias
+        return estimates
+
+    def _scored(self, windows: Array) -> Scored:
+        return Scored(windows, score_windows(timeline_of(self.snapshot), self.detector.table, windows))
+
+    def exhaustive(self) -> Scored:
+        windows = np.flatnonzero(self.searchable)
+        return Scored(windows, score_every_window(self.snapshot, self.detector.table)[windows])
+
+    def hamming(self) -> Scored:
+        windows = np.flatnonzero(self.searchable)
+        order = np.argsort(self.hamming_distances(windows).sum(axis=1, dtype=np.uint16), kind="stable")
+        return self._scored(np.sort(windows[order[: math.ceil(round(self.options.share * len(windows), 6))]]))
+
+    def probe(self) -> Scored:
+        functions, options = self.tables.functions, self.options
+        chosen = prototypes(self.detector.positive_kernel, options.K, options.seed)
+        values = functions.values(self.detector.positives[chosen])
+        margins = (values / functions.norms).reshape(-1, options.D)
+        flips = np.array([list(islice(probe_sequence(row), options.P)) for row in margins], np.uint32)
+        probes = codes_of(values)[..., None] ^ flips.reshape(len(chosen), options.L, -1)
+        windows = self.tables.members(probes.swapaxes(1, 2))
+        return self._scored(windows[self.searchable[windows]])
+
+    def probe_expand(self) -> Scored:
+        parts = [self.probe()]
+        unscored = self.searchable.copy()
+        for _ in range(_EXPANSIONS):
+            unscored[parts[-1].windows] = False
+            neighbours = _around(timeline_of(self.snapshot), parts[-1].positive)
+            neighbours = neighbours[unscored[neighbours]]
+            parts.append(self._scored(neighbours[self.estimates(neighbours) > 0]))
+        windows, scores = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(windows)
+        return Scored(windows[order], scores[order])
+
+
+METHODS = {
+    "exhaustive": Retrieval.exhaustive,
+    "hamming": Retrieval.hamming,
+    "probe": Retrieval.probe,
+    "probe-expand": Retrieval.probe_expand,
+}
