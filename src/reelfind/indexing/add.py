@@ -16,7 +16,7 @@ from reelfind.indexing.ledger import Ledger, is_known, known_sources
 from reelfind.indexing.merging import merge
 from reelfind.indexing.progress import Progress
 from reelfind.indexing.run import AddReport, Run
-from reelfind.indexing.settings import names_in_use, requested, settle_channels
+from reelfind.indexing.settings import forget_unused_channels, names_in_use, requested, settle_channels
 from reelfind.indexing.spans import check_region
 from reelfind.indexing.tasks import warm_up
 from reelfind.indexing.walk import Walk, passed_over_sentence, walk
@@ -88,6 +88,8 @@ def _index(
     new = list(islice((source for source in named if not is_known(writer, source)), 4))
     report.notes += notes if new or options.frame_rate else []
     wanted, defaults = requested(options.channels, options.preset)
+    if wanted:
+        forget_unused_channels(writer)
     for _ in range(min(_useful_workers(new), pool.slots())):
         pool.submit(warm_up, names_in_use(writer, wanted))
     channels, grown = settle_channels(writer, wanted, options.options, defaults)

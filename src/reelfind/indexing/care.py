@@ -16,6 +16,7 @@ from reelfind.store.status import Skipped
 from reelfind.store.writer import Writer, writing
 
 _WINDOWS = re.compile(r"[A-Za-z]:([\\/]|$)|\\\\")
+_AT_PATH = "SELECT id, content FROM files WHERE path = CAST(? AS TEXT)"
 
 
 @dataclass
@@ -88,13 +89,15 @@ def relink(folder: Path, old: str, new: Path) -> Relinked:
             raise InputError(f"The library has no file at or under {old}.{example}")
         moves: dict[Path, int] = {}
         for number, rest in moving.items():
-            query = "SELECT path, stamp, parts FROM files WHERE id = ?"
-            path, stamp, parts = database.execute(query, (number,)).fetchone()
+            query = "SELECT path, stamp, parts, content FROM files WHERE id = ?"
+            path, stamp, parts, content = database.execute(query, (number,)).fetchone()
             place = new.joinpath(*rest)
             if not rest and not parts and new.is_dir():
                 place = new / _pure(path).name
             place = Path(os.path.realpath(place))
-            if reason := _objection(place, stamp, parts):
+            other, held = database.execute(_AT_PATH, (catalogue.key(place),)).fetchone() or (None, None)
+            taken = other not in moving and held not in (None, content)
+            if reason := f"{place} is indexed as other footage" if taken else _objection(place, stamp, parts):
                 report.left.append(Skipped(Path(path), reason))
             else:
                 moves[place] = number
@@ -102,16 +105,11 @@ def relink(folder: Path, old: str, new: Path) -> Relinked:
             raise InputError(f"Nothing was relinked. {report.left[0].file}: {report.left[0].reason}.")
         # In two steps, since one file's new path may be another's old one.
         database.executemany("UPDATE files SET path = id WHERE id = ?", [(it,) for it in moves.values()])
-        for place, number in moves.items():
-            key = catalogue.key(place)
-            # A file that was added again at its new place is known there already, and more recently.
-            if database.execute("SELECT 1 FROM files WHERE path = CAST(? AS TEXT)", (key,)).fetchone():
-                database.execute("DELETE FROM files WHERE id = ?", (number,))
-            else:
-                database.execute(
-                    "UPDATE files SET path = CAST(? AS TEXT), drive = CAST(? AS TEXT) WHERE id = ?",
-                    (key, catalogue.key(drive(place.parent)), number),
-                )
+        # A file that was added again at its new place has an entry there already, which this replaces.
+        database.executemany(
+            "UPDATE OR REPLACE files SET path = CAST(? AS TEXT), drive = CAST(? AS TEXT) WHERE id = ?",
+            [(catalogue.key(it), catalogue.key(drive(it.parent)), number) for it, number in moves.items()],
+        )
         report.count = len(moves)
     return report
 

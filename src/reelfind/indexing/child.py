@@ -60,8 +60,9 @@ def _listen(pipe: IO[bytes], at_end: Callable[[SimpleQueue[Any]], None]) -> Simp
 class Child:
     def __init__(self) -> None:
         # A process group of its own keeps Ctrl-C from the child: the parent decides what that stops.
+        apart: dict[str, Any]
         if sys.platform == "win32":
-            apart: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         else:
             apart = {"process_group": 0}
         self._process = subprocess.Popen(

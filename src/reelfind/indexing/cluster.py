@@ -204,7 +204,7 @@ def _spread(
                 futures[index] = cluster.submit(search, *call, needs=call[0].path, workers=[homes[index]])
         try:
             wait(futures, timeout=_POLL_SECONDS)
-            return iter(cluster.client.gather(futures))
+            return iter(list(cluster.client.gather(futures)))
         except TimeoutError:
             continue  # a task that is bound to a worker that has left would wait for ever
         except (CancelledError, OSError) as error:

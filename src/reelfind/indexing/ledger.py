@@ -58,9 +58,8 @@ class Ledger:
     def lookup(self, source: Source, stamp: str) -> tuple[int | None, str | None] | None:
         """The content and the reason recorded for an unchanged file; None for a new or changed one."""
         query = f"SELECT content, reason FROM files WHERE {_AT_PATH} AND stamp = ?"
-        row: tuple[int | None, str | None] | None
         row = self.database.execute(query, (key(source.path), stamp)).fetchone()
-        return row
+        return (row[0], row[1]) if row else None
 
     def info(self, content: int) -> MediaInfo:
         (text,) = self.database.execute("SELECT info FROM contents WHERE id = ?", (content,)).fetchone()
@@ -140,7 +139,7 @@ class Ledger:
         query = "SELECT region, area FROM recordings WHERE content = ?"
         present = {name: Box(*json.loads(area)) for name, area in self.database.execute(query, (content,))}
         wanted: dict[str | None, Box] = {name: area_of(name, box, info) for name, box in regions.items()}
-        intervals = self._intervals(content) if present else span_intervals(info)
+        intervals = self.intervals(content) if present else span_intervals(info)
         for name, area in (wanted or present or {None: WHOLE}).items():
             if present.get(name) == area:
                 continue
@@ -154,7 +153,7 @@ class Ledger:
                 "INSERT INTO spans VALUES (NULL, ?, ?, ?)", [(recording, *interval) for interval in intervals]
             )
 
-    def _intervals(self, content: int) -> list[Interval]:
+    def intervals(self, content: int) -> list[Interval]:
         query = f"SELECT start, max(end) FROM {_SPANS} WHERE content = ? GROUP BY start ORDER BY start"
         return [Interval(*row) for row in self.database.execute(query, (content,))]
 
@@ -194,7 +193,7 @@ class Ledger:
         """Headers lie about durations, so the frames that were read decide. Returns what they lacked."""
         if info.still:
             return None
-        read = [interval for interval in self._intervals(content) if interval.end > interval.start]
+        read = [interval for interval in self.intervals(content) if interval.end > interval.start]
         if not read:
             raise MediaError("none of its pictures can be decoded")
         length = read[-1].end

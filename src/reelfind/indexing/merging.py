@@ -8,7 +8,7 @@ import numpy as np
 
 from reelfind.channels import channel_class
 from reelfind.store.catalogue import DamagedError
-from reelfind.store.segment import Segment, checksum
+from reelfind.store.segment import Piece, Segment, checksum
 from reelfind.store.writer import Writer
 from reelfind.types import Array
 
@@ -36,7 +36,7 @@ def _next_group(segments: Sequence[Segment], eager: bool) -> list[Segment]:
 def rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Array) -> None:
     """Replace the segments with one that holds those of their spans that are `live`."""
     layout = channel_class(channel)
-    pieces = []
+    pieces: list[Piece] = []
     for segment in segments:
         kept = np.isin(segment.spans, live)
         if kept.any():

@@ -226,6 +226,8 @@ class Run:
         if isinstance(error, MediaError):
             self._report.skipped.append(Skipped(file.source.path, str(error)))
             self._ledger.skip(file.source, file.stamp, str(error))
+        elif isinstance(error, InputError) and file.content and self._ledger.intervals(file.content):
+            self._report.skipped.append(Skipped(file.source.path, str(error)))  # it stays as it was indexed
         else:
             self.postpone(file.source, str(error))
         self._release(file)

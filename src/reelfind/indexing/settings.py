@@ -43,6 +43,11 @@ def requested(channels: Sequence[str], preset: str | None) -> tuple[list[str], S
     return [*names, *more], values
 
 
+def forget_unused_channels(writer: Writer) -> None:
+    """Until something is indexed nothing is fixed, so an `add` with the wrong channels can be broken off."""
+    writer.database.execute("DELETE FROM channels WHERE NOT EXISTS (SELECT 1 FROM segments)")
+
+
 def names_in_use(writer: Writer, wanted: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*catalogue.channels(writer.database), *wanted] or DEFAULT))
 

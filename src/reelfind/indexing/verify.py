@@ -157,7 +157,7 @@ def _held(path: Path) -> Segment | None:
 
 def _sum_of(segment: Segment | None) -> str | None:
     try:
-        return segment and checksum(segment.path)
+        return checksum(segment.path) if segment else None
     except OSError:
         return None
 
@@ -194,7 +194,7 @@ def _check_saved(path: Path) -> list[str]:
 
 
 def _drop_damaged(writer: Writer, found: _Examination) -> None:
-    """Keyframes go last, and take with them what describes them, so that a kill leaves no row without its own."""
+    """Keyframes go last, after what describes them, so that a kill leaves no description without one."""
     writer.publish([], [name for it, names in found.damaged.items() if it != KEYFRAMES for name in names])
     if KEYFRAMES not in found.damaged:
         return
