@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from reelfind.channels.motion.flow import BLOCK, Step
-from reelfind.channels.motion.layout import TRAJECTORIES_PER_STEP
+from reelfind.channels.motion.layout import BINS, TRAJECTORIES_PER_STEP
 from reelfind.compiled import kernel
 from reelfind.types import Array
 
 LENGTH = 6
 """Steps in a trajectory: 0.6 s, the usual 15 frames."""
-BINS = 8
 HOG, HOF, MBH_X, MBH_Y = range(0, 4 * BINS, BINS)
 """Where each histogram starts among a block's values."""
 _PARTS = 3 * 2 * 2
