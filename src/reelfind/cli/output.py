@@ -68,10 +68,13 @@ def show(
         return
     for note in results.notes:
         say(one_line(note))
-    left_out = 0 if maybes or FORMATS[name].ranking else sum(hit.verdict == "maybe" for hit in results)
-    if left_out:
-        lead = "There is no match. " if left_out == len(results) else ""
-        say(f"{lead}Left out {counted(left_out, 'maybe')}; --maybes puts them in.")
+    left_out = [hit for hit in results if not FORMATS[name].holds(hit, maybes)]
+    if not any(hit.verdict == "match" for hit in results) and not FORMATS[name].ranking:
+        say("There is no match.")
+    if stills := sum(not FORMATS[name].holds(hit, True) for hit in left_out):
+        say(f"Left out {counted(stills, 'still')}, for which {name} has no place.")
+    if len(left_out) > stills:
+        say(f"Left out {counted(len(left_out) - stills, 'maybe')}; --maybes puts them in.")
     if len(written) > 5:
         say(f"Wrote {len(written):,} files in {written[0].parent}")
     else:

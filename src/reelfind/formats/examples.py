@@ -1,27 +1,109 @@
 """Labelled intervals, from a table or from an annotation tool's own file."""
 
-from pathlib import Path
+from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
+
+from reelfind.errors import InputError, ReelfindError
+from reelfind.formats import boris, boris_tables, datasets, elan
+from reelfind.formats.labelled import MAYBE, Examples, read_json
 from reelfind.formats.tables import Layout, beside, read_tables
-from reelfind.types import Example
+from reelfind.formats.text import counted
+from reelfind.types import Example, Source
 
-_LAYOUT = Layout(
-    {"file": (), "start": (), "end": (), "label": (), "region": ()},
-    ("file", "start", "end", "label"),
-    ("start", "end"),
+if TYPE_CHECKING:
+    from reelfind.store.snapshot import Snapshot
+
+_PLAIN = Layout(
+    {
+        "file": ("file name", "video", "video file", "path", "file path", "clip"),
+        "start": ("start time", "begin", "begin time", "onset", "from"),
+        "end": ("end time", "stop", "stop time", "offset", "to"),
+        "label": ("behavior", "behaviour", "action", "class"),
+        "region": (),
+    },
+    required=("file", "start", "end", "label"),
+    numeric=("start", "end"),
 )
 
 
-def read_examples(path: Path) -> list[Example]:
-    return [
-        Example(
-            beside(path, row.text("file", True)),
-            row.seconds("start"),
-            row.seconds("end"),
-            row.name("label"),
-            row.text("region") or None,
-            row.origin,
-        )
-        for table in read_tables(path, _LAYOUT)
-        for row in table.rows
-    ]
+def read_examples(path: Path, snapshot: Snapshot | None = None) -> Examples:
+    """Raises InputError, naming the place, for anything wrong or ambiguous.
+
+    With a library's `snapshot`, an example in one of a recording's numbered parts gets the recording's clock.
+    """
+    found, suffix = Examples(), path.suffix.lower()
+    if suffix == ".eaf":
+        elan.read_elan(path, found)
+    elif suffix in (".boris", ".gz", ".json"):
+        document = read_json(path)
+        if isinstance(document, dict) and "database" in document:
+            datasets.read_activitynet(path, document, found)
+        else:
+            boris.read_project(path, document, found)
+    elif datasets.is_thumos(path):
+        datasets.read_thumos(path, found)
+    else:
+        _read_table(path, snapshot, found)
+    if maybes := sum(example.label.endswith(MAYBE) for example in found):
+        found[:] = [example for example in found if not example.label.endswith(MAYBE)]
+        found.notes.append(f"{path.name}: left out {counted(maybes, 'interval')} still marked{MAYBE}.")
+    if not found:
+        raise InputError(" ".join([f"{path.name} holds no examples.", *found.notes]))
+    if snapshot:
+        parts = snapshot.memo("parts by name", partial(_parts_by_name, snapshot))
+        found[:] = [_on_one_clock(example, parts, snapshot) for example in found] if parts else found
+    return found
+
+
+def _read_table(path: Path, snapshot: Snapshot | None, found: Examples) -> None:
+    for table in read_tables(path, _PLAIN, *boris_tables.LAYOUTS):
+        if table.layout is not _PLAIN:
+            boris_tables.read_export(path, table, partial(_length, snapshot), found)
+            continue
+        for row in table.rows:
+            file = beside(path, row.text("file", required=True))
+            region = None if row.is_blank("region") else row.name("region")
+            found.add(file, *row.interval(), row.name("label"), row.origin, region)
+
+
+def _length(snapshot: Snapshot | None, file: Path) -> float | None:
+    from reelfind.media.reader import probe
+
+    with suppress(ReelfindError):
+        return (snapshot.recordings_of(file)[0].info if snapshot else probe(Source(file))).duration
+    return None
+
+
+_Parts = dict[str, dict[Path, tuple[Path, float]]]
+"""By a later part's name and path: its recording's file, and when it begins there."""
+
+
+def _parts_by_name(snapshot: Snapshot) -> _Parts:
+    parts: _Parts = {}
+    for recording in snapshot.recordings():
+        for source in recording.sources:
+            for part, offset in zip(
+                source.parts[1:], accumulate(recording.info.part_durations), strict=False
+            ):
+                parts.setdefault(part.name.casefold(), {})[part] = source.path, offset
+    return parts
+
+
+def _on_one_clock(example: Example, parts: _Parts, snapshot: Snapshot) -> Example:
+    named = parts.get(PureWindowsPath(example.file).name.casefold(), {})
+    path = Path(example.file).resolve()
+    if path not in named:
+        with suppress(InputError):
+            snapshot.recordings_of(example.file)
+            return example
+        if len(named) != 1:
+            return example
+        (path,) = named
+    file, offset = named[path]
+    return replace(example, file=file, start=example.start + offset, end=example.end + offset)

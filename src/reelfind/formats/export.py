@@ -11,7 +11,7 @@ from reelfind.errors import InputError
 from reelfind.formats.job import Documents, Job, distinct
 from reelfind.formats.saving import chosen_format, save
 from reelfind.formats.text import file_name
-from reelfind.types import Results, Settings
+from reelfind.types import Hit, Results, Settings
 
 if TYPE_CHECKING:
     from reelfind.store.snapshot import Snapshot
@@ -28,12 +28,38 @@ class Format(NamedTuple):
     binary: bool = False
     folder: bool = False
     """Whether the output is a folder, which the writer fills itself. It returns the paths."""
+    stills: bool = True
+
+    def holds(self, hit: Hit, maybes: bool) -> bool:
+        return (self.ranking or maybes or hit.verdict == "match") and (self.stills or hit.end > 0)
 
 
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
     "table": Format("plain:write_table", (".txt",), "Table", ranking=True),
     "csv": Format("plain:write_csv", (".csv",), "CSV", "text/csv", ranking=True),
     "json": Format("plain:write_json", (".json",), "JSON", "application/json", ranking=True),
+    "xlsx": Format("workbook:write_xlsx", (".xlsx",), "Excel workbook", XLSX, ranking=True, binary=True),
+    "html": Format(
+        "page:write_html", (".html", ".htm"), "Web page with thumbnails", "text/html", ranking=True
+    ),
+    "sheet": Format(
+        "sheet:write_sheet",
+        (".jpg", ".jpeg", ".png"),
+        "Contact sheet",
+        "image/jpeg",
+        ranking=True,
+        binary=True,
+    ),
+    "clips": Format("clips:write_clips", (), "Video clips", "video/mp4", folder=True),
+    "edl": Format("edl:write_edl", (".edl",), "CMX 3600 edit decision list"),
+    "otio": Format("otio:write_otio", (".otio",), "OpenTimelineIO", "application/json"),
+    "fcp7": Format(
+        "fcp7:write_fcp7", (".xml",), "Final Cut Pro 7 XML (Premiere, Resolve)", "application/xml"
+    ),
+    "vtt": Format("vtt:write_vtt", (".vtt",), "WebVTT subtitles", "text/vtt", stills=False),
+    "elan": Format("elan:write_elan", (".eaf",), "ELAN annotations", "application/xml", stills=False),
+    "boris": Format("boris:write_boris", (".boris",), "BORIS project", "application/json", stills=False),
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
 OPTIONS = ("maybes", "padding", "shots")
@@ -61,7 +87,7 @@ def export(
     """
     name = format_of(output, format)
     kind, options = FORMATS[name], _checked(options or {})
-    hits = [hit for hit in results if kind.ranking or options.get("maybes") or hit.verdict == "match"]
+    hits = [hit for hit in results if kind.holds(hit, options.get("maybes", False))]
     if output is not None:
         _protect_footage(output, snapshot)
     written = resolve_name(f"{__package__}.{kind.writer}")(Job(results, hits, snapshot, output, options))

@@ -38,11 +38,11 @@ def read_bytes(path: Path) -> bytes:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    _check_size(path, len(data))
+    check_size(path, len(data))
     return data
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if size > MOST_BYTES:
         raise InputError(f"{path} holds more than the limit of {MOST_BYTES // 10**6} MB. Split it.")
 
@@ -87,7 +87,7 @@ def _sheets(path: Path) -> Iterator[Grid]:
     data = io.BytesIO(read_bytes(path))
     try:
         with zipfile.ZipFile(data) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            check_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:

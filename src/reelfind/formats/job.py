@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from reelfind import __version__
+from reelfind.formats.labelled import MAYBE
+from reelfind.formats.text import Value
+from reelfind.media.parts import pieces
 from reelfind.types import Hit, Interval, Recording, Results, Settings, Source
 
 if TYPE_CHECKING:
@@ -46,17 +52,40 @@ class Job:
             groups.setdefault(hit.query, []).append(hit)
         return groups
 
-    def by_file(self) -> dict[Path, list[Hit]]:
-        """In order of path and time."""
-        groups: dict[Path, list[Hit]] = {}
+    def by_part(self) -> dict[Path, list[tuple[Interval, Hit]]]:
+        """For each video file, in order of time, what it holds of the hits on its own clock."""
+        groups: dict[Path, list[tuple[Interval, Hit]]] = {}
         for hit in sorted(self.hits, key=lambda hit: (hit.file, hit.start, hit.end)):
-            groups.setdefault(hit.file, []).append(hit)
+            for piece in pieces(self.source(hit), self.recording(hit).info, Interval(hit.start, hit.end)):
+                groups.setdefault(piece.path, []).append((piece.interval, hit))
         return groups
+
+
+def about(results: Results) -> dict[str, Value]:
+    """What it takes to get the same results again."""
+    scope = results.scope
+    values = {"version": f"reelfind {__version__}"} | results.settings
+    values |= {
+        "in": scope.paths,
+        "from": scope.start or None,
+        "to": scope.end if scope.end < math.inf else None,
+    }
+    return {
+        name: value
+        if isinstance(value, str | int | float)
+        else json.dumps(value, default=str, ensure_ascii=False)
+        for name, value in values.items()
+        if value not in (None, (), [], {})
+    }
 
 
 def label_of(hit: Hit) -> str:
     """What to call a hit where a format has room for nothing but a name."""
-    return hit.query + (f" [{hit.region}]" if hit.region else "") + (" (maybe)" * (hit.verdict == "maybe"))
+    return hit.query + (f" [{hit.region}]" if hit.region else "") + MAYBE * (hit.verdict == "maybe")
+
+
+def by_stem(documents: Mapping[Path, str]) -> Documents:
+    return dict(zip(distinct(path.stem for path in documents), documents.values(), strict=True))
 
 
 def distinct(names: Iterable[str]) -> Iterator[str]:

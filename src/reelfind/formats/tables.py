@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,6 +13,8 @@ from urllib.parse import unquote
 
 from reelfind.errors import InputError
 from reelfind.formats.grids import Cell, Grid, HoursOrMinutes, Line, read_grids
+from reelfind.formats.text import tidy
+from reelfind.types import Interval
 
 MOST_ROWS = 200_000
 _HEADER_WITHIN = 100
@@ -65,8 +66,13 @@ class Row:
         return text
 
     def name(self, column: str) -> str:
-        """A label or topic. Those that look the same are the same."""
-        return " ".join(unicodedata.normalize("NFC", self.text(column, required=True)).split())
+        return tidy(self.text(column, required=True))
+
+    def interval(self, start: str = "start", end: str = "end") -> Interval:
+        interval = Interval(self.seconds(start), self.seconds(end))
+        if interval.end < interval.start:
+            raise self.error(f"it ends at {interval.end:g} s, before it starts at {interval.start:g} s")
+        return interval
 
     def is_blank(self, column: str) -> bool:
         return self.text(column).casefold() in _BLANKS
@@ -128,15 +134,18 @@ def _positions(cells: list[Cell], layout: Layout) -> dict[str, list[int]]:
 
 
 def read_tables(path: Path, *layouts: Layout) -> list[Table]:
-    """The file's table, or one for each sheet that has one. The first layout is the one to recommend."""
+    """The file's table, or one for each sheet that has one.
+
+    Of the layouts that fit, the most demanding is taken. If none does, the first is recommended.
+    """
     tables: list[Table] = []
     nearest: list[str] = list(layouts[0].required)
     for grid in read_grids(path):
         preamble: list[list[Cell]] = []
         for header in islice(grid.lines, _HEADER_WITHIN):
             missing = [[c for c in one.required if c not in _positions(header[1], one)] for one in layouts]
-            if [] in missing:
-                table = Table(grid.name, layouts[missing.index([])], preamble)
+            if fitting := [one for one, lacks in zip(layouts, missing, strict=True) if not lacks]:
+                table = Table(grid.name, max(fitting, key=lambda one: len(one.required)), preamble)
                 tables.append(_filled(table, grid, header, MOST_ROWS - sum(len(t.rows) for t in tables)))
                 break
             nearest = min(nearest, missing[0], key=len)

@@ -14,6 +14,11 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+", " ", text)
 
 
+def tidy(name: str) -> str:
+    """Labels and topics that look the same are the same."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def file_name(text: str) -> str:
     """Safe as part of a name on any operating system."""
     return re.sub(r"[^\w.-]+", "_", text).strip("._-").encode()[:80].decode(errors="ignore") or "_"

@@ -38,7 +38,7 @@ def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
             rate = exact_rate(round(1 / median(frame.duration for frame in frames), 2) or 1)
         duration = (container.duration or 0) / av.time_base if video.timed else 0.0
         seekable = video.format in _SEEKABLE
-        if video.timed and (video.may_be_spliced or not 0 < duration < _LONGEST_BELIEVED):
+        if video.may_be_spliced or not 0 < duration < _LONGEST_BELIEVED:
             duration, spliced = _survey(path, float(1 / rate), beat)
             seekable &= not spliced
         return MediaInfo(
@@ -57,9 +57,12 @@ def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
 def _survey(path: Path, step: float, beat: Callable[[], None]) -> tuple[float, bool]:
     """The length, and whether the clock breaks anywhere. Every packet is read, and none is decoded."""
     with opened(path) as video:
-        last = 0.0
+        last = 0.0 if video.timed else -step
         for packet in video.packets(video.stream):
-            last = max(last, packet_time(video, packet))
+            if video.timed:
+                last = max(last, packet_time(video, packet))
+            else:  # a packet is a frame, or one field of it
+                last += step / 2 if 0 < (packet.duration or 0) * packet.time_base < 0.6 * step else step
             beat()
         return round(last + step, 6), video.spliced
 

@@ -66,24 +66,19 @@ def _is_one_frame(path: Path) -> bool:
 
 
 def _probe_parts(paths: Sequence[Path], beat: Callable[[], None]) -> MediaInfo:
-    infos, lengths = [], []
+    infos = []
     for path in paths:
         try:
             infos.append(probe_video(path, beat))
         except (MediaError, UnreachableError) as error:
             raise type(error)(f"its part {path.name}: {error}") from error
-        length = infos[-1].duration
-        if not length:  # the next part's times depend on it
-            for frame in frames_from(path, 0.0, False):
-                length = frame.time + frame.duration
-                beat()
-        lengths.append(length)
+    lengths = tuple(info.duration for info in infos)
     return replace(
         infos[0],
         duration=sum(lengths),
         seekable=all(info.seekable for info in infos),
         has_sound=any(info.has_sound for info in infos),
-        part_durations=tuple(lengths),
+        part_durations=lengths,
     )
 
 

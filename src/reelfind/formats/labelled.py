@@ -1,0 +1,68 @@
+"""What the readers of examples have in common."""
+
+import gzip
+import io
+import json
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from reelfind.errors import InputError
+from reelfind.formats.grids import MOST_BYTES, check_size, read_bytes
+from reelfind.formats.tables import MOST_ROWS
+from reelfind.formats.text import tidy
+from reelfind.types import Example, PathLike
+
+MAYBE = " (maybe)"
+"""Ends the label of a maybe in formats that have no verdict."""
+REGION = "region: "
+"""Begins a BORIS subject or an ELAN participant that names a region of the picture."""
+
+
+class Examples(list[Example]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+        """Sentences on what the file holds that could not be used."""
+
+    def add(
+        self, file: PathLike, start: float, end: float, label: str, origin: str, region: str | None = None
+    ) -> None:
+        if not 0 <= start < math.inf:
+            raise InputError(f"{origin}: it starts at {start:g} s, outside the video.")
+        if not start <= end < math.inf:
+            raise InputError(f"{origin}: it ends at {end:g} s, and starts at {start:g} s.")
+        if not tidy(label):
+            raise InputError(f"{origin}: the label is empty.")
+        if len(self) == MOST_ROWS:
+            raise InputError(f"{origin}: there are more than the limit of {MOST_ROWS:,} examples.")
+        self.append(Example(file, round(start, 6), round(end, 6), tidy(label), region or None, origin))
+
+
+def region_named(subject: str) -> str | None:
+    return subject.removeprefix(REGION) if subject.startswith(REGION) else None
+
+
+def read_json(path: Path) -> Any:
+    data = read_bytes(path)
+    try:
+        if path.suffix.lower() == ".gz":
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+            check_size(path, len(data))
+        return json.loads(data)
+    except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
+        raise InputError(f"{path.name} is not valid JSON: {error}.") from error
+
+
+@contextmanager
+def expecting(origin: str, kind: str) -> Iterator[None]:
+    """For taking a parsed document apart, where anything may be missing or of the wrong type."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{origin} is not {kind}: it lacks {error}.") from error
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
+        raise InputError(f"{origin} is not {kind}: {error}.") from error

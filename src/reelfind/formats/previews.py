@@ -1,0 +1,35 @@
+"""A small picture of a hit."""
+
+import io
+from contextlib import suppress
+from typing import NamedTuple
+
+from PIL import Image
+
+from reelfind.errors import MediaError, UnreachableError
+from reelfind.formats.job import Job
+from reelfind.media.frame import fitted
+from reelfind.media.reader import frame_at
+from reelfind.store.keyframes import thumbnail_at
+from reelfind.types import Box, Hit
+
+
+class Preview(NamedTuple):
+    image: Image.Image
+    """Of the recording's own region."""
+    box: Box | None
+    """In fractions of `image`."""
+
+
+def preview(job: Job, hit: Hit, side: int, prefer_video: bool) -> Preview | None:
+    """The video has the very frame. The library has a keyframe near it, quickly and also offline."""
+    recording = job.recording(hit)
+    thumbnail = thumbnail_at(job.snapshot, recording.id, hit.at)
+    image: Image.Image | None = Image.open(io.BytesIO(thumbnail)) if thumbnail else None
+    if prefer_video or image is None:
+        with suppress(MediaError, UnreachableError):
+            frame = frame_at(job.source(hit), recording.info, hit.at).cropped(recording.area)
+            image = Image.fromarray(frame.rgb(fitted(frame.width, frame.height, side)))
+    x, y, width, height = recording.area
+    box = hit.box and hit.box.inside(Box(-x / width, -y / height, 1 / width, 1 / height))
+    return None if image is None else Preview(image, box)

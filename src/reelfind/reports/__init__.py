@@ -1,0 +1,1 @@
+"""Sums over search results: how long a thing is on screen, and how often an action happens."""

@@ -1,0 +1,89 @@
+"""How often, how long and how soon each action happens."""
+
+import math
+
+from reelfind.errors import InputError
+from reelfind.formats.job import about
+from reelfind.formats.text import Value
+from reelfind.formats.times import merged
+from reelfind.reports.coverage import Coverage, clipped, coverage_notes, coverage_of, matches_by_place, total
+from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Interval, Results
+
+MOST_BINS = 1_000_000
+_PLACE = ("label", "file", "region")
+_FIGURES = ("searched_seconds", "count", "seconds", "share_of_time")
+_COLUMNS = {
+    "totals": ("label", "files", *_FIGURES, "mean_duration", "longest"),
+    "files": (*_PLACE, "status", *_FIGURES, "mean_duration", "longest", "latency"),
+    "occurrences": (*_PLACE, "start", "end", "seconds", "source"),
+    "bins": (*_PLACE, "start", "end", *_FIGURES),
+}
+
+
+def action_report(snapshot: Snapshot, results: Results, bin: float | None = None) -> Report:
+    """Counts the matches and the examples. Where they overlap or touch, they are one occurrence."""
+    if bin is not None and not 0 < bin < math.inf:
+        raise InputError(f"A time bin must last more than 0 seconds, not {bin:g}.")
+    coverages = coverage_of(snapshot, results)
+    if bin and total(one.extent for one in coverages) / bin * len(results.queries) > MOST_BINS:
+        raise InputError(f"Bins of {bin:g} s would make more than the limit of {MOST_BINS:,} rows.")
+    found, known = matches_by_place(results), matches_by_place(results.known)
+    rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS if bin or name != "bins"}
+    lanes: list[Lane] = []
+    for label in results.queries:
+        everywhere: list[Interval] = []
+        for coverage in coverages:
+            detected, given = (
+                [Interval(hit.start, hit.end) for hit in group.get((label, coverage.place), [])]
+                for group in (found, known)
+            )
+            bouts = merged(detected + given) if coverage.searched else []
+            lanes.append(Lane(label, coverage, bouts))
+            everywhere += bouts
+            place: dict[str, Value] = {"label": label, "file": str(coverage.file), "region": coverage.region}
+            latency = bouts[0].start - coverage.extent.start if bouts else None
+            figures = _figures(bouts, coverage.seconds) if coverage.searched else {}
+            rows["files"].append(place | figures | {"status": coverage.status, "latency": latency})
+            rows["occurrences"] += [place | _occurrence(bout, given) for bout in bouts]
+            if bin:
+                rows["bins"] += [place | row for row in _bins(coverage, bouts, bin)]
+        searched = [one for one in coverages if one.searched]
+        figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
+        rows["totals"].append({"label": label, "files": len({one.file for one in searched})} | figures)
+    regions = any(one.region for one in coverages)
+    sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
+    settings = about(results) | ({"bin": bin} if bin else {})
+    return Report("Actions", sheets, lanes, settings, results.notes + coverage_notes(coverages))
+
+
+def _figures(bouts: list[Interval], searched: float) -> dict[str, Value]:
+    seconds = total(bouts)
+    return {
+        "searched_seconds": searched,
+        "count": len(bouts),
+        "seconds": seconds,
+        "share_of_time": seconds / searched if searched else None,
+        "mean_duration": seconds / len(bouts) if bouts else None,
+        "longest": max((float(end - start) for start, end in bouts), default=None),
+    }
+
+
+def _occurrence(bout: Interval, given: list[Interval]) -> dict[str, Value]:
+    is_given = any(bout.start <= example.start <= bout.end for example in given)
+    return bout._asdict() | {"seconds": total([bout]), "source": "example" if is_given else "detected"}
+
+
+def _bins(coverage: Coverage, bouts: list[Interval], width: float) -> list[dict[str, Value]]:
+    """An occurrence is counted in the bin where it starts, and its seconds in the bins where they fall."""
+    rows = []
+    first, last = coverage.extent
+    for index in range(math.ceil((last - first) / width - 1e-9)):
+        window = Interval(first + index * width, min(first + (index + 1) * width, last))
+        row: dict[str, Value] = window._asdict()
+        if searched := total(clipped(coverage.searched, window)):
+            row |= _figures(clipped(bouts, window), searched)
+            row["count"] = sum(window.start <= bout.start < window.end for bout in bouts)
+        rows.append(row)
+    return rows

@@ -1,0 +1,103 @@
+"""Which time was searched, so that a report can tell zero from not known."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from reelfind.formats.text import counted
+from reelfind.formats.times import merged
+from reelfind.store.snapshot import Snapshot, path_filter
+from reelfind.types import Hit, Interval, Results
+
+SEARCHED, PARTLY, NOT_SEARCHED = "searched", "partly searched", "not searched"
+Place = tuple[Path, str | None]
+"""A file, and a region of it."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a search saw of one file."""
+
+    file: Path
+    region: str | None
+    status: str
+    searched: list[Interval]
+    """Empty where nothing was; a still has one of no length."""
+    extent: Interval
+    """The file, as far as it is in the search's time range."""
+
+    @property
+    def place(self) -> Place:
+        return self.file, self.region
+
+    @property
+    def seconds(self) -> float:
+        return total(self.searched)
+
+
+def total(intervals: Iterable[Interval]) -> float:
+    return float(sum(end - start for start, end in intervals))
+
+
+def clipped(intervals: Iterable[Interval], window: Interval) -> list[Interval]:
+    """A moment belongs to the window in which it lies, and an interval to those that it overlaps."""
+    return [
+        Interval(max(start, window.start), min(end, window.end))
+        for start, end in intervals
+        if start < window.end and (end > window.start or start >= window.start)
+    ]
+
+
+def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
+    """By query and place, in order of time."""
+    groups: dict[tuple[str, Place], list[Hit]] = {}
+    for hit in sorted(hits, key=lambda hit: hit.start):
+        if hit.verdict == "match":
+            groups.setdefault((hit.query, (hit.file, hit.region)), []).append(hit)
+    return groups
+
+
+def _channels(snapshot: Snapshot, results: Results) -> list[str]:
+    if named := results.settings.get("channels"):
+        return list(named)
+    if results.kind == "actions":
+        return ["motion"]
+    method = results.settings.get("method")
+    return (
+        [method] if method in snapshot.channels else [name for name in snapshot.channels if name != "motion"]
+    )
+
+
+def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
+    """For every file in the search's scope, in order of path, also those that could not be indexed."""
+    spans, scope, fits = snapshot.spans, results.scope, path_filter(results.scope)
+    window = Interval(scope.start, scope.end)
+    done = ~np.any([snapshot.unindexed(channel) for channel in _channels(snapshot, results)], axis=0)
+    found = []
+    for recording in snapshot.recordings():
+        extent = clipped([Interval(0.0, recording.info.duration)], window)
+        if not extent or (recording.info.still and results.kind == "actions"):
+            continue
+        own = [
+            (interval, done[at])
+            for at in spans.of_recording(recording.id)
+            for interval in clipped([Interval(float(spans.start[at]), float(spans.end[at]))], window)
+        ]
+        searched = merged(interval for interval, is_done in own if is_done)
+        status = NOT_SEARCHED if not searched else SEARCHED if all(is_done for _, is_done in own) else PARTLY
+        found += [
+            Coverage(source.path, recording.region, status, searched, extent[0])
+            for source in recording.sources
+        ]
+    for path, reason in snapshot.query("SELECT path, coalesce(reason, '') FROM files WHERE content IS NULL"):
+        found.append(Coverage(Path(path), None, f"{NOT_SEARCHED}: {reason}", [], Interval(0.0, 0.0)))
+    return sorted((one for one in found if fits(str(one.file))), key=lambda one: (one.file, one.region or ""))
+
+
+def coverage_notes(coverages: Iterable[Coverage]) -> list[str]:
+    files = {one.file for one in coverages if one.status != SEARCHED}
+    return [f"The figures leave out all or part of {counted(len(files), 'file')}: see the status."] * bool(
+        files
+    )

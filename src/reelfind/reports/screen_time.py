@@ -1,0 +1,140 @@
+"""How long and how large each thing is on screen, from a look through every match."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.formats.job import about
+from reelfind.formats.text import Value
+from reelfind.formats.times import merged
+from reelfind.objects.watch import Sighting, Watcher
+from reelfind.reports.coverage import coverage_notes, coverage_of, matches_by_place, total
+from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Box, Hit, Interval, Results, Topic
+
+_PLACE = ("topic", "file", "region")
+_SIZE = ("mean_share_of_picture", "most_copies")
+_FIGURES = ("searched_seconds", "appearances", "seconds", "share_of_time", *_SIZE)
+_COLUMNS = {
+    "totals": ("topic", "files", *_FIGURES),
+    "files": (*_PLACE, "status", *_FIGURES),
+    "appearances": (*_PLACE, "start", "end", "seconds", *_SIZE),
+}
+
+
+@dataclass(frozen=True)
+class Looking:
+    """In seconds."""
+
+    step: float = 0.2
+    """From one look to the next."""
+    shortest: float = 0.0
+    """A shorter appearance is not counted."""
+    gap: float = 0.0
+    """An absence of at most this long is counted as part of the appearance."""
+
+    def __post_init__(self) -> None:
+        if not (0 < self.step < math.inf and 0 <= self.shortest < math.inf and 0 <= self.gap < math.inf):
+            raise InputError(
+                "The step must be above 0 seconds, and the shortest appearance and the gap at least 0."
+            )
+
+
+class Appearance(NamedTuple):
+    interval: Interval
+    sightings: list[Sighting]
+    """They do not overlap, and each has a box."""
+
+
+def covered(boxes: Sequence[Box]) -> float:
+    """The share of the picture that lies in at least one of the boxes."""
+    edges = sorted({min(max(x, 0.0), 1.0) for box in boxes for x in (box.x, box.x + box.width)})
+    area = 0.0
+    for left, right in pairwise(edges):
+        across = (box for box in boxes if box.x <= left and right <= box.x + box.width)
+        heights = [Interval(*(min(max(y, 0.0), 1.0) for y in (box.y, box.y + box.height))) for box in across]
+        area += (right - left) * total(merged(heights))
+    return area
+
+
+def appearances_in(sightings: Iterable[Sighting], looking: Looking) -> list[Appearance]:
+    """Seconds that were looked at twice count once."""
+    found: list[Appearance] = []
+    for sighting in sorted((one for one in sightings if one.boxes), key=lambda one: one.time):
+        start, end = sighting.time, sighting.time + sighting.duration
+        if not found or start > found[-1].interval.end + looking.gap + 1e-3:
+            found.append(Appearance(Interval(start, end), [sighting]))
+        elif end > (last := found[-1]).interval.end:
+            start = max(start, last.interval.end)
+            last.sightings.append(sighting._replace(time=start, duration=end - start))
+            found[-1] = last._replace(interval=Interval(last.interval.start, end))
+    # A still has no length to fall short.
+    return [one for one in found if not one.interval.end or total([one.interval]) > looking.shortest - 1e-3]
+
+
+def screen_time(
+    snapshot: Snapshot,
+    topics: Sequence[Topic],
+    results: Results,
+    looking: Looking,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """`progress` is told how many matches have been looked through, and how many there are."""
+    coverages, matches = coverage_of(snapshot, results), matches_by_place(results)
+    regions = any(one.region for one in coverages)
+    done, count = 0, sum(map(len, matches.values()))
+    rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS}
+    lanes: list[Lane] = []
+    for topic in topics:
+        watcher: Watcher | None = None
+        everywhere: list[Appearance] = []
+        searched = []
+        for coverage in coverages:
+            hits: list[Hit] = matches.get((topic.name, coverage.place), [])
+            sightings: list[Sighting] = []
+            try:
+                for hit in hits:
+                    watcher = watcher or Watcher(snapshot, topic)
+                    sightings += watcher.sightings(hit, looking.step)
+                    if progress:
+                        progress(done := done + 1, count)
+            except (MediaError, UnreachableError) as error:
+                status = f"has matches, but cannot be read: {error}"
+                coverage, sightings = replace(coverage, status=status, searched=[]), []
+            found = appearances_in(sightings, looking)
+            lanes.append(Lane(topic.name, coverage, [one.interval for one in found]))
+            everywhere += found
+            searched += [coverage] if coverage.searched else []
+            place: dict[str, Value] = {
+                "topic": topic.name,
+                "file": str(coverage.file),
+                "region": coverage.region,
+            }
+            figures = _figures(found, coverage.seconds) if coverage.searched else {}
+            rows["files"].append(place | figures | {"status": coverage.status})
+            rows["appearances"] += [place | _figures([one], 0.0) | one.interval._asdict() for one in found]
+        figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
+        rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched})} | figures)
+    sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
+    notes = results.notes + coverage_notes(lane.coverage for lane in lanes)
+    return Report("Screen time", sheets, lanes, about(results) | asdict(looking), notes)
+
+
+def _figures(found: list[Appearance], searched: float) -> dict[str, Value]:
+    seconds = total(one.interval for one in found)
+    sightings = [sighting for one in found for sighting in one.sightings]
+    # By time, so stills count only where there is nothing else.
+    weights = [one.duration if seconds else 1.0 for one in sightings]
+    area = sum(weight * covered(one.boxes) for weight, one in zip(weights, sightings, strict=True))
+    return {
+        "searched_seconds": searched,
+        "appearances": len(found),
+        "seconds": seconds,
+        "share_of_time": seconds / searched if searched else None,
+        "mean_share_of_picture": area / sum(weights) if sum(weights) else None,
+        "most_copies": max((len(one.boxes) for one in sightings), default=0),
+    }
