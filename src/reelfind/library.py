@@ -18,6 +18,7 @@ from reelfind.store.snapshot import Snapshot
 from reelfind.types import (
     Box,
     Example,
+    Hit,
     Judgement,
     PathLike,
     PictureLike,
@@ -30,7 +31,9 @@ from reelfind.types import (
 )
 
 if TYPE_CHECKING:
+    from reelfind.actions.search import Curve
     from reelfind.indexing.add import AddReport, Progress
+    from reelfind.reports.report import Report
     from reelfind.store.saved.searches import SavedSearches
 
 
@@ -126,11 +129,7 @@ class Library:
         """
         if topics is not None and (_each(pictures) or text):
             raise InputError("Give topics, or pictures and words, but not both.")
-        if isinstance(topics, str | os.PathLike):
-            from reelfind.formats.topics import read_topics
-
-            topics = read_topics(Path(topics))
-        wanted = [_topic(pictures, box, mask, text)] if topics is None else list(topics)
+        wanted = [_topic(pictures, box, mask, text)] if topics is None else _topics(topics)
         request = Request(method, top, scope, exact, tuple(judgements), options or {})
         if save is None:
             return self._find(wanted, request, cluster)
@@ -192,6 +191,22 @@ class Library:
             results = self._detect(search.examples, query.labels, query.complete, request, cluster)
         return self.saved.conclude(search, results, request.top)
 
+    def score_curve(self, name: str | int, label: str, file: PathLike, region: str | None = None) -> Curve:
+        """A saved detector's score for a label through one file."""
+        from reelfind.actions.search import score_curve
+
+        search = self.saved[name]
+        examples, complete, judgements = search.examples, search.query.complete, search.judgements
+        return score_curve(self.snapshot(), examples, label, complete, judgements, file, region)
+
+    def informative(self, name: str | int, label: str, count: int = 10) -> list[Hit]:
+        """The windows whose judgement would teach a saved detector most."""
+        from reelfind.actions.search import informative
+
+        search = self.saved[name]
+        examples, complete, judgements = search.examples, search.query.complete, search.judgements
+        return informative(self.snapshot(), examples, label, complete, judgements, count)
+
     def _find(self, topics: list[Topic], request: Request, cluster: str | None) -> Results:
         from reelfind.objects.search import find
 
@@ -218,6 +233,30 @@ class Library:
         from reelfind.formats.export import export
 
         return export(results, self.snapshot(), Path(output) if output else None, format, options)
+
+    def screen_time(
+        self,
+        topics: PathLike | Iterable[Topic],
+        results: Results | None = None,
+        *,
+        step: float = 0.2,
+        shortest: float = 0.0,
+        gap: float = 0.0,
+        progress: Callable[[int, int], None] | None = None,
+        **search: Any,
+    ) -> Report:
+        """How long and how large each thing is on screen. Without `results`, `search` goes to `find`."""
+        from reelfind.reports.screen_time import Looking, screen_time
+
+        wanted, looking = _topics(topics), Looking(step, shortest, gap)
+        results = self.find(topics=wanted, **search) if results is None else results
+        return screen_time(self.snapshot(), wanted, results, looking, progress)
+
+    def action_report(self, results: Results, bin: float | None = None) -> Report:
+        """Counts, durations and latency for each label and file, also in time bins of `bin` seconds."""
+        from reelfind.reports.actions import action_report
+
+        return action_report(self.snapshot(), results, bin)
 
     def status(self) -> status.Status:
         return status.status(self.path)
@@ -248,6 +287,14 @@ class Library:
 def _flat(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[Path]:
     groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
     return [Path(path).expanduser() for group in groups for path in group]
+
+
+def _topics(topics: PathLike | Iterable[Topic]) -> list[Topic]:
+    if not isinstance(topics, str | os.PathLike):
+        return list(topics)
+    from reelfind.formats.topics import read_topics
+
+    return read_topics(Path(topics))
 
 
 def _each(pictures: Sequence[Any]) -> list[Any]:

@@ -1,49 +1,108 @@
 """Look up many files in the catalogue at once, without touching the drives that they lie on."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reelfind.store import catalogue
-from reelfind.types import MediaInfo
+from reelfind.types import Box, MediaInfo, Source
+
+_FILES = "files LEFT JOIN contents ON contents.id = content"
+_COLUMNS = (
+    "files.rowid, path, parts, reason, fingerprint, info, (SELECT json_group_object(region, json(area))"
+    " FROM recordings WHERE recordings.content = files.content AND region IS NOT NULL)"
+)
 
 
-class IndexedFile(NamedTuple):
+class KnownFile(NamedTuple):
     id: int
-    path: Path
+    source: Source
+    reason: str | None
     fingerprint: str
-    stored_info: str
+    stored_info: str | None
+    stored_regions: str
 
     @property
-    def info(self) -> MediaInfo:
-        return catalogue.info_from_json(self.stored_info)
+    def info(self) -> MediaInfo | None:
+        """None for a file that was skipped."""
+        return catalogue.info_from_json(self.stored_info) if self.stored_info else None
+
+    @property
+    def regions(self) -> dict[str, Box]:
+        return {name: Box(*area) for name, area in json.loads(self.stored_regions).items()}
 
 
-def by_path(folder: Path, paths: Iterable[Path]) -> dict[Path, IndexedFile]:
-    return {file.path: file for file in _files(folder, "path", map(str, paths))}
+class Totals(NamedTuple):
+    files: int
+    skipped: int
+    seconds: float
+    bytes: int
+    channels: list[str]
+    generation: str
 
 
-def by_id(folder: Path, number: int) -> IndexedFile | None:
-    return next(iter(_files(folder, "files.rowid", [number])), None)
+def by_path(folder: Path, paths: Iterable[Path]) -> dict[Path, KnownFile]:
+    return {file.source.path: file for file in _indexed(folder, "path", map(str, set(paths)))}
+
+
+def by_id(folder: Path, number: int) -> KnownFile | None:
+    return next(iter(_indexed(folder, "files.rowid", [number])), None)
 
 
 def by_fingerprint(folder: Path, fingerprints: Iterable[str]) -> dict[str, list[Path]]:
     """Where each content lies now, in order of path."""
     copies: dict[str, list[Path]] = {}
-    for file in _files(folder, "fingerprint", fingerprints):
-        copies.setdefault(file.fingerprint, []).append(file.path)
+    for file in _indexed(folder, "fingerprint", set(fingerprints)):
+        copies.setdefault(file.fingerprint, []).append(file.source.path)
     return copies
 
 
-def _files(folder: Path, column: str, values: Iterable[str | int]) -> list[IndexedFile]:
-    wanted = list(set(values))
-    if not wanted or not (folder / catalogue.CATALOGUE).is_file():
+def page(folder: Path, containing: str, kind: str, offset: int, limit: int) -> tuple[int, list[KnownFile]]:
+    """How many files of a kind (all, skipped, videos) have the text in their path, and some of them."""
+    chosen = (
+        "instr(lower(path), lower(?))"
+        + {
+            "all": "",
+            "skipped": " AND content IS NULL",
+            "videos": " AND content IN (SELECT id FROM contents WHERE json_extract(info, '$.rate') IS NOT NULL)",
+        }[kind]
+    )
+    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [containing])
+    ids = f"SELECT rowid FROM files WHERE {chosen} ORDER BY path LIMIT ? OFFSET ?"
+    return counted[0][0] if counted else 0, _files(
+        folder, f"files.rowid IN ({ids})", [containing, limit, offset]
+    )
+
+
+def totals(folder: Path) -> Totals:
+    """All zero for a library that has yet to be made."""
+    rows = _rows(
+        folder,
+        "SELECT count(content), count(*) - count(content), total(json_extract(info, '$.duration')),"
+        " (SELECT coalesce(sum(bytes), 0) FROM segments), (SELECT json_group_array(name) FROM channels),"
+        f" (SELECT generation FROM state) FROM {_FILES}",
+    )
+    files, skipped, seconds, size, channels, generation = rows[0] if rows else (0, 0, 0.0, 0, "[]", "")
+    return Totals(files, skipped, seconds, size, json.loads(channels), generation)
+
+
+def _indexed(folder: Path, column: str, values: Iterable[str | int]) -> list[KnownFile]:
+    wanted = list(values)
+    chosen = f"{column} IN (SELECT value FROM json_each(?)) AND info IS NOT NULL"
+    return _files(folder, chosen, [json.dumps(wanted)]) if wanted else []
+
+
+def _files(folder: Path, chosen: str, values: Sequence[Any]) -> list[KnownFile]:
+    rows = _rows(folder, f"SELECT {_COLUMNS} FROM {_FILES} WHERE {chosen} ORDER BY path", values)
+    return [
+        KnownFile(number, catalogue.source_from_row(path, parts), *rest)
+        for number, path, parts, *rest in rows
+    ]
+
+
+def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+    if not (folder / catalogue.CATALOGUE).is_file():
         return []
     with catalogue.connect(folder) as database:
-        rows = database.execute(
-            "SELECT files.rowid, path, fingerprint, info FROM files JOIN contents ON contents.id = content"
-            f" WHERE {column} IN (SELECT value FROM json_each(?)) ORDER BY path",
-            (json.dumps(wanted),),
-        )
-        return [IndexedFile(number, Path(path), *others) for number, path, *others in rows]
+        return database.execute(statement, values).fetchall()

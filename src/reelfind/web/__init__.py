@@ -1,0 +1,1 @@
+"""The web app: an HTTP API over `Library`, and the static pages that use it."""

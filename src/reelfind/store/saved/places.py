@@ -1,6 +1,7 @@
 """Marks and hits know their footage by content, so they follow it through moves, repairs and libraries."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from reelfind.errors import InputError
 from reelfind.store import lookup
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example
+from reelfind.types import Example, PathLike
 
 
 class Place(NamedTuple):
@@ -33,24 +34,23 @@ def locate(folder: Path, footage: Iterable[tuple[Path, str]]) -> dict[tuple[Path
 
 def example_marks(snapshot: Snapshot, examples: Iterable[Example]) -> list[Mark]:
     """Examples may name a file loosely; a mark has its path in the library."""
-    paths: dict[str, Path] = {}
+
+    @cache
+    def place(file: PathLike, region: str | None) -> tuple[Path, float]:
+        recording, given = snapshot.resolve(file, region), Path(file).resolve()
+        copies = [source.path for source in recording.sources]
+        return given if given in copies else copies[0], recording.info.duration
+
     marks = []
     for example in examples:
+        label, start, end = example.label, example.start, example.end
         try:
-            if str(example.file) not in paths:
-                copies = [source.path for source in snapshot.recordings_of(example.file)[0].sources]
-                given = Path(example.file).resolve()
-                paths[str(example.file)] = given if given in copies else copies[0]
+            path, length = place(example.file, example.region)
+            if not (0 <= start <= end and start <= length):
+                raise InputError(f"{start:g} to {end:g} s is not within {path.name}, of {length:.2f} s.")
         except InputError as error:
             raise InputError(f"{example.origin}: {error}" if example.origin else str(error)) from error
         marks.append(
-            Mark(
-                role="example",
-                query=example.label,
-                file=paths[str(example.file)],
-                start=example.start,
-                end=example.end,
-                region=example.region,
-            )
+            Mark(role="example", query=label, file=path, start=start, end=end, region=example.region)
         )
     return marks

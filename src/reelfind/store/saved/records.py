@@ -1,5 +1,6 @@
 """What is saved. The same shapes are stored, exported, and sent to the web app."""
 
+import json
 import math
 import secrets
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ Seconds = Annotated[float, Field(ge=0)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Limits(Record):
@@ -157,6 +158,14 @@ class Summary:
     examples: int
     judgements: int
     last_run: datetime | None
+
+
+def plain(values: dict[str, Any]) -> dict[str, Any]:
+    """A method's figures as JSON holds them: no NumPy types, and None for what is not a finite number."""
+    text = json.dumps(
+        values, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+    )
+    return dict(json.loads(text, parse_constant=lambda _: None))
 
 
 def with_hits(

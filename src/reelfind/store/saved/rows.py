@@ -95,6 +95,7 @@ def run(database: sqlite3.Connection, search: int) -> Run | None:
 
 
 def put_run(database: sqlite3.Connection, search: int, last: Run) -> None:
-    # A method's details may hold NumPy numbers.
-    text = last.model_dump_json(fallback=lambda value: value.tolist())
-    database.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", (search, last.time.isoformat(), text))
+    database.execute(
+        "INSERT OR REPLACE INTO runs VALUES (?, ?, ?)",
+        (search, last.time.isoformat(), last.model_dump_json()),
+    )

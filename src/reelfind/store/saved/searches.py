@@ -12,7 +12,7 @@ from reelfind.store import lookup
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import FILE, transaction
 from reelfind.store.saved.places import locate
-from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, with_hits
+from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, plain, with_hits
 from reelfind.store.saved.review import Judged, reviewed
 from reelfind.store.saved.rows import Key
 from reelfind.types import Hit, Judgement, PathLike, Request, Results, Topic
@@ -195,8 +195,8 @@ class SavedSearches:
             known=results.known,
             queries=results.queries,
             notes=results.notes,
-            details=results.details,
-            settings=results.settings,
+            details=plain(results.details),
+            settings=plain(results.settings),
             limits=Limits.of(results.scope),
             fingerprints={path: file.fingerprint for path, file in files.items()},
         )

@@ -1,0 +1,28 @@
+"""`reelfind serve`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from reelfind.cli import common
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but this computer's own needs the token.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(envvar="REELFIND_TOKEN", metavar="SECRET", help="By default, a new one.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the app, when started from a terminal.")] = True,
+    library: common.LibraryOption = None,
+) -> None:
+    """Search, watch and correct in a web browser."""
+    from reelfind.web import server
+
+    server.serve(common.open_library(library), host, port, browser and sys.stderr.isatty(), token)

@@ -1,0 +1,81 @@
+"""What only searches for actions have: files of examples, score curves, and windows worth asking about."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Query
+
+from reelfind.errors import InputError
+from reelfind.formats.text import file_name
+from reelfind.store.saved.places import example_marks
+from reelfind.store.saved.records import Mark
+from reelfind.web.shapes import FileView, HitView, Id, TheFootage, TheLibrary, Upload, file_views, hit_views
+
+router = APIRouter(tags=["Detectors"])
+_MOST_POINTS = 20_000
+
+
+@dataclass
+class ReadExamples:
+    marks: list[Mark]
+    files: dict[str, FileView]
+    notes: list[str]
+
+
+@dataclass
+class CurveView:
+    times: list[float]
+    scores: list[float]
+    threshold: float
+
+
+@dataclass
+class Windows:
+    hits: list[HitView]
+    files: dict[str, FileView]
+
+
+@router.post("/examples")
+def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
+    """Read a file of examples, sent as the body, into marks. Nothing is stored."""
+    from reelfind.formats import examples
+
+    given = PureWindowsPath(name)
+    with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
+        folder = Path(scratch).resolve()
+        path = folder / f"{file_name(given.stem)}.{file_name(given.suffix)}"
+        path.write_bytes(data)
+        try:
+            found = examples.read_examples(path)
+            marks = example_marks(library.snapshot(), found)
+        except InputError as error:
+            message = str(error).replace(str(path), name).replace(str(folder / "_")[:-1], "")
+            raise InputError(message) from error
+    return ReadExamples(marks, file_views(library, (mark.file for mark in marks)), found.notes)
+
+
+@router.get("/searches/{search}/curves/{file}")
+def curve(
+    library: TheLibrary, search: Id, footage: TheFootage, label: str, region: str | None = None
+) -> CurveView:
+    """A label's score through one file. A long curve is thinned to its peaks."""
+    found = library.score_curve(search, label, footage.source.path, region)
+    finite = np.isfinite(found.scores)
+    times, scores = found.times[finite], found.scores[finite]
+    if len(times) > _MOST_POINTS:
+        starts = np.arange(0, len(times), -(-len(times) // _MOST_POINTS))
+        times, scores = times[starts], np.maximum.reduceat(scores, starts)
+    times, scores = (np.round(values.astype(float), 3).tolist() for values in (times, scores))
+    return CurveView(times, scores, float(found.threshold))
+
+
+@router.get("/searches/{search}/informative")
+def informative(
+    library: TheLibrary, search: Id, label: str, count: Annotated[int, Query(ge=1, le=100)] = 12
+) -> Windows:
+    """The windows whose judgement would teach the detector most."""
+    hits = library.informative(search, label, count)
+    return Windows(hit_views(hits, ()), file_views(library, (hit.file for hit in hits)))

@@ -1,0 +1,125 @@
+"""Files for other tools: hits in every format, reports, and the saved searches themselves."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from reelfind.errors import InputError
+from reelfind.formats.export import FORMATS
+from reelfind.formats.text import file_name
+from reelfind.store.saved.records import Record
+from reelfind.web.shapes import Id, TheLibrary, Upload
+
+router = APIRouter(tags=["Export"])
+
+
+@dataclass
+class FormatView:
+    name: str
+    description: str
+    suffix: str
+    ranking: bool
+    """Whether it holds maybes without being asked."""
+
+
+class Export(Record):
+    format: str
+    maybes: bool = False
+    padding: float = 0.0
+    shots: str | None = None
+    """For TREC runs: the text of a CSV table of reference shots."""
+
+
+class ReportOptions(Record):
+    format: Literal["xlsx", "csv", "json", "png"] = "xlsx"
+    shortest: float = 0.0
+    gap: float = 0.0
+    bin: float | None = None
+
+
+def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
+    """Send what `write` leaves in a new folder: the one file, or a ZIP of several."""
+    scratch = Path(tempfile.mkdtemp(prefix="reelfind-"))
+    try:
+        folder = scratch / "out"
+        folder.mkdir()
+        write(folder)
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        if not files:
+            raise InputError("There are no hits to write.")
+        sent = files[0]
+        if len(files) > 1:
+            sent = scratch / f"{stem}.zip"
+            with zipfile.ZipFile(sent, "w") as archive:
+                for path in files:
+                    archive.write(path, path.relative_to(folder))
+    except BaseException:
+        shutil.rmtree(scratch)
+        raise
+    cleanup = BackgroundTask(shutil.rmtree, scratch)
+    return FileResponse(sent, media_type="application/octet-stream", filename=sent.name, background=cleanup)
+
+
+@router.get("/formats")
+async def formats() -> list[FormatView]:
+    """The formats in which hits can be exported."""
+    return [
+        FormatView(name, kind.description, "".join(kind.suffixes[:1]), kind.ranking)
+        for name, kind in FORMATS.items()
+    ]
+
+
+@router.post("/searches/{search}/export", response_class=Response)
+def export(library: TheLibrary, search: Id, options: Export) -> Response:
+    """The last run's hits, without the rejected ones and with the accepted ones as matches."""
+    if options.format not in FORMATS:
+        raise HTTPException(400, f"There is no format {options.format!r}.")
+    kind, stem = FORMATS[options.format], file_name(library.saved[search].name)
+
+    def write(folder: Path) -> None:
+        shots = None if options.shots is None else folder.with_name("shots.csv")
+        if shots:
+            shots.write_text(options.shots or "", encoding="utf-8")
+        output = folder / (stem if kind.folder else stem + kind.suffixes[0])
+        results = library.saved.results(search)
+        library.export(
+            results, output, options.format, maybes=options.maybes, padding=options.padding, shots=shots
+        )
+
+    return _download(stem, write)
+
+
+@router.post("/searches/{search}/report", response_class=Response)
+def report(library: TheLibrary, search: Id, options: ReportOptions) -> Response:
+    """Screen time for things; counts, durations and latency for actions. Judgements count as in an export."""
+    saved, results = library.saved[search], library.saved.results(search)
+    if saved.query.kind == "things":
+        topics = library.saved.topics(saved.query)
+        made = library.screen_time(topics, results, shortest=options.shortest, gap=options.gap)
+    else:
+        made = library.action_report(results, options.bin)
+    stem = f"{file_name(saved.name)}-report"
+    return _download(stem, lambda folder: made.save(folder / f"{stem}.{options.format}", options.format))
+
+
+@router.get("/archive", response_class=Response)
+def export_searches(library: TheLibrary, name: Annotated[list[str] | None, Query()] = None) -> Response:
+    """Saved searches with their pictures and marks, as `reelfind saved export` writes them."""
+    return _download("searches", lambda folder: library.saved.export(folder / "searches.zip", name or ()))
+
+
+@router.post("/archive")
+def import_searches(library: TheLibrary, data: Upload) -> list[str]:
+    """Add the searches of an export, sent as the body, and give their names. Nothing is overwritten."""
+    with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
+        path = Path(scratch, "That file")
+        path.write_bytes(data)
+        return library.saved.import_from(path)

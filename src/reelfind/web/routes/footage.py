@@ -1,0 +1,143 @@
+"""The library and its files: list, add, relink and remove."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Depends, Query, Request
+from pydantic import Field
+
+from reelfind.channels import DEFAULT, KEYFRAMES
+from reelfind.errors import InputError
+from reelfind.store import lookup
+from reelfind.store.saved.records import Record
+from reelfind.types import Box
+from reelfind.web.background import Indexer, Indexing
+from reelfind.web.guard import LARGEST_UPLOAD
+from reelfind.web.shapes import FileView, TheFootage, TheLibrary
+
+router = APIRouter(tags=["Library"])
+_MOST_FOLDERS = 2000
+
+
+async def _indexer(request: Request) -> Indexer:
+    indexer: Indexer = request.app.state.indexer
+    return indexer
+
+
+TheIndexer = Annotated[Indexer, Depends(_indexer)]
+
+
+@dataclass
+class Overview:
+    path: str
+    files: int
+    skipped: int
+    seconds: float
+    bytes: int
+    channels: list[str]
+    generation: str
+    default_channels: tuple[str, ...]
+    read_only: bool
+    largest_upload: int
+
+
+@dataclass
+class FilePage:
+    total: int
+    files: list[FileView]
+
+
+@dataclass
+class Folder:
+    path: str
+    parent: str | None
+    folders: dict[str, str]
+    """Paths by name."""
+
+
+class Addition(Record):
+    paths: list[Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]]
+    """With none, the files that the library has are brought up to date."""
+    channels: tuple[str, ...] = ()
+    preset: str | None = None
+    exclude: tuple[str, ...] = ()
+    regions: dict[str, Box] | None = None
+    join_parts: bool = False
+    frame_rate: Annotated[float, Field(gt=0)] | None = None
+
+
+@router.get("/library")
+def overview(library: TheLibrary, request: Request) -> Overview:
+    """What the library holds."""
+    totals = lookup.totals(library.path)
+    return Overview(
+        path=str(library.path),
+        **totals._replace(channels=[name for name in totals.channels if name != KEYFRAMES])._asdict(),
+        default_channels=DEFAULT,
+        read_only=request.app.state.read_only,
+        largest_upload=LARGEST_UPLOAD,
+    )
+
+
+@router.get("/files")
+def list_files(
+    library: TheLibrary,
+    containing: str = "",
+    kind: Literal["all", "skipped", "videos"] = "all",
+    offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> FilePage:
+    """A page of the library's files, in order of path."""
+    total, files = lookup.page(library.path, containing, kind, offset, limit)
+    return FilePage(total, [FileView.of(file, look=True) for file in files])
+
+
+@router.delete("/files/{file}", status_code=204)
+def remove_file(library: TheLibrary, footage: TheFootage) -> None:
+    """Take a file out of the index. The file itself stays untouched."""
+    library.remove(footage.source.path)
+
+
+@router.post("/relink", status_code=204)
+def relink(
+    library: TheLibrary, old: Annotated[str, Body(min_length=1)], new: Annotated[str, Body(min_length=1)]
+) -> None:
+    """Say that what lay at or under `old` now lies at `new`."""
+    library.relink(old, new)
+
+
+@router.get("/folders")
+def list_folders(path: str = "~") -> Folder:
+    """The folders in a folder of the server's computer, for choosing one to add."""
+    try:
+        folder = Path(path).expanduser().resolve()
+        with os.scandir(folder) as entries:
+            names = [
+                one.name for one in entries if one.name.isprintable() and one.name[0] != "." and one.is_dir()
+            ]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot open {path}: {getattr(error, 'strerror', error)}.") from error
+    folders = {name: str(folder / name) for name in sorted(names, key=str.casefold)[:_MOST_FOLDERS]}
+    return Folder(str(folder), None if folder.parent == folder else str(folder.parent), folders)
+
+
+@router.get("/indexing")
+async def indexing(indexer: TheIndexer) -> Indexing:
+    """The progress of the current addition, or the outcome of the last."""
+    return indexer.status()
+
+
+@router.post("/indexing", status_code=202)
+def add(indexer: TheIndexer, addition: Addition) -> Indexing:
+    """Start to index files and folders of the server's computer."""
+    indexer.start(addition.paths, addition.model_dump(exclude={"paths"}))
+    return indexer.status()
+
+
+@router.delete("/indexing")
+async def cancel(indexer: TheIndexer) -> Indexing:
+    """Stop adding. What is indexed stays, and adding the same folder again carries on from there."""
+    indexer.cancel()
+    return indexer.status()

@@ -1,0 +1,103 @@
+"""Put the app together and serve it."""
+
+import mimetypes
+import os
+import secrets
+import socket
+import sys
+import tempfile
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from reelfind import __version__
+from reelfind.errors import InputError, ReelfindError
+from reelfind.library import Library
+from reelfind.store.saved.database import FILE
+from reelfind.store.saved.searches import SavedSearches
+from reelfind.web.background import Indexer, warm_up
+from reelfind.web.guard import Guard, is_loopback
+from reelfind.web.routes import detectors, exports, footage, media, pictures, searches
+
+DEFAULT_PORT = 8765
+_STATIC = Path(__file__).with_name("static")
+
+
+def create_app(library: Library, token: str | None = None) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
+            app.state.read_only = library.path.exists() and not os.access(library.path, os.W_OK)
+            if app.state.read_only:
+                library.saved = _copy_of_saved(library, Path(scratch))
+            yield
+            app.state.indexer.stop()
+
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="reelfind", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.library, app.state.indexer = library, Indexer(library)
+    app.add_middleware(Guard, token=token)
+    for routes in (footage, media, pictures, searches, detectors, exports):
+        app.include_router(routes.router, prefix="/api")
+
+    @app.exception_handler(ReelfindError)
+    def explain(_: Request, error: ReelfindError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 400 if isinstance(error, InputError) else 409)
+
+    @app.exception_handler(RequestValidationError)
+    def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+
+    @app.get("/docs", include_in_schema=False)
+    def documentation() -> FileResponse:
+        return FileResponse(_STATIC / "docs.html")
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
+    app.mount("/", StaticFiles(directory=_STATIC, html=True))
+    return app
+
+
+def _copy_of_saved(library: Library, folder: Path) -> SavedSearches:
+    """Searching in the app writes, so a read-only library gets a store that lasts as long as the server."""
+    if library.saved.path.exists():
+        (folder / FILE).write_bytes(library.saved.path.read_bytes())
+    return SavedSearches(library.path, folder / FILE)
+
+
+def serve(
+    library: Library,
+    host: str = "127.0.0.1",
+    port: int = DEFAULT_PORT,
+    open_browser: bool = False,
+    token: str | None = None,
+) -> None:
+    """Serve until interrupted. Any address but this computer's own gets a token, made up if none is given."""
+    token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Try another --port.") from error
+    # Accepted connections inherit it. Otherwise each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else "")
+    print(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)
+    threading.Thread(target=warm_up, args=[library], daemon=True).start()
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    config = uvicorn.Config(create_app(library, token), log_level="warning", timeout_graceful_shutdown=3)
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,157 @@
+"""What the API takes from a request, and the shapes in which it answers."""
+
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import fastapi
+from fastapi import Depends, HTTPException, Request, Response
+from PIL import Image
+
+from reelfind.library import Library
+from reelfind.store import lookup
+from reelfind.store.saved.records import Mark, Query, SavedSearch, plain
+from reelfind.store.saved.review import Judged
+from reelfind.types import Array, Box, Hit, MediaInfo, Results, Source
+
+Id = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
+Time = Annotated[float, fastapi.Query(ge=0, le=1e8, description="Seconds, as a player shows them.")]
+Upload = Annotated[bytes, fastapi.Body(media_type="application/octet-stream")]
+
+
+async def _library(request: Request) -> Library:
+    library: Library = request.app.state.library
+    return library
+
+
+TheLibrary = Annotated[Library, Depends(_library)]
+
+
+class Footage(NamedTuple):
+    known: lookup.KnownFile
+    source: Source
+    info: MediaInfo
+
+
+def _footage(library: TheLibrary, file: Id) -> Footage:
+    """The only way from a request to a media file: by its number in the catalogue."""
+    known = lookup.by_id(library.path, file)
+    if known is None or (info := known.info) is None:
+        raise HTTPException(404, "That file is not in the library.")
+    return Footage(known, known.source, info)
+
+
+TheFootage = Annotated[Footage, Depends(_footage)]
+
+
+@dataclass
+class FileView:
+    id: int
+    path: str
+    name: str
+    state: Literal["indexed", "skipped", "offline"]
+    reason: str | None
+    version: str = ""
+    """Changes with the content. Add it to a media address, which browsers may then keep."""
+    width: int = 0
+    height: int = 0
+    duration: float = 0.0
+    rate: float | None = None
+    codec: str = ""
+    timecode: str | None = None
+    sound: bool = False
+    regions: dict[str, Box] | None = None
+
+    @classmethod
+    def of(cls, known: lookup.KnownFile, look: bool = False) -> Self:
+        """Only `look` asks the drive whether the file is offline."""
+        path, info = known.source.path, known.info
+        if info is None:
+            return cls(known.id, str(path), path.name, "skipped", known.reason)
+        return cls(
+            known.id,
+            str(path),
+            path.name,
+            "offline" if look and not os.path.exists(path) else "indexed",  # noqa: PTH110 (never raises)
+            known.reason,
+            known.fingerprint[-16:],
+            info.width,
+            info.height,
+            info.duration,
+            info.rate and float(info.rate),
+            info.codec,
+            info.timecode,
+            info.has_sound,
+            known.regions or None,
+        )
+
+
+@dataclass
+class HitView:
+    query: str
+    rank: int
+    file: str
+    start: float
+    end: float
+    score: float
+    verdict: Literal["match", "maybe"]
+    at: float
+    box: Box | None
+    region: str | None
+    mark: str | None
+    """The id of the judgement on it."""
+
+
+@dataclass
+class SearchView:
+    id: int
+    name: str
+    kept: bool
+    query: Query
+    marks: list[Mark]
+    hits: list[HitView] | None
+    """Of the last run; None before the first."""
+    files: dict[str, FileView]
+    """Those of the hits and marks, by path."""
+    notes: list[str]
+    details: dict[str, dict[str, Any]]
+
+
+def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
+    judged = Judged(marks)
+    return [
+        HitView(**vars(hit) | {"file": str(hit.file)}, mark=mark.id if (mark := judged.of(hit)) else None)
+        for hit in hits
+    ]
+
+
+def file_views(library: Library, paths: Iterable[Path]) -> dict[str, FileView]:
+    return {str(path): FileView.of(known) for path, known in lookup.by_path(library.path, paths).items()}
+
+
+def search_view(library: Library, search: SavedSearch, results: Results | None) -> SearchView:
+    return SearchView(
+        search.id,
+        search.name,
+        search.kept,
+        search.query,
+        search.marks,
+        None if results is None else hit_views(results, search.marks),
+        file_views(library, [*(hit.file for hit in results or ()), *(mark.file for mark in search.marks)]),
+        list(dict.fromkeys([*(results.notes if results is not None else ()), *search.notes])),
+        {} if results is None else plain(results.details),
+    )
+
+
+def encoded(pixels: Array, format: Literal["JPEG", "PNG"]) -> bytes:
+    data = io.BytesIO()
+    Image.fromarray(pixels).save(data, format, quality=88, compress_level=1)
+    return data.getvalue()
+
+
+def lasting(content: bytes, media_type: str, headers: dict[str, str] | None = None) -> Response:
+    """An answer that the browser may keep."""
+    return Response(content, 200, {"Cache-Control": "private, max-age=3600", **(headers or {})}, media_type)

@@ -1,0 +1,182 @@
+// Find an action: mark examples while watching, run the detector, and correct it.
+
+import { get } from "./api.js";
+import { toast } from "./dialogs.js";
+import { button, emptyState, fill, h, pickFiles } from "./dom.js";
+import { FileList } from "./files.js";
+import { isReviewed, Marker, REVIEWED } from "./marker.js";
+import { Review } from "./review.js";
+import { newId } from "./search.js";
+import { upload } from "./shared.js";
+import { counted } from "./text.js";
+
+const TABS = { footage: "Footage", examples: "Examples", hits: "Hits", unsure: "Unsure" };
+
+export function actionsView(search, signal, given) {
+  let tab = search.hits ? "hits" : search.marks.size ? "examples" : "footage";
+  /** The windows worth judging, for the label that they were asked for. */
+  let unsure = null;
+  const curves = new Map();
+  let wantedCurve = null;
+  const examples = () => [...search.marks.values()].filter((mark) => mark.role === "example");
+
+  const marker = new Marker((stretch) => {
+    const [{ file }, id] = [review.player, newId()];
+    search.files[file.path] = file;
+    search.edit([[id, { id, role: "example", file: file.path, ...stretch }]]);
+  });
+  const exampleSpans = (path) =>
+    examples()
+      .filter((mark) => mark.file === path)
+      .sort((a, b) => isReviewed(b.query) - isReviewed(a.query))
+      .map((mark) => {
+        const colour = isReviewed(mark.query) ? "reviewed" : "example";
+        return { start: mark.start, end: mark.end, colour, lane: 1, label: mark.query, item: review.itemOf(mark) };
+      });
+  const review = new Review(search, signal, {
+    redraw,
+    extraSpans: exampleSpans,
+    playerOptions: {
+      hint: "Choose a video. Then mark a few examples of the action: I where one starts, O where it ends, Enter to name it.",
+      below: marker.element,
+      timeline: { lanes: 2, scored: true },
+    },
+  });
+  const { player, grid } = review;
+  marker.follow(player);
+  const openFile = (file, time) => {
+    review.select(null);
+    player.open(file, { time });
+  };
+  const files = new FileList({ kind: "videos", compact: true, choose: (file) => openFile(file, 0) }, signal);
+
+  async function drawCurve() {
+    const { file } = player;
+    if (!file?.rate || !search.hits || !review.query || search.query.method !== "fused") return;
+    const region = review.selected?.region ?? (marker.region.value || null);
+    const key = JSON.stringify([file.id, review.query, region]);
+    if (!curves.has(key)) {
+      // The hits are still good without it, and whatever stops it will stop the next run and be told then.
+      const asked = () => get(`${search.path}/curves/${file.id}`, { label: review.query, region }).catch(() => null);
+      curves.set(key, Promise.resolve(search.stored()).then(asked));
+    }
+    wantedCurve = key;
+    const curve = await curves.get(key);
+    if (wantedCurve === key && player.file === file) player.timeline.show({ curve });
+  }
+
+  async function askUnsure() {
+    const asked = (unsure = { label: review.query, hits: null });
+    showTab("unsure");
+    try {
+      await search.stored();
+      const found = await get(`${search.path}/informative`, { label: asked.label });
+      Object.assign(search.files, found.files);
+      asked.hits = found.hits.map(({ rank, verdict, ...window }) => window);
+    } finally {
+      asked.hits ??= [];
+      if (unsure === asked && tab === "unsure") showTab("unsure", true);
+    }
+  }
+
+  async function take([file]) {
+    const found = await upload("/examples", file, { name: file.name });
+    const identity = ({ query, file: path, start, end, region }) => JSON.stringify([query, path, start, end, region]);
+    const known = new Set(examples().map(identity));
+    const fresh = found.marks.filter((mark) => !known.has(identity(mark)));
+    Object.assign(search.files, found.files);
+    if (fresh.length) search.edit(fresh.map((mark) => [mark.id, mark]));
+    for (const note of found.notes) toast(note, { failure: true });
+    const repeated = found.marks.length - fresh.length;
+    toast(`Imported ${counted(fresh.length, "example")}${repeated ? `; ${repeated} were here already` : ""}.`);
+    showTab("examples");
+  }
+  const importExamples = async () => take(await pickFiles());
+
+  function showExamples() {
+    const sections = [...Map.groupBy(examples(), (mark) => mark.query)].map(([title, marks]) => ({
+      title,
+      note: isReviewed(marks[0].query) ? "Watched in full: what has no label here is not the action" : "",
+      items: marks.map((mark) => review.itemOf(mark)),
+    }));
+    const none = emptyState("action", "No examples yet", "Mark some in the footage, or import them from a table, ELAN or BORIS.", button("Import examples", importExamples));
+    grid.show(sections, !sections.length && none);
+  }
+
+  function showUnsure() {
+    if (!review.query) return grid.show([], emptyState("action", "Nothing to ask yet", "Mark an example first."));
+    if (unsure?.label !== review.query) return void askUnsure();
+    if (!unsure.hits) return grid.showWaiting();
+    const section = { title: `Is this “${unsure.label}”?`, note: "Your answers here teach the detector most", items: unsure.hits };
+    const none = !unsure.hits.length && h("p.note", "There is nothing left to ask about.");
+    grid.show([section], none, h(".more", button("Ask about others", askUnsure, { key: "U" })));
+  }
+
+  function quality() {
+    const { precision, recall } = search.details[review.query] ?? {};
+    const percent = (share) => h("strong", `${Math.round(100 * share)}%`);
+    return precision != null && recall != null && h("p.note.plain", "On examples held out of training: precision ", percent(precision), ", recall ", percent(recall), ".");
+  }
+
+  function redraw() {
+    drawTabs();
+    [files.element.hidden, grid.element.hidden] = [tab !== "footage", tab === "footage"];
+    if (tab === "examples") showExamples();
+    else if (tab === "unsure") showUnsure();
+    else if (tab === "hits") review.showHits(quality());
+    else grid.show([]);
+  }
+
+  function showTab(name, play = false) {
+    tab = name;
+    redraw();
+    if (grid.items.length && !grid.items.includes(review.selected)) review.select(grid.items[0], { play });
+  }
+
+  const tabs = Object.entries(TABS).map(([name, label]) => Object.assign(button(label, () => showTab(name)), { role: "tab", name }));
+  function drawTabs() {
+    const counts = { examples: examples().length, hits: search.hits && review.hits.length };
+    for (const element of tabs) {
+      element.ariaSelected = element.name === tab;
+      element.dataset.count = counts[element.name] || "";
+    }
+    fill(marker.labels, review.queryNames.map((value) => h("option", { value })));
+  }
+
+  search.addEventListener("run", () => {
+    curves.clear();
+    unsure = null;
+    showTab("hits");
+  }, { signal });
+  search.addEventListener("marks", () => {
+    if (tab === "examples") showExamples();
+    drawTabs();
+    if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
+  }, { signal });
+  search.addEventListener("load", drawCurve, { signal });
+  player.addEventListener("open", drawCurve);
+
+  const nextTab = (key) => showTab(tabs.at((tabs.findIndex(({ name }) => name === tab) + (key === "t" ? 1 : -1)) % tabs.length).name);
+  const marking = [
+    [["i", "o"], "Mark in, mark out", (key) => marker.setPoint(key === "i" ? "start" : "end")],
+    [["Enter"], "Add the marked stretch as an example", () => (marker.started ? marker.commit() : review.select(review.selected, { play: true }))],
+    [[..."123456789"], "Add it with the first, second… label", (key) => review.queryNames[key - 1] && marker.commit(review.queryNames[key - 1])],
+    [["n"], "Type a new label", () => marker.label.select()],
+    [["v"], "Mark the stretch as reviewed", () => marker.commit(REVIEWED)],
+    [["Escape"], "Clear in and out", () => marker.clear()],
+    [["u"], "Ask me about unsure windows", () => review.query && askUnsure()],
+    [["t", "Shift+t"], "Next tab, previous tab", nextTab],
+  ];
+  const tabBar = h(".tabs", h(".list", { role: "tablist" }, tabs), h(".spacer"), button("Import examples", importExamples, { icon: "upload", bare: true }));
+  return {
+    element: h(".split.watching", h("section.pane", review.header, tabBar, review.queries, files.element, grid.element), player.element),
+    get keys() {
+      return { Examples: marking, ...(tab === "footage" && { Files: files.keys }), ...review.keys };
+    },
+    take,
+    shown: () => {
+      review.start();
+      if (given?.file) openFile(given.file, given.time);
+    },
+  };
+}

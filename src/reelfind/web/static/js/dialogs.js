@@ -1,0 +1,63 @@
+// Dialogs, their fields, and passing messages.
+
+import { ApiError } from "./api.js";
+import { button, h } from "./dom.js";
+
+export function toast(message, { failure = false, action } = {}) {
+  const element = h(failure ? ".toast.failure" : ".toast", h("span", message), action);
+  const tray = document.getElementById("toasts");
+  for (const other of [...tray.children]) {
+    if (!other.matches(".failure") || other.firstChild.textContent === message) other.remove();
+  }
+  element.append(button("Dismiss", () => element.remove(), { icon: "close", bare: true }));
+  tray.append(element);
+  setTimeout(() => element.remove(), failure ? 15_000 : 4000);
+}
+
+/**
+ * Show a form. `submit(fields)` may be slow; if the server refuses, the dialog stays open and says why.
+ * Without `submit` there is only a way to close it.
+ */
+export function openDialog({ title, body, confirm, submit, kind = "", others }) {
+  const problem = h("p.problem", { role: "alert" });
+  const main = submit && button(confirm, undefined, { type: "submit", kind: kind === "danger" ? kind : "primary" });
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    problem.textContent = "";
+    main.disabled = main.ariaBusy = true;
+    try {
+      await submit(form.elements);
+      dialog.close();
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      problem.textContent = error.message;
+    } finally {
+      main.disabled = main.ariaBusy = false;
+    }
+  };
+  const close = button(submit ? "Cancel" : "Close", () => dialog.close());
+  const form = h("form", { onsubmit }, h("h2", title), h(".body", body), problem, h("footer", others, h(".spacer"), close, main));
+  const dialog = h("dialog", { className: kind, "aria-label": title, onclose: () => dialog.remove() }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** For a mistake in a form that the page can see for itself. */
+export function refuse(message) {
+  throw new ApiError(message, 400);
+}
+
+export function field(label, control, hint) {
+  return h("label.field", h("span", label), control, hint && h("small", hint));
+}
+
+export function checkbox(name, label, checked, hint) {
+  return h("label.check", h("input", { type: "checkbox", name, checked }), h("span", label, hint && h("small", hint)));
+}
+
+export function choice(name, options, chosen) {
+  return h("select", { name }, Object.entries(options).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+}
+
+export const secondsInput = (name, value = "") => h("input", { type: "number", name, min: 0, step: "any", value });

@@ -1,0 +1,120 @@
+// Elements are only ever built from nodes and text, never from markup, so names and labels stay text.
+
+/** `h("a.button.quiet", {href, onclick}, ...children)`. False and missing children are left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  if (classes.length) element.className = classes.join(" ");
+  const properties = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (value === undefined) continue;
+    if (name === "style") setStyle(element, value);
+    else if (name.includes("-") || name === "list") element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  return fill(element, ...children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export function setStyle(element, style) {
+  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
+  return element;
+}
+
+/** Place an element over its parent by a box in fractions. */
+export function placeBox(element, [x, y, width, height]) {
+  const percent = (value) => `${100 * value}%`;
+  return setStyle(element, { left: percent(x), top: percent(y), width: percent(width), height: percent(height) });
+}
+
+const ICONS = {
+  action: "M2 12h4l3-8 6 16 3-8h4",
+  back: "M18 6l-8 6 8 6zM6 6v12",
+  box: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  brush: "M20 4l-9 9M11 13c-3-1-5 1-5 3s-1 3-3 4c5 1 9-1 9-5z",
+  check: "M5 12.5l4.5 4.5L19 7",
+  close: "M6 6l12 12M18 6L6 18",
+  download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  eraser: "M9 20l-5-5L15 4l6 6-10 10zM9 20h11M9 10l6 6",
+  film: "M4 4h16v16H4zM8 4v16M16 4v16M4 9h4M4 15h4M16 9h4M16 15h4",
+  folder: "M3 6h6l2 2h10v11H3z",
+  forward: "M6 6l8 6-8 6zM18 6v12",
+  group: "M4 4h9M4 8h4v3H4zM12 8h4v3h-4zM4 15h9M4 19h4M12 19h4",
+  keyboard: "M3 6h18v12H3zM7 10h.01M12 10h.01M17 10h.01M8 14h8",
+  menu: "M4 7h16M4 12h16M4 17h16",
+  muted: "M4 10v4h4l5 4V6l-5 4zM17 10l4 4M21 10l-4 4",
+  options: "M4 8h9M17 8h3M4 16h3M11 16h9M15 5v6M9 13v6",
+  pause: "M8 5v14M16 5v14",
+  picture: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01",
+  play: "M8 5l11 7-11 7z",
+  plus: "M12 5v14M5 12h14",
+  refine: "M20 12a8 8 0 1 1-2.6-5.9M20 4v5h-5",
+  search: "M4 10.5a6.5 6.5 0 1 0 13 0 6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
+  sound: "M4 10v4h4l5 4V6l-5 4zM17 9a4.5 4.5 0 0 1 0 6",
+  theme: "M4 12a8 8 0 1 0 16 0 8 8 0 1 0-16 0M12 4v16M12 8l5-2M12 13l7.5-3M12 18l7.5-3",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
+  undo: "M9 4L4 9l5 5M4 9h10a5.5 5.5 0 0 1 0 11h-3",
+  up: "M12 19V5M6 11l6-6 6 6",
+  upload: "M12 16V5M7 9l5-5 5 5M5 20h14",
+};
+
+export function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+
+/** With `bare`, only the icon shows. A mouse click leaves the focus where the keys work. */
+export function button(label, onclick, { icon: name, key, bare, kind, type = "button" } = {}) {
+  return h(
+    ["button", bare && "bare", kind].filter(Boolean).join("."),
+    {
+      type,
+      onclick,
+      onmousedown: (event) => type === "button" && !event.target.closest("dialog") && leaveFields(event),
+      title: key ? `${label} (${key})` : bare ? label : undefined,
+      "aria-label": label,
+    },
+    name && icon(name),
+    !bare && h("span.label", label),
+    key && !bare && h("kbd", key),
+  );
+}
+
+function leaveFields(event) {
+  event.preventDefault();
+  document.activeElement?.blur();
+}
+
+export function emptyState(name, title, text, ...others) {
+  return h(".empty", icon(name), h("h2", title), h("p", text), ...others);
+}
+
+/** Resolves with the files that the user picks, and never if they pick none. */
+export function pickFiles(accept, multiple = false) {
+  return new Promise((resolve) => {
+    h("input", { type: "file", accept, multiple, onchange: ({ target }) => resolve([...target.files]) }).click();
+  });
+}
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** Follow a pointer that has just gone down, until it is lifted. */
+export function drag(event, move, end) {
+  const target = event.currentTarget;
+  target.setPointerCapture(event.pointerId);
+  target.addEventListener("pointermove", move);
+  const finish = () => {
+    target.removeEventListener("pointermove", move);
+    end?.();
+  };
+  target.addEventListener("lostpointercapture", finish, { once: true });
+}

@@ -1,0 +1,127 @@
+// Hits as cards in sections. Cards off screen are neither laid out nor fetched, so thousands stay smooth.
+
+import { mediaAddress } from "./api.js";
+import { fill, h, icon, placeBox, setStyle } from "./dom.js";
+import { clock, dotted, length } from "./text.js";
+
+const SHARP_SIDE = 480;
+const ROLES = { right: ["check", "Accepted"], wrong: ["close", "Rejected"] };
+
+/** A box in the whole picture, as a box in one region of it. */
+function within([x, y, width, height], [left, top, areaWidth, areaHeight]) {
+  return [(x - left) / areaWidth, (y - top) / areaHeight, width / areaWidth, height / areaHeight];
+}
+
+export class Grid {
+  /** In the order shown. */
+  items = [];
+  #cards = new Map();
+  #blurred = new Set();
+  #sharpening = false;
+  #selected = null;
+
+  /** `search` supplies files and marks; `choose(item)` hears of clicks. */
+  constructor(search, choose, signal) {
+    Object.assign(this, { search, choose, signal });
+    this.element = h(".results");
+    this.watcher = new IntersectionObserver((entries) => this.#seen(entries), { root: this.element });
+    signal.addEventListener("abort", () => this.watcher.disconnect());
+  }
+
+  /** A section is {title, note, items, kind}. */
+  show(sections, before, after) {
+    this.watcher.disconnect();
+    this.#cards.clear();
+    this.#blurred.clear();
+    this.items = sections.flatMap((section) => section.items);
+    const drawn = sections.map(({ title, note, items, kind = "" }) => {
+      const cards = h(".cards", { role: "listbox", "aria-label": title });
+      for (const item of items) cards.append(this.#card(item));
+      const header = h("header", h("h3", title), h("span.count", items.length.toLocaleString("en")), h("span.muted", note));
+      return items.length > 0 && h("section", { className: kind }, header, cards);
+    });
+    fill(this.element, before, drawn, after);
+    this.select(this.#selected, false);
+  }
+
+  showWaiting() {
+    this.show([], h(".cards.waiting", { "aria-label": "Searching" }, Array.from({ length: 12 }, () => h(".thumb"))));
+  }
+
+  #card(item) {
+    const file = this.search.files[item.file];
+    const area = file.regions?.[item.region] ?? [0, 0, 1, 1];
+    const moment = { time: item.at ?? (item.start + item.end) / 2, region: item.region };
+    const image = h("img", { loading: "lazy", decoding: "async", alt: "", draggable: false, src: mediaAddress(file, "thumbnail", moment) });
+    const frame = h(".frame", image, item.box && placeBox(h(".box"), within(item.box, area)));
+    const card = h(
+      ".card",
+      { role: "option", onclick: () => this.choose(item), title: file.path },
+      setStyle(h(".thumb", frame, h("span.badge"), h("span.length")), { "--shape": (file.width * area[2]) / (file.height * area[3]) }),
+      h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
+    );
+    card.dataset.verdict = item.verdict ?? "";
+    card.sharp = mediaAddress(file, "frame", { ...moment, longest: SHARP_SIDE });
+    this.#cards.set(item, card);
+    this.watcher.observe(card);
+    this.refresh(item);
+    return card;
+  }
+
+  /** Bring a card up to date with the mark on its item. */
+  refresh(item) {
+    const [card, mark] = [this.#cards.get(item), this.search.marks.get(item.mark)];
+    if (card.mark === (mark ?? null)) return;
+    card.mark = mark ?? null;
+    const [{ start, end }, [symbol, word]] = [mark ?? item, ROLES[mark?.role] ?? []];
+    card.dataset.role = mark?.role ?? "";
+    fill(card.querySelector(".badge"), symbol ? [icon(symbol), word] : item.rank && String(item.rank));
+    card.querySelector(".length").textContent = end > start ? length(end - start) : "";
+    card.querySelector(".when").textContent = end > 0 ? clock(start) : "";
+  }
+
+  select(item, scroll = true) {
+    this.#cards.get(this.#selected)?.setAttribute("aria-selected", false);
+    this.#selected = item;
+    this.#cards.get(item)?.setAttribute("aria-selected", true);
+    if (scroll) this.#cards.get(item)?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** The item that an arrow key leads to. */
+  beside(item, key) {
+    const index = this.items.indexOf(item);
+    if (index < 0 || key === "Home") return this.items[0];
+    if (key === "End") return this.items.at(-1);
+    const step = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
+    if (key === "ArrowLeft" || key === "ArrowRight") return this.items[index + step];
+    const place = (at) => this.items[at] && this.#cards.get(this.items[at]).getBoundingClientRect();
+    const own = place(index);
+    let next = index;
+    while (place(next)?.top === own.top) next += step;
+    const row = place(next)?.top;
+    const off = (at) => Math.abs(place(at).left - own.left);
+    while (row !== undefined && place(next + step)?.top === row && off(next + step) < off(next)) next += step;
+    return this.items[next];
+  }
+
+  #seen(entries) {
+    for (const { target, isIntersecting } of entries) this.#blurred[isIntersecting ? "add" : "delete"](target);
+    if (!this.#sharpening) this.#sharpen();
+  }
+
+  /** The index's small thumbnails give way to the very frames: one at a time, and after the player. */
+  async #sharpen() {
+    const wait = () => new Promise((resolve) => setTimeout(resolve, 300));
+    this.#sharpening = true;
+    await wait();
+    for (const card of this.#blurred) {
+      while (document.querySelector(".player[data-state=loading]") && !this.signal.aborted) await wait();
+      if (this.signal.aborted) return;
+      this.#blurred.delete(card);
+      this.watcher.unobserve(card);
+      const image = h("img", { alt: "", draggable: false, src: card.sharp });
+      await image.decode().then(() => card.querySelector("img").replaceWith(image), () => {});
+    }
+    this.#sharpening = false;
+  }
+}

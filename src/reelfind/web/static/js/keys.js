@@ -1,0 +1,44 @@
+// The keyboard. A view lists its keys as {group: [[keys, what they do, action], ...]}, which is also the help.
+
+import { openDialog } from "./dialogs.js";
+import { h } from "./dom.js";
+
+const SHOWN = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+const REPEATING = /^(Arrow|Page|[,.<>jl+=-]$)/;
+
+function nameOf(event) {
+  if (event.key === " ") return "Space";
+  if (!/^[a-z]$/i.test(event.key)) return event.key;
+  return (event.shiftKey ? "Shift+" : "") + event.key.toLowerCase();
+}
+
+/** `current()` gives the groups in force. A key written "g l" is g, and then l. */
+export function listenForKeys(current) {
+  let previous = "";
+  addEventListener("keydown", (event) => {
+    const { target } = event;
+    const name = nameOf(event);
+    if (event.defaultPrevented || document.querySelector("dialog[open]") || name === "Shift") return;
+    if (target.matches("input, textarea, select")) return name === "Escape" && target.blur();
+    if (target.matches("button, a, summary") && (name === "Enter" || name === "Space")) return;
+    // Brackets need AltGr or Option on many keyboards.
+    if ((event.ctrlKey || event.metaKey || event.altKey) && !/^((Shift\+)?z|[[\]])$/.test(name)) return;
+    if (event.metaKey && !name.endsWith("z")) return;
+    const bindings = Object.values(current()).flat();
+    const find = (wanted) => bindings.find(([keys]) => keys.includes(wanted));
+    const binding = find(`${previous} ${name}`) ?? find(name);
+    previous = binding ? "" : name;
+    if (!binding) return;
+    event.preventDefault();
+    if (!event.repeat || REPEATING.test(name)) binding[2](name);
+  });
+}
+
+export function showKeys(groups) {
+  const cap = (key) => key.split(/ |(?<=Shift)\+/).map((one) => h("kbd", SHOWN[one] ?? one[0].toUpperCase() + one.slice(1)));
+  const caps = (keys) => (keys.length > 4 ? [cap(keys[0]), "…", cap(keys.at(-1))] : keys.map(cap));
+  const body = Object.entries(groups).map(([title, bindings]) =>
+    h("section", h("h3", title), h("dl", bindings.map(([keys, text]) => [h("dt", caps(keys)), h("dd", text)]))),
+  );
+  openDialog({ title: "Keys", body, kind: "keys" });
+}

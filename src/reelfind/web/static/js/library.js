@@ -1,0 +1,87 @@
+// The library: its files and their states, adding more, and watching any of them.
+
+import { addDialog, folderPicker, progressPanel } from "./adding.js";
+import { call, post } from "./api.js";
+import { field, openDialog } from "./dialogs.js";
+import { button, emptyState, fill, h } from "./dom.js";
+import { FileList } from "./files.js";
+import { frameButton, takeFrame } from "./find.js";
+import { Player } from "./player.js";
+import { go, isAdding, refreshLibrary, shared } from "./shared.js";
+import { counted, dotted, folderOf, length, size } from "./text.js";
+
+function relinkDialog(file, done) {
+  const body = [field("The folder that has moved", h("input", { name: "old", required: true, value: folderOf(file) })), folderPicker("Where it is now")];
+  const submit = async (fields) => {
+    await post("/relink", { old: fields.old.value, new: fields.path.value });
+    await done();
+  };
+  openDialog({ title: "Relink moved footage", body, confirm: "Relink", submit });
+}
+
+function removeDialog(file, done) {
+  const body = h("p", `${file.name} will no longer be searched. The file itself is not touched.`);
+  const submit = () => call("DELETE", `/files/${file.id}`).then(done);
+  openDialog({ title: "Remove from the library?", body, confirm: "Remove", kind: "danger", submit });
+}
+
+export function libraryView(signal) {
+  const findFrame = async () => player.file && go("#/find", await takeFrame(player));
+  const markAction = () => player.file?.rate && go("#/actions", { file: player.file, time: player.time });
+  const care = h(".verdict");
+  const player = new Player(signal, {
+    hint: "Choose a file to watch it, and pause on a thing to search for it.",
+    tools: frameButton("Find this", findFrame),
+    below: care,
+    timeline: { lanes: 0 },
+  });
+  const changed = () => {
+    player.close();
+    return refreshLibrary();
+  };
+  const choose = (file) => {
+    if (file.state === "skipped") return player.close();
+    player.open(file);
+    fill(
+      care,
+      file.rate && button("Mark an action", markAction, { icon: "action", key: "I" }),
+      h(".spacer"),
+      file.state === "offline" && button("Relink", () => relinkDialog(file, changed), { icon: "folder" }),
+      button("Remove", () => removeDialog(file, changed), { icon: "trash" }),
+    );
+  };
+  const onlySkipped = button("Skipped", () => {
+    files.kind = files.kind === "all" ? "skipped" : "all";
+    onlySkipped.ariaPressed = files.kind === "skipped";
+    files.reload(true);
+  });
+  const files = new FileList({ kind: "all", choose, tools: onlySkipped }, signal);
+  const totals = h("span.muted.totals");
+  const add = () => button("Add footage", addDialog, { icon: "plus", key: "N", kind: "primary" });
+  const welcome = emptyState("film", "Start with your footage", "Add a folder of videos or pictures. It is indexed once, on this computer, and can then be searched in about a second.", add());
+  const header = h("header.toolbar", h("h1", "Library"), totals, add());
+  const element = h(".split.browsing", h("section.pane", header, progressPanel(signal), welcome, files.element), player.element);
+  const draw = () => {
+    const { files: count, skipped, seconds, bytes, path, channels } = shared.library;
+    const empty = !count && !skipped && !isAdding();
+    totals.textContent = count ? dotted(counted(count, "file"), seconds && length(seconds), `index ${size(bytes)}`) : "";
+    totals.title = dotted(path, channels.join(", "));
+    [welcome.hidden, files.element.hidden, header.lastChild.hidden] = [!empty, empty, empty];
+    onlySkipped.hidden = !skipped && files.kind === "all";
+    onlySkipped.dataset.count = skipped;
+    element.classList.toggle("alone", empty);
+  };
+  for (const name of ["library", "indexing"]) shared.addEventListener(name, draw, { signal });
+  draw();
+  document.title = "Library · reelfind";
+  const keys = {
+    Library: [
+      [["n"], "Add footage", addDialog],
+      ...files.keys,
+      [["f"], "Find what is in this frame", findFrame],
+      [["i"], "Mark an action in this file", markAction],
+    ],
+    Player: player.keys,
+  };
+  return { element, keys };
+}

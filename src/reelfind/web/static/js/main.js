@@ -1,0 +1,104 @@
+// Start the app, and show the view that the address names.
+
+import { actionsView } from "./actions.js";
+import { ApiError, get } from "./api.js";
+import { toast } from "./dialogs.js";
+import { button, emptyState, fill, h } from "./dom.js";
+import { findView } from "./find.js";
+import { listenForKeys, showKeys } from "./keys.js";
+import { libraryView } from "./library.js";
+import { Search } from "./search.js";
+import { followIndexing, go, refreshLibrary, refreshSearches, shared } from "./shared.js";
+import { startSidebar } from "./sidebar.js";
+
+// A view is {element, keys, shown(), take(files)}. Its signal is aborted when it goes.
+let view = {};
+let lifetime = new AbortController();
+
+async function makeView(signal, given) {
+  const [, name, id] = location.hash.split("/");
+  if (name === "search") {
+    await Search.allStored();
+    const search = new Search(await get(`/searches/${Number(id) || 0}`));
+    if (signal.aborted) return {};
+    return (search.query.kind === "things" ? findView : actionsView)(search, signal);
+  }
+  if (name === "actions") return actionsView(Search.blank("actions"), signal, given);
+  if (name === "find") return findView(Search.blank("things"), signal, given);
+  return libraryView(signal);
+}
+
+function failureView(error) {
+  if (!(error instanceof ApiError)) throw error;
+  const retry = button("Try again", () => location.reload());
+  return { element: emptyState("close", "This cannot be shown", error.message, retry) };
+}
+
+async function route(given) {
+  lifetime.abort();
+  const { signal } = (lifetime = new AbortController());
+  view = {};
+  shared.dispatchEvent(new Event("address"));
+  const made = await makeView(signal, given).catch(failureView);
+  if (signal.aborted) return;
+  view = made;
+  fill(document.getElementById("view"), view.element);
+  view.shown?.();
+}
+
+const keyGroups = () => ({
+  ...view.keys,
+  Anywhere: [
+    [["g l"], "Library", () => go("#/library")],
+    [["g f"], "Find a thing", () => go("#/find")],
+    [["g a"], "Find an action", () => go("#/actions")],
+    [["/"], "Type in the search field", () => document.querySelector("#view input[type=search]")?.select()],
+    [["?"], "These keys", () => showKeys(keyGroups())],
+  ],
+});
+
+function takeFiles(event, files) {
+  if (!files.length || document.querySelector("dialog[open]")) return;
+  event.preventDefault();
+  if (view.take) view.take([...files]);
+  else go("#/find", { files: [...files] });
+}
+
+function listenForFiles() {
+  const dropping = (on) => document.body.classList.toggle("dropping", on);
+  addEventListener("paste", (event) => takeFiles(event, event.clipboardData.files));
+  addEventListener("dragover", (event) => {
+    event.preventDefault();
+    dropping(event.dataTransfer.types.includes("Files"));
+  });
+  addEventListener("dragleave", () => dropping(false));
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    dropping(false);
+    takeFiles(event, event.dataTransfer.files);
+  });
+}
+
+// Whatever the server refuses is told to the user, wherever the request came from.
+addEventListener("unhandledrejection", (event) => {
+  const expected = event.reason instanceof ApiError;
+  if (expected) toast(event.reason.message, { failure: true });
+  if (expected || event.reason?.name === "AbortError") event.preventDefault();
+});
+
+try {
+  await refreshLibrary();
+  if (!location.hash) history.replaceState(null, "", shared.library.files ? "#/find" : "#/library");
+  startSidebar(() => showKeys(keyGroups()));
+  listenForKeys(keyGroups);
+  listenForFiles();
+  addEventListener("popstate", () => route());
+  shared.addEventListener("go", (event) => route(event.detail));
+  // The command line may have been at work meanwhile.
+  addEventListener("focus", () => Promise.all([refreshLibrary(), refreshSearches()]));
+  route();
+  refreshSearches();
+  followIndexing();
+} catch (error) {
+  fill(document.getElementById("view"), h("section.pane", failureView(error).element));
+}

@@ -1,0 +1,84 @@
+// Marking an example while watching.
+
+import { toast } from "./dialogs.js";
+import { button, fill, h } from "./dom.js";
+import { clock } from "./text.js";
+
+export const REVIEWED = "reviewed";
+export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
+
+/** The in and out points, and the label that they are about to get. */
+export class Marker {
+  range = {};
+
+  /** `add(stretch)` is given {query, start, end, region}. */
+  constructor(add) {
+    this.add = add;
+    this.labels = h("datalist", { id: "labels" });
+    this.label = h("input", { "aria-label": "Label", placeholder: "Label", list: "labels", maxLength: 200, autocomplete: "off" });
+    this.region = h("select", { "aria-label": "Region", hidden: true, onchange: () => this.player.showRegion(this.region.value) });
+    this.points = {
+      start: button("In", () => this.setPoint("start"), { key: "I", kind: "point" }),
+      end: button("Out", () => this.setPoint("end"), { key: "O", kind: "point" }),
+    };
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.commit();
+    };
+    this.element = h(
+      "form.marker",
+      { onsubmit },
+      h(".segments", Object.values(this.points)),
+      this.region,
+      this.label,
+      this.labels,
+      button("Add example", undefined, { type: "submit", key: "↵" }),
+      button("Reviewed", () => this.commit(REVIEWED), { key: "V" }),
+    );
+  }
+
+  follow(player) {
+    this.player = player;
+    player.addEventListener("open", () => {
+      const regions = Object.keys(player.file.regions ?? {});
+      fill(this.region, regions.map((name) => h("option", { value: name }, name))).hidden = !regions.length;
+      this.#show({});
+    });
+  }
+
+  setPoint(name) {
+    if (!this.player.file?.rate) return;
+    const range = { ...this.range, [name]: name === "start" ? this.player.time : this.player.outTime };
+    this.#show(range.end <= range.start ? { [name]: range[name] } : range);
+  }
+
+  get started() {
+    return this.range.start !== undefined || this.range.end !== undefined;
+  }
+
+  clear() {
+    this.#show({});
+  }
+
+  /** A missing out point is the playhead. Reviewed time without an in point begins with the file. */
+  commit(label = this.label.value.trim()) {
+    if (!this.player.file?.rate) return;
+    const { start = label === REVIEWED && this.started ? 0 : undefined, end = this.player.outTime } = this.range;
+    if (start === undefined || end <= start) return toast("Mark where it starts with I, and where it ends with O.");
+    this.#show({ start, end });
+    if (!label) return this.label.focus();
+    if (label !== REVIEWED) this.label.value = label;
+    this.add({ query: label, start, end, region: this.region.value || null });
+    document.activeElement.blur();
+    this.clear();
+  }
+
+  #show(range) {
+    this.range = range;
+    this.player.timeline.show({ range });
+    for (const [name, point] of Object.entries(this.points)) {
+      point.firstChild.textContent = range[name] === undefined ? point.ariaLabel : clock(range[name], 2);
+      point.ariaPressed = range[name] !== undefined;
+    }
+  }
+}

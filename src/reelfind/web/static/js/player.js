@@ -1,0 +1,254 @@
+// The player: a picture with a hit's box, transport controls, and the file's timeline.
+
+import { get, mediaAddress } from "./api.js";
+import { button, clamp, emptyState, fill, h, icon, placeBox, setStyle } from "./dom.js";
+import { Pieces } from "./pieces.js";
+import { preferences } from "./shared.js";
+import { clock, describeFile } from "./text.js";
+import { Timeline } from "./timeline.js";
+
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
+/** Seeking aims just inside a frame, since times that went through a table may be just before it. */
+const NUDGE = 0.002;
+const BOX_SECONDS = 0.5;
+
+/** Fires "open" when the file changes. `tools` go beside the controls, and `below` under the timeline. */
+export class Player extends EventTarget {
+  file = null;
+  #hit = null;
+  #until = null;
+  #wanted = 0;
+  #speed = 1;
+  #playing = false;
+  #loading = new AbortController();
+  #frameRequest = 0;
+
+  constructor(signal, { hint, tools, below, timeline = {} }) {
+    super();
+    this.timeline = new Timeline({ ...timeline, seek: (time) => this.seek(time) }, signal);
+    this.video = h("video", { playsInline: true, preload: "auto", muted: preferences.get("muted") ?? false });
+    this.poster = h("img", { alt: "", onerror: () => (this.poster.hidden = true), onload: () => (this.poster.hidden = false) });
+    [this.box, this.area, this.notice] = [h(".box", { hidden: true }), h(".area", { hidden: true }), h("p.notice")];
+    this.frame = h(".frame", { onclick: () => this.toggle() }, this.poster, this.video, this.area, this.box);
+    [this.heading, this.readout, this.total] = [h("header"), h("output.time", { "aria-live": "off" }), h("span.total")];
+    this.playButton = button("Play or pause", () => this.toggle(), { icon: "play", key: "Space", bare: true });
+    this.speedButton = button("Speed", () => this.setSpeed(SPEEDS[(SPEEDS.indexOf(this.#speed) + 1) % SPEEDS.length]), { key: "S", bare: true, kind: "speed" });
+    this.soundButton = button("Sound", () => this.toggleSound(), { icon: "sound", key: "M", bare: true });
+    const transport = h(
+      ".transport",
+      button("Previous frame", () => this.step(-1), { icon: "back", key: ",", bare: true }),
+      this.playButton,
+      button("Next frame", () => this.step(1), { icon: "forward", key: ".", bare: true }),
+      this.readout,
+      this.total,
+      this.speedButton,
+      this.soundButton,
+    );
+    this.element = h(
+      "section.player",
+      { "aria-label": "Player" },
+      emptyState("play", "Nothing is open", hint),
+      this.heading,
+      h(".stage", this.frame, this.notice, h(".spinner")),
+      h(".controls", transport, h(".spacer"), tools),
+      this.timeline.element,
+      below,
+    );
+    this.#setState("empty");
+    this.setSpeed(1);
+    for (const name of ["loadeddata", "seeked", "waiting", "playing", "ended"]) this.video.addEventListener(name, () => this.#settle(name));
+    this.video.addEventListener("loadedmetadata", () => (this.video.currentTime = this.#wanted));
+    this.video.addEventListener("error", () => this.#recover());
+    signal.addEventListener("abort", () => this.#unload());
+  }
+
+  /** The start of the frame on screen. */
+  get time() {
+    const { rate } = this.file ?? {};
+    return rate ? Math.min(Math.floor(this.exactTime * rate + 1e-4), Math.ceil(this.file.duration * rate - 0.5) - 1) / rate : 0;
+  }
+
+  get exactTime() {
+    return this.video.readyState ? this.video.currentTime : this.#wanted;
+  }
+
+  /** The end of the frame on screen, as an out point must be. */
+  get outTime() {
+    return Math.min(this.time + 1 / this.file.rate, this.file.duration);
+  }
+
+  get keys() {
+    return [
+      [["Space", "k"], "Play or pause", () => this.toggle()],
+      [[",", "."], "One frame back or on", (key) => this.step(key === "," ? -1 : 1)],
+      [["<", ">"], "One second", (key) => this.seek(this.exactTime + (key === "<" ? -1 : 1))],
+      [["j", "l"], "Five seconds", (key) => this.seek(this.exactTime + (key === "j" ? -5 : 5))],
+      [["s", "Shift+s"], "Faster, slower", (key) => this.setSpeed(SPEEDS[SPEEDS.indexOf(this.#speed) + (key === "s" ? 1 : -1)] ?? this.#speed)],
+      [["+", "=", "-"], "Zoom the timeline", (key) => this.timeline.zoom(key === "-" ? 2 : 0.5)],
+      [["m"], "Sound on or off", () => this.toggleSound()],
+    ];
+  }
+
+  /** Show a file at a time. With `play`, it plays from there, and stops at `until`. */
+  async open(file, { time = 0, play = false, until = null, hit = null } = {}) {
+    const same = file.id === this.file?.id && this.element.dataset.state !== "failed";
+    this.file = file;
+    if (!same) this.#prepare(file, time);
+    this.showHit(hit);
+    this.seek(time + NUDGE);
+    this.timeline.reveal(hit ?? { start: time, end: time });
+    this.#until = until;
+    this.#setPlaying(play && Boolean(file.rate));
+    if (same) return;
+    this.dispatchEvent(new Event("open"));
+    const { signal } = this.#loading;
+    const playable = await get(`/files/${file.id}`).catch((error) => ({ error }));
+    if (signal.aborted) return;
+    if (playable.error) this.#fail(playable.error.message);
+    else if (playable.file.state === "offline") this.#fail("This file is offline. It can be searched, but not played until its drive is back.");
+    else if (file.rate) this.#load(playable.native);
+    else this.#showStill();
+  }
+
+  close() {
+    this.#unload();
+    this.file = null;
+    this.#setState("empty");
+  }
+
+  showHit(hit) {
+    this.#hit = hit;
+    if (hit?.box) placeBox(this.box, hit.box);
+    this.showRegion(hit?.region);
+    this.#draw();
+  }
+
+  showRegion(region) {
+    const area = this.file?.regions?.[region];
+    this.area.hidden = !area;
+    if (area) placeBox(this.area, area);
+  }
+
+  seek(time) {
+    if (!this.file?.rate) return;
+    this.#until = null;
+    this.#wanted = clamp(time, 0, this.file.duration - 0.5 / this.file.rate);
+    if (this.video.readyState) this.video.currentTime = this.#wanted;
+    else this.pieces?.pump();
+    this.#draw();
+  }
+
+  step(frames) {
+    if (!this.file?.rate) return;
+    this.#setPlaying(false);
+    this.seek(this.time + (frames + 0.5) / this.file.rate);
+  }
+
+  toggle() {
+    if (!this.file?.rate || this.element.dataset.state === "failed") return;
+    if (!this.#playing && this.outTime >= this.file.duration - NUDGE) this.seek(0);
+    this.#until = null;
+    this.#setPlaying(!this.#playing);
+  }
+
+  pause() {
+    this.#setPlaying(false);
+  }
+
+  setSpeed(speed) {
+    this.#speed = this.video.playbackRate = this.video.defaultPlaybackRate = speed;
+    this.speedButton.textContent = `${speed}×`;
+  }
+
+  toggleSound() {
+    preferences.set("muted", (this.video.muted = !this.video.muted));
+    fill(this.soundButton, icon(this.video.muted ? "muted" : "sound"));
+  }
+
+  #prepare(file, time) {
+    this.#unload();
+    this.#setState("loading");
+    this.element.classList.toggle("still", !file.rate);
+    this.element.classList.remove("shown");
+    this.poster.hidden = true;
+    this.poster.src = mediaAddress(file, file.regions ? "frame" : "thumbnail", { time });
+    setStyle(this.element, { "--shape": file.width / file.height });
+    fill(this.heading, h("h2", { title: file.path }, file.name), h("span.muted", describeFile(file)));
+    fill(this.soundButton, icon(this.video.muted ? "muted" : "sound")).hidden = !file.sound;
+    this.total.textContent = `/ ${clock(file.duration, 0)}`;
+    this.timeline.setFile(file);
+  }
+
+  #unload() {
+    this.#loading.abort();
+    this.#loading = new AbortController();
+    cancelAnimationFrame(this.#frameRequest);
+    this.pieces = null;
+    this.video.removeAttribute("src");
+    this.video.load();
+  }
+
+  #load(native) {
+    this.element.dataset.route = native ? "native" : "pieces";
+    if (native) this.video.src = mediaAddress(this.file, "original");
+    else this.pieces = new Pieces(this.video, this.file, () => this.exactTime, (message) => this.#fail(message), this.#loading.signal);
+    this.#setPlaying(this.#playing);
+  }
+
+  #showStill() {
+    this.poster.src = mediaAddress(this.file, "frame");
+    this.#setState("ready");
+  }
+
+  /** A file that this browser turns out not to play is transcoded after all. */
+  #recover() {
+    if (this.pieces) return this.#fail("This browser cannot play the file. It may lack H.264.");
+    this.#wanted = this.exactTime;
+    this.#unload();
+    this.#load(false);
+  }
+
+  #fail(message) {
+    this.notice.textContent = message;
+    this.#setState("failed");
+    this.#setPlaying(false);
+  }
+
+  #setState(state) {
+    this.element.dataset.state = state;
+  }
+
+  #settle(event) {
+    if (event === "ended") return this.#setPlaying(false);
+    if (event === "waiting") return this.#setState("loading");
+    if (this.video.seeking) return;
+    this.#setState("ready");
+    this.element.classList.add("shown");
+    this.#draw();
+  }
+
+  #setPlaying(playing) {
+    this.#playing = playing;
+    fill(this.playButton, icon(playing ? "pause" : "play"));
+    if (!playing) this.video.pause();
+    // The promise also rejects whenever a pause or another file comes first.
+    else if (this.video.src) this.video.play().catch((error) => error.name === "NotAllowedError" && this.pause());
+    this.#draw();
+  }
+
+  #draw() {
+    cancelAnimationFrame(this.#frameRequest);
+    if (!this.file) return;
+    const [hit, time, until] = [this.#hit, this.time, this.#until];
+    if (this.#playing && until !== null && this.outTime >= until - NUDGE) {
+      this.seek(until - 0.5 / this.file.rate);
+      return this.pause();
+    }
+    this.readout.textContent = clock(time, 2);
+    this.timeline.setTime(time);
+    // The box is known for one moment; elsewhere in the hit it is only a reminder.
+    this.box.hidden = !hit?.box || (Boolean(this.file.rate) && (this.outTime <= hit.start || time >= hit.end));
+    this.box.classList.toggle("faint", Math.abs(time - hit?.at) > BOX_SECONDS);
+    if (this.#playing) this.#frameRequest = requestAnimationFrame(() => this.#draw());
+  }
+}

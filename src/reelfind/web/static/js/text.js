@@ -1,0 +1,41 @@
+// Numbers as people read them.
+
+const two = (number) => String(number).padStart(2, "0");
+
+/** 1:05.2, or 1:01:05.2 past an hour. */
+export function clock(seconds, decimals = 1) {
+  const scale = 10 ** decimals;
+  const ticks = Math.round(seconds * scale);
+  const whole = Math.floor(ticks / scale);
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  const fraction = decimals ? `.${String(ticks % scale).padStart(decimals, "0")}` : "";
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}${fraction}`;
+}
+
+/** Seconds from "90" or "1:30". */
+export function parseClock(text) {
+  return text.split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0);
+}
+
+export function length(seconds) {
+  if (seconds < 59.95) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;
+}
+
+export function size(bytes) {
+  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+}
+
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+}
+
+export const stem = (name) => name.replace(/(?<=.)\.[^.]*$/, "");
+export const folderOf = (file) => file.path.slice(0, -file.name.length - 1);
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+export function describeFile(file) {
+  return dotted(`${file.width}×${file.height}`, file.rate && `${+file.rate.toFixed(3)} fps`, file.codec);
+}

@@ -1,0 +1,245 @@
+// A file's timeline: the whole file in a strip and, below it, a zoomed stretch with hits, marks and scores.
+
+import { clamp, drag, h, setStyle } from "./dom.js";
+import { clock } from "./text.js";
+
+const COLOURS = ["text", "muted", "line", "sunken", "match", "maybe", "right", "wrong", "example", "reviewed"];
+const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
+const [STRIP, RULER, LANE, GAP, CURVE, GRIP] = [10, 22, 20, 3, 52, 6];
+const LEAST_VIEW = 1;
+
+export class Timeline {
+  /** Each is {start, end, colour, lane, item, label}. */
+  spans = [];
+  selected = null;
+  /** The in and out points, either of which may be missing. */
+  range = {};
+  curve = null;
+  #view = [0, 1];
+  #time = 0;
+  #duration = 1;
+  #dragged = null;
+  #request = 0;
+
+  /** `seek(time)`, `pick(item)` and `adjust(start, end)` report what the pointer does. */
+  constructor({ seek, pick, adjust, lanes = 1, scored = false }, signal) {
+    Object.assign(this, { seek, pick, adjust, lanes, scored });
+    this.height = this.#laneTop(lanes) + (scored ? CURVE : 0);
+    this.element = h("canvas.timeline", {
+      role: "img",
+      "aria-label": "Timeline of the file",
+      onpointerdown: (event) => this.#press(event),
+      onpointermove: (event) => (this.element.style.cursor = this.#grip(event) ? "ew-resize" : ""),
+    });
+    setStyle(this.element, { height: `${this.height}px` });
+    this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    const observers = [new ResizeObserver(() => this.redraw()), new MutationObserver(() => this.#retint())];
+    observers[0].observe(this.element);
+    observers[1].observe(document.documentElement, { attributes: true });
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#retint(), { signal });
+    signal.addEventListener("abort", () => observers.forEach((observer) => observer.disconnect()));
+  }
+
+  setFile(file) {
+    this.#duration = file.duration || 1;
+    this.show({ spans: [], selected: null, range: {}, curve: null });
+    this.#look(0, this.#duration);
+  }
+
+  show(values) {
+    Object.assign(this, values);
+    this.redraw();
+  }
+
+  setTime(time) {
+    const [from, to] = this.#view;
+    if (time !== this.#time && !this.pressed && (time < from || time > to)) this.#look(time - 0.1 * (to - from), to - from);
+    this.#time = time;
+    this.redraw();
+  }
+
+  /** Zoom so that a stretch is wide enough to take hold of. */
+  reveal({ start, end }) {
+    const width = end > start ? Math.max(60, 3 * (end - start)) : Math.max(300, this.#view[1] - this.#view[0]);
+    this.#look((start + end - width) / 2, width);
+  }
+
+  zoom(factor, about = this.#time) {
+    const [from, to] = this.#view;
+    const width = clamp((to - from) * factor, Math.min(LEAST_VIEW, this.#duration), this.#duration);
+    this.#look(about - ((about - from) / (to - from)) * width, width);
+  }
+
+  #look(from, width) {
+    width = Math.min(width, this.#duration);
+    from = clamp(from, 0, this.#duration - width);
+    this.#view = [from, from + width];
+    this.redraw();
+  }
+
+  #laneTop(lane) {
+    return STRIP + RULER + lane * (LANE + GAP);
+  }
+
+  #x(time) {
+    return ((time - this.#view[0]) / (this.#view[1] - this.#view[0])) * this.element.clientWidth;
+  }
+
+  #timeAt(event, [from, to] = this.#view) {
+    const { left, width } = this.element.getBoundingClientRect();
+    return clamp(from + ((event.clientX - left) / width) * (to - from), 0, this.#duration);
+  }
+
+  #inLane(event, span) {
+    return event.offsetY >= this.#laneTop(span.lane) && event.offsetY <= this.#laneTop(span.lane) + LANE;
+  }
+
+  /** The selected span and the name of its end that lies under the pointer. */
+  #grip(event) {
+    const span = this.spans.find(({ item }) => item && item === this.selected);
+    if (!span || !this.#inLane(event, span)) return null;
+    const distance = (end) => Math.abs(this.#x(span[end]) - event.offsetX);
+    const end = distance("start") < distance("end") ? "start" : "end";
+    return distance(end) <= GRIP ? { span, end } : null;
+  }
+
+  #press(event) {
+    const grip = this.#grip(event);
+    const inStrip = event.offsetY <= STRIP + 2;
+    const move = (moved) => {
+      const time = this.#timeAt(moved, inStrip ? [0, this.#duration] : this.#view);
+      if (grip) {
+        const other = grip.span[grip.end === "start" ? "end" : "start"];
+        this.#dragged = { start: Math.min(time, other), end: Math.max(time, other) };
+      }
+      if (inStrip) this.#look(time - (this.#view[1] - this.#view[0]) / 2, this.#view[1] - this.#view[0]);
+      this.seek(time);
+    };
+    const time = this.#timeAt(event);
+    const under = this.spans.findLast((span) => span.item && this.#inLane(event, span) && span.start <= time && time <= span.end);
+    if (!grip && under) this.pick(under.item);
+    if (!grip) move(event);
+    this.pressed = true;
+    drag(event, move, () => {
+      const dragged = this.#dragged;
+      [this.pressed, this.#dragged] = [false, null];
+      if (dragged) this.adjust(dragged.start, dragged.end);
+      this.redraw();
+    });
+  }
+
+  #wheel(event) {
+    event.preventDefault();
+    const [from, to] = this.#view;
+    const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+    if (sideways) this.#look(from + (event.deltaX / this.element.clientWidth) * (to - from), to - from);
+    else this.zoom(Math.exp(clamp(event.deltaY, -100, 100) / 300), this.#timeAt(event));
+  }
+
+  #retint() {
+    this.colours = null;
+    this.redraw();
+  }
+
+  redraw() {
+    this.#request ||= requestAnimationFrame(() => {
+      this.#request = 0;
+      if (this.element.clientWidth) this.#paint();
+    });
+  }
+
+  #paint() {
+    const [canvas, width, scale] = [this.element, this.element.clientWidth, devicePixelRatio];
+    // The style sheet's colours depend on the theme, and only an element can resolve them.
+    this.colours ??= Object.fromEntries(
+      COLOURS.map((name) => [name, getComputedStyle(setStyle(canvas, { color: `var(--${name})` })).color]),
+    );
+    [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(this.height * scale)];
+    const context = canvas.getContext("2d");
+    context.scale(scale, scale);
+    context.font = `10.5px ${getComputedStyle(canvas).fontFamily}`;
+    const bar = (colour, x, y, barWidth, height, alpha = 1, radius = 0) => {
+      const [left, right] = [Math.max(x, -9), Math.min(x + barWidth, width + 9)];
+      if (right <= left) return;
+      Object.assign(context, { fillStyle: this.colours[colour], globalAlpha: alpha });
+      context.beginPath();
+      context.roundRect(left, y, right - left, height, radius);
+      context.fill();
+      context.globalAlpha = 1;
+    };
+    const label = (colour, text, x, y) => Object.assign(context, { fillStyle: this.colours[colour] }).fillText(text, x, y);
+    const pen = { context, width, bar, label };
+    this.#paintStrip(pen);
+    this.#paintRuler(pen);
+    this.#paintLanes(pen);
+    if (this.scored) this.#paintCurve(pen);
+    this.#paintRange(pen);
+    const x = clamp(this.#x(this.#time), -9, width - 1);
+    bar("text", x - 0.5, STRIP + 6, 1.5, this.height);
+    bar("text", x - 3.25, STRIP + 4, 7, 7, 1, [1, 1, 4, 4]);
+  }
+
+  #paintStrip({ width, bar }) {
+    const scale = width / this.#duration;
+    const [from, to] = this.#view;
+    bar("sunken", 0, 0, width, STRIP, 1, 3);
+    bar("text", from * scale, 0, Math.max((to - from) * scale, 3), STRIP, 0.13, 3);
+    for (const { colour, start, end } of this.spans) bar(colour, start * scale, 2.5, Math.max((end - start) * scale, 2), STRIP - 5, 1, 1);
+    bar("text", Math.min(this.#time * scale, width - 1.5), 0, 1.5, STRIP);
+  }
+
+  #paintRuler({ width, bar, label }) {
+    const [from, to] = this.#view;
+    const step = TICKS.find((tick) => (tick / (to - from)) * width > 64) ?? TICKS.at(-1);
+    for (let index = Math.floor(from / step); index * step < to; index++) {
+      const x = Math.round(this.#x(index * step));
+      bar("line", x, STRIP + 8, 1, RULER - 8);
+      if (x >= 0 && x < width - 36) label("muted", clock(index * step, step < 1 ? 1 : 0), x + 5, STRIP + RULER - 5);
+    }
+  }
+
+  #paintLanes({ context, width, bar, label }) {
+    for (let lane = 0; lane < this.lanes; lane++) bar("sunken", 0, this.#laneTop(lane), width, LANE, 1, 3);
+    for (const span of this.spans) {
+      const chosen = span.item && span.item === this.selected;
+      const { start, end } = (chosen && this.#dragged) || span;
+      const [x, y] = [this.#x(start), this.#laneTop(span.lane)];
+      const spanWidth = Math.max(this.#x(end) - x, 2);
+      bar(span.colour, x, y, spanWidth, LANE, chosen ? 0.55 : 0.3, 3);
+      bar(span.colour, x, y + LANE - 3, spanWidth, 3, 1, [0, 0, 3, 3]);
+      const room = x + spanWidth - Math.max(x, 0) - 12;
+      if (span.label && room > 0 && context.measureText(span.label).width < room) label("text", span.label, Math.max(x, 0) + 7, y + 12.5);
+      if (chosen) for (const edge of [x - 1, x + spanWidth - 3]) bar(span.colour, edge, y - 1, 4, LANE + 2, 1, 2);
+    }
+  }
+
+  #paintCurve({ context, width, bar, label }) {
+    const top = this.#laneTop(this.lanes);
+    bar("sunken", 0, top, width, CURVE, 1, 3);
+    if (!this.curve?.times.length) return label("muted", "The score shows here after a run.", 8, top + CURVE / 2 + 4);
+    const { times, scores, threshold } = this.curve;
+    this.curve.limits ??= scores.reduce(([low, high], score) => [Math.min(low, score), Math.max(high, score)], [threshold, threshold + 0.01]);
+    const [low, high] = this.curve.limits;
+    const y = (score) => top + CURVE - 4 - ((score - low) / (high - low)) * (CURVE - 8);
+    const line = new Path2D();
+    const first = Math.max(times.findLastIndex((time) => time < this.#view[0]), 0);
+    let last = first;
+    for (; last < times.length && (last === first || times[last - 1] <= this.#view[1]); last++) line.lineTo(this.#x(times[last]), y(scores[last]));
+    const above = new Path2D(line);
+    above.lineTo(this.#x(times[last - 1]), top + CURVE);
+    above.lineTo(this.#x(times[first]), top + CURVE);
+    context.save();
+    context.clip(above);
+    bar("match", 0, top, width, y(threshold) - top, 0.4);
+    context.restore();
+    bar("match", 0, y(threshold), width, 1, 0.8);
+    Object.assign(context, { strokeStyle: this.colours.muted, lineWidth: 1.25, lineJoin: "round" }).stroke(line);
+  }
+
+  #paintRange({ bar }) {
+    const { start, end } = this.range;
+    const [top, height] = [STRIP + RULER - 4, this.height];
+    if (start !== undefined) bar("example", this.#x(start), top, this.#x(end ?? this.#time) - this.#x(start), height, 0.18);
+    for (const time of [start, end]) if (time !== undefined) bar("example", this.#x(time) - 1, top, 2, height);
+  }
+}
