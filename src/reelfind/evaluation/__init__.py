@@ -1,0 +1,1 @@
+"""Scores results against truth, and repeats the papers' experiments."""

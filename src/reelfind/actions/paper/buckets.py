@@ -1,4 +1,4 @@
-"""A library's hash tables: made at first use, stored, extended with new footage, redrawn when it has doubled."""
+"""A library's hash tables: made at first use, stored, extended as it grows, redrawn when it has doubled."""
 
 import uuid
 from contextlib import suppress
@@ -41,32 +41,43 @@ def _keys(codes: Array) -> Array:
     return keys
 
 
+def draw_tables(snapshot: Snapshot, shape: tuple[int, int, int], seed: int) -> HashTables:
+    """New tables that are not stored."""
+    return HashTables(_made(snapshot, shape, seed, None))
+
+
+def _runs(timeline: Timeline) -> Array:
+    """A window's words depend only on its run of cells, which its first span and its length identify."""
+    first_spans = timeline.spans.id[timeline.rows.span_of(timeline.run_first[:-1])]
+    return np.stack([first_spans, np.diff(timeline.run_first)], axis=1)
+
+
 def _current(snapshot: Snapshot, shape: tuple[int, int, int], seed: int) -> Columns:
-    timeline = timeline_of(snapshot)
     path = snapshot.derived / "rmmh-L{}-D{}-M{}-seed{}.tables".format(*shape, seed)
-    # A window's words depend only on its run of cells, which its first span and its length identify.
-    runs = np.stack(
-        [timeline.spans.id[timeline.rows.span_of(timeline.run_first[:-1])], np.diff(timeline.run_first)], 1
-    )
     try:
         stored: Columns | None = Segment(path).arrays
     except LibraryError:
         stored = None
-    if stored and np.array_equal(stored["spans"], runs):
+    if stored and np.array_equal(stored["spans"], _runs(timeline_of(snapshot))):
         return stored
+    made = _made(snapshot, shape, seed, stored)
+    _store(path, made)
+    return made
+
+
+def _made(snapshot: Snapshot, shape: tuple[int, int, int], seed: int, stored: Columns | None) -> Columns:
+    timeline = timeline_of(snapshot)
     if stored and len(timeline) < 2 * stored["drawn_from"][0]:
         functions, drawn_from = HashFunctions.of_columns(stored), stored["drawn_from"]
     else:
         stored, drawn_from = None, np.array([len(timeline)])
         # Still windows are all alike, and no hyperplane passes between them.
         moving = timeline.rows.whole("trajectories") > 0
-        functions = HashFunctions.draw(
-            timeline, in_path_order(snapshot, np.flatnonzero(moving | ~moving.any())), shape, seed
-        )
+        windows = in_path_order(snapshot, np.flatnonzero(moving | ~moving.any()))
+        functions = HashFunctions.draw(timeline, windows, shape, seed)
+    runs = _runs(timeline)
     codes = _codes(timeline, functions, runs, stored)
-    made = functions.columns() | _buckets(codes) | {"codes": codes, "spans": runs, "drawn_from": drawn_from}
-    _store(path, made)
-    return made
+    return functions.columns() | _buckets(codes) | {"codes": codes, "spans": runs, "drawn_from": drawn_from}
 
 
 def _codes(timeline: Timeline, functions: HashFunctions, runs: Array, stored: Columns | None) -> Array:

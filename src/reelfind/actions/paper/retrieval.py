@@ -50,9 +50,13 @@ class PaperOptions:
         if not 0 < self.C <= 1e4:
             raise InputError(f"C must be above 0 and up to 10000, not {self.C}.")
 
+    @property
+    def hash_shape(self) -> tuple[int, int, int]:
+        return self.L, self.D, self.M
+
 
 def searchable_windows(snapshot: Snapshot, lesson: Lesson, scope: Scope) -> Array:
-    """For each window, whether it is in the scope, holds no known time, and does not repeat the one before."""
+    """For each window, whether it is in the scope, holds no known time, and is not the one before again."""
     timeline = timeline_of(snapshot)
     every = snapshot.memo(
         "distinct windows",
@@ -60,10 +64,10 @@ def searchable_windows(snapshot: Snapshot, lesson: Lesson, scope: Scope) -> Arra
     )
     searchable: Array = every.copy()
     if scope != Scope():
-        ranges = window_cells(timeline, spread(timeline.scope_ranges(snapshot, scope)))
-        inside = np.zeros(len(timeline), bool)
-        inside[ranges[:, 0]] = True
-        searchable &= inside[window_cells(timeline, np.arange(len(timeline)))[:, 0]]
+        # Where windows repeat, the first stands for them all.
+        inside = spread(timeline.scope_ranges(snapshot, scope))
+        searchable = np.zeros_like(every)
+        searchable[np.flatnonzero(every)[np.cumsum(every)[inside] - 1]] = True
     near = _around(timeline, lesson.known)
     first, last = np.searchsorted(lesson.known, window_cells(timeline, near).T)
     searchable[near[last > first]] = False
@@ -85,10 +89,12 @@ class Retrieval:
     detector: Detector
     searchable: Array
     options: PaperOptions
+    drawn: HashTables | None = None
+    """To use instead of the library's stored tables."""
 
     @property
     def tables(self) -> HashTables:
-        return hash_tables(self.snapshot, (self.options.L, self.options.D, self.options.M), self.options.seed)
+        return self.drawn or hash_tables(self.snapshot, self.options.hash_shape, self.options.seed)
 
     @cached_property
     def _query_codes(self) -> Array:

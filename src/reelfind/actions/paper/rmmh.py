@@ -52,14 +52,18 @@ class HashFunctions(NamedTuple):
         return cls(samples, alphas, biases, norms)
 
     def columns(self) -> Columns:
-        sparse = {name: getattr(self.samples, name) for name in ("data", "indices", "indptr")}
+        counts, words = np.rint(self.samples.data * MASS), self.samples.indices
+        sparse = {
+            "counts": counts.astype(np.uint16),
+            "words": words.astype(np.uint16),
+            "rows": self.samples.indptr,
+        }
         return sparse | {"alphas": self.alphas, "biases": self.biases, "norms": self.norms}
 
     @classmethod
     def of_columns(cls, stored: Columns) -> HashFunctions:
-        samples = csr_array(
-            (stored["data"], stored["indices"], stored["indptr"]), (stored["alphas"].size, WORDS)
-        )
+        sparse = stored["counts"] / np.float32(MASS), stored["words"].astype(np.int32), stored["rows"]
+        samples = csr_array(sparse, (stored["alphas"].size, WORDS))
         return cls(samples, stored["alphas"], stored["biases"], stored["norms"])
 
     def values(self, histograms: csr_array) -> Array:
@@ -67,7 +71,7 @@ class HashFunctions(NamedTuple):
         return self._decisions(intersections(histograms, self.samples))
 
     def detector_values(self, detector: Detector) -> Array:
-        """[L, D]: equation 5's g(q). The product of K and beta is the detector's own table, without its bias."""
+        """[L, D]: equation 5's g(q). K times beta is the detector's own table, without its bias."""
         counts = np.rint(self.samples.data * MASS).astype(int)
         terms = detector.table.table[counts, self.samples.indices].astype(np.float64)
         products = csr_array((terms, self.samples.indices, self.samples.indptr), self.samples.shape).sum(

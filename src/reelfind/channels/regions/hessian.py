@@ -13,7 +13,7 @@ _LEVELS = 4
 """In an octave: neighbouring scales differ by a factor of 1.19."""
 _FIRST_SIGMA, _CAMERA_SIGMA = 1.1, 0.5
 _THRESHOLD = 45.0
-"""Of the scale-normalised determinant, in squared grey levels. It gives about the paper's number of points."""
+"""Of the scale-normalised determinant, in squared grey levels. The paper had about as many points."""
 _RADIUS = 6.0
 """Of the described region, in sigmas: as in SIFT, whose four cells are three sigmas wide each."""
 _SMALLEST_OCTAVE = 12

@@ -1,4 +1,4 @@
-"""The instance paper's search: each of a query point's k nearest neighbours votes for the file that owns it."""
+"""The instance paper's search: each of a query point's k nearest neighbours votes for its file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

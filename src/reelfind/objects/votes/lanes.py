@@ -122,7 +122,7 @@ def distance(code: _Code, first: Any, second: Any, length: Any) -> Any:
 
 @_instruction
 def block_distances(code: _Code, block: Any, query: Any, length: Any, out: Any, limit: Any) -> Any:
-    """Write a query's int64 distances to a block laid out as [length / 8, BLOCK, 8], and mark the near ones."""
+    """Write a query's int64 distances to a block of [length / 8, BLOCK, 8] bytes, and mark the near ones."""
     builder = code.builder
     totals = [cgutils.alloca_once_value(builder, _WORDS(None)) for _ in range(BLOCK // 8)]
     with cgutils.for_range(builder, builder.lshr(length, _I64(3))) as loop:
@@ -151,7 +151,7 @@ def block_estimates(
 
 @_instruction
 def count_up_to(code: _Code, values: Any, count: Any, limit: Any) -> Any:
-    """How many uint16 values are at most the limit. Those after them, to the end of a block, must be higher."""
+    """How many uint16 values are at most the limit. The rest of the last block must be higher."""
     builder = code.builder
     total = cgutils.alloca_once_value(builder, _I64(0))
     with cgutils.for_range(

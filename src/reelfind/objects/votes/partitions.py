@@ -21,7 +21,7 @@ _TASK_POINTS, _TASK_QUERIES = 8_000_000, 256
 
 
 class Partition:
-    """Some files' points: runs of rows in segments. It pickles small, and a worker keeps what it has built."""
+    """Some files' points: runs of rows in segments. It pickles small, and a worker keeps its tables."""
 
     def __init__(self, segments: tuple[Segment, ...], runs: bytes, first_point: int) -> None:
         """`runs` is an int64 array of segment indices, first rows and row counts."""
@@ -51,7 +51,9 @@ class Partition:
             return self._tables[pivots]
 
 
-_rebuilt = lru_cache(maxsize=256)(Partition)
+@lru_cache(maxsize=256)
+def _rebuilt(segments: tuple[Segment, ...], runs: bytes, first_point: int) -> Partition:
+    return Partition(segments, runs, first_point)
 
 
 class Points:
@@ -93,7 +95,7 @@ class Points:
         return self._recording[run], self._rows.gather("time", rows)
 
     def nearest(self, snapshot: Snapshot, queries: Array, k: int, pivots: int | None, share: float) -> Array:
-        """The keys [queries, k] of each query's neighbours, nearest first. Without `pivots` they are exact."""
+        """The keys [queries, k] of each query's neighbours, nearest first. Exact without `pivots`."""
         groups: dict[int, list[Partition]] = {}
         for partition in self.partitions:
             groups.setdefault(partition.first_point // _TASK_POINTS, []).append(partition)

@@ -1,0 +1,53 @@
+"""Pairs the files of two documents, either of which may give only a name, a stem or a few folders."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from reelfind.errors import InputError
+
+
+def without_spaces(name: str) -> str:
+    """As a TREC id."""
+    return re.sub(r"[\s\x00-\x1f]+", "_", unicodedata.normalize("NFC", name))
+
+
+def _parts(path: str) -> list[str]:
+    """The name, then its folders from the innermost."""
+    return re.split(r"[\\/]", without_spaces(path))[::-1]
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"(?<=.)\.(?!\d+$)\w{1,5}$", "", name)
+
+
+def _agreement(a: list[str], b: list[str]) -> tuple[int, bool]:
+    """How many folders agree, and whether the names do to the letter."""
+    folders = [*(x.casefold() == y.casefold() for x, y in zip(a[1:], b[1:], strict=False)), False]
+    return folders.index(False), a[0] == b[0]
+
+
+def paired_files(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Which known file each found one is, if any. Of namesakes, it is the one whose folders agree best."""
+    by_name: dict[str, list[str]] = defaultdict(list)
+    by_stem: dict[str, list[str]] = defaultdict(list)
+    for path in dict.fromkeys(known):
+        name = _parts(path)[0].casefold()
+        by_name[name].append(path)
+        by_stem[_stem(name)].append(path)
+    claims: dict[str, list[str]] = defaultdict(list)
+    for path in dict.fromkeys(found):
+        name = _parts(path)[0].casefold()
+        if namesakes := by_name.get(name) or by_name.get(_stem(name)) or by_stem.get(name):
+            claims[_closest(path, namesakes)].append(path)
+    return {_closest(path, claimants): path for path, claimants in claims.items()}
+
+
+def _closest(path: str, others: list[str]) -> str:
+    agreement = {other: _agreement(_parts(path), _parts(other)) for other in others}
+    most = max(agreement.values())
+    best = [other for other in others if agreement[other] == most]
+    if len(best) > 1:
+        raise InputError(f"{path} could be {best[0]} or {best[1]}. Give its folder and suffix too.")
+    return best[0]

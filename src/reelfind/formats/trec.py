@@ -1,0 +1,130 @@
+"""TREC runs and relevance judgements, as trec_eval reads them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.errors import InputError
+from reelfind.formats.grids import read_text
+from reelfind.formats.job import Documents, Job, distinct
+from reelfind.formats.names import paired_files, without_spaces
+from reelfind.formats.tables import Layout, read_tables
+from reelfind.types import Hit
+
+_SHOTS = Layout(
+    {"shot": ("shot id", "id"), "file": ("video",), "start": (), "end": ()},
+    ("shot", "file", "start", "end"),
+    ("start", "end"),
+)
+
+
+class Shot(NamedTuple):
+    name: str
+    start: float
+    end: float
+
+
+def write_run(job: Job) -> Documents:
+    """Each document once, at its best hit. Scores count down to 1, because trec_eval ignores ranks."""
+    files = [source.path for recording in job.snapshot.recordings() for source in recording.sources]
+    if table := job.options.get("shots"):
+        shots = _read_shots(Path(table), files)
+        documents = [_shots_of(hit, shots.get(hit.file, [])) for hit in job.hits]
+    else:
+        names = document_names(files)
+        documents = [[names[hit.file]] for hit in job.hits]
+    rankings: dict[str, list[str]] = defaultdict(list)
+    for hit, own in zip(job.hits, documents, strict=True):
+        rankings[hit.query] += own
+    run = without_spaces(f"reelfind-{job.results.settings.get('method', 'run')}")
+    lines = []
+    for topic, repeating in zip(distinct(map(without_spaces, rankings)), rankings.values(), strict=True):
+        ranking = dict.fromkeys(repeating)
+        lines += [
+            f"{topic} Q0 {name} {at + 1} {len(ranking) - at} {run}\n" for at, name in enumerate(ranking)
+        ]
+    return {"": "".join(lines)}
+
+
+def document_names(files: Iterable[Path]) -> dict[Path, str]:
+    """Each file's stem. Files that share one get their suffix, and as many folders as tell them apart."""
+    names = {file: without_spaces(file.stem) for file in files}
+    for depth in range(1, max((len(file.parts) for file in names), default=0)):
+        counts = Counter(names.values())
+        names |= {
+            file: without_spaces("/".join(file.parts[-depth:])) for file in names if counts[names[file]] > 1
+        }
+    counts = Counter(names.values())
+    alike = sorted(file for file in names if counts[names[file]] > 1)
+    return names | dict(zip(alike, distinct(names[file] for file in alike), strict=True))
+
+
+def _read_shots(path: Path, files: list[Path]) -> dict[Path, list[Shot]]:
+    shots: dict[str, list[Shot]] = defaultdict(list)
+    for table in read_tables(path, _SHOTS):
+        for row in table.rows:
+            shot = Shot(without_spaces(row.text("shot", True)), row.seconds("start"), row.seconds("end"))
+            if shot.end < shot.start:
+                raise row.error("the shot ends before it starts")
+            shots[row.text("file", True)].append(shot)
+    pairs = paired_files(map(str, files), shots)
+    if not pairs:
+        raise InputError(f"None of the files in {path.name}, such as {next(iter(shots))}, is in the library.")
+    return {Path(file): shots[name] for file, name in pairs.items()}
+
+
+def _shots_of(hit: Hit, shots: list[Shot]) -> list[str]:
+    """The shot that shows the hit best, then those that share half of their time or of the hit's."""
+    best = [shot for shot in shots if shot.start <= hit.at < shot.end or shot.start == hit.at]
+    others = [
+        shot
+        for shot in shots
+        if 2 * (min(shot.end, hit.end) - max(shot.start, hit.start))
+        > min(shot.end - shot.start, hit.end - hit.start)
+    ]
+    return [shot.name for shot in best + others]
+
+
+def read_run(path: Path) -> dict[str, list[str]]:
+    """Each topic's documents in trec_eval's order: by score in single precision, then by id, both falling."""
+    scores = _by_topic(path, "topic Q0 document rank score run", 4)
+    return {
+        topic: sorted(own, key=lambda document: (float(np.float32(own[document])), document), reverse=True)
+        for topic, own in scores.items()
+    }
+
+
+def read_qrels(path: Path) -> dict[str, dict[str, float]]:
+    return _by_topic(path, "topic 0 document relevance", 3)
+
+
+def _by_topic(path: Path, layout: str, column: int) -> dict[str, dict[str, float]]:
+    values: dict[str, dict[str, float]] = defaultdict(dict)
+    for origin, fields in spaced_rows(path, layout):
+        if fields[2] in values[fields[0]]:
+            raise InputError(f"{origin}: the topic {fields[0]} has the document {fields[2]} twice.")
+        values[fields[0]][fields[2]] = finite_number(origin, fields[column])
+    return dict(values)
+
+
+def spaced_rows(path: Path, layout: str) -> Iterator[tuple[str, list[str]]]:
+    """Where each row is, and its fields, which must be as many as the layout's."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        fields, origin = line.split(), f"{path.name}, line {number}"
+        if fields and not fields[0].startswith("#"):
+            if len(fields) != len(layout.split()):
+                raise InputError(f"{origin}: expected `{layout}`, with spaces between.")
+            yield origin, fields
+
+
+def finite_number(origin: str, value: object) -> float:
+    try:
+        if math.isfinite(number := float(str(value))):
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"{origin}: {value!r} is not a number.")
