@@ -38,6 +38,8 @@ def test_elan(tmp_path):
     assert examples == [("day 1.mp4", 1.5, 2.75, "rear"), ("day 1.mp4", 1.5, 2.75, "at wall")]
     assert "tier rear: left out 1 annotation" in notes
     assert read_examples(tmp_path / "a.eaf")[0].file == tmp_path / "day 1.mp4"
+    sound_only = EAF.replace('TIME_ORIGIN="500"', 'MIME_TYPE="audio/mp4"')
+    assert read(tmp_path / "a.eaf", sound_only)[0][0] == ("a", 1, 2.25, "rear")
     with pytest.raises(InputError, match="circle"):
         read(tmp_path / "a.eaf", EAF.replace('ANNOTATION_REF="a1"', 'ANNOTATION_REF="a3"'))
 

@@ -48,6 +48,17 @@ def test_ways_to_save_examples(tmp_path, text):
     assert read_examples(saved(tmp_path, text)) == expected(tmp_path)
 
 
+def test_other_numbers_settle_what_a_mark_means(tmp_path):
+    path = saved(tmp_path, "file;start;end;label\na;1.204,5;1.300;walk\na;\uff14\uff0c\uff15;5,125;walk")
+    assert [(one.start, one.end) for one in read_examples(path)] == [(1204.5, 1300), (4.5, 5.125)]
+
+
+def test_labels_typed_in_several_ways_are_one(tmp_path):
+    labels = ["Walk", "walk", "walk.", "walk\0", "walk", "s", "S"]
+    path = saved(tmp_path, HEADER + "".join(f"a,1,2,{label}\n" for label in labels))
+    assert [one.label for one in read_examples(path)] == [*["walk"] * 5, "s", "S"]
+
+
 def workbook(path, rows, formats=()):
     book = openpyxl.Workbook()
     book.active.append(["Notes come first"])
@@ -89,6 +100,7 @@ def test_time_cell_without_seconds_is_ambiguous(tmp_path):
         (HEADER + "a.mp4,1,5,2,5,walk", "row 2: it has more cells than the header"),
         (HEADER + 'a.mp4,1,"1,234",walk', "could be 1234 or have three decimals"),
         ("file;start;end;label\na.mp4;0,5;1.234;walk", "could be 1234 or have three decimals"),
+        ("file;start;end;label\na.mp4;1;1.234;walk", "could be 1234 or have three decimals"),
         (HEADER + 'a.mp4,1,2,"walk\nb.mp4,1,2,walk\n', "row 2: a quotation mark is left open"),
         ("file,start,start,end,label\na,1,2,3,b", "two columns are named start"),
         ("file,start,label\na,1,b", "no column named end"),

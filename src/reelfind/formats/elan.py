@@ -55,14 +55,18 @@ def _timed(annotation: ElementTree.Element, by_id: dict[str, ElementTree.Element
 def _video(path: Path, root: ElementTree.Element, found: Examples) -> tuple[Path, float]:
     """The first linked video, and its time when the annotations' clock reads 0."""
     media = list(root.iter("MEDIA_DESCRIPTOR"))
-    videos = [one for one in media if not one.get("MIME_TYPE", "").startswith("audio")]
-    if not videos:
+    if not media:
         raise InputError(f"{path.name} links to no video. Add one in ELAN, under Edit, Linked Files.")
+    videos = [one for one in media if not one.get("MIME_TYPE", "").startswith("audio")]
+    first = (videos or media)[0]
     if len(videos) > 1:
         found.notes.append(f"{path.name} links to {len(videos)} videos. Only the first gives examples.")
-    links = [videos[0].get("RELATIVE_MEDIA_URL"), videos[0].attrib["MEDIA_URL"]]
+    links = [first.get("RELATIVE_MEDIA_URL"), first.attrib["MEDIA_URL"]]
     files = [beside(path, spelt) for link in links if link for spelt in (link, unquote(link))]
-    return next(filter(os.path.exists, files), files[-2]), int(videos[0].get("TIME_ORIGIN") or 0) / 1000
+    file = next(filter(os.path.exists, files), files[-2])
+    if not videos:
+        found.notes.append(f"{path.name} links only to {file.name}, so the video of that name is taken.")
+    return file if videos else file.with_suffix(""), int(first.get("TIME_ORIGIN") or 0) / 1000
 
 
 def write_elan(job: Job) -> Documents:

@@ -29,6 +29,7 @@ _PLAIN = Layout(
     },
     required=("file", "start", "end", "label"),
     numeric=("start", "end"),
+    names=("label",),
 )
 
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PureWindowsPath
+from statistics import mode
 from urllib.parse import unquote
 
 from reelfind.errors import InputError
@@ -32,6 +35,8 @@ class Layout:
     """Each column's name, and the other headings that it goes by."""
     required: Sequence[str]
     numeric: Sequence[str]
+    names: Sequence[str] = ()
+    """Those whose values are typed over and over, and not always alike."""
 
 
 @dataclass
@@ -42,7 +47,8 @@ class Table:
     """The rows above the header."""
     rows: list[Row] = field(default_factory=list)
     decimal_marks: set[str] = field(default_factory=set)
-    """Those that its numbers use beyond doubt. They settle what 1,234 and 1.234 mean."""
+    """As its numbers use them beyond doubt. These two settle what 1,234 and 1.234 mean."""
+    thousands_marks: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -83,10 +89,10 @@ class Row:
             return cell
         text = _bare(self.text(column, required=True))
         if grouped := _GROUPED.fullmatch(text):
-            mark, marks = grouped["group"], self.table.decimal_marks
-            if not _DECIMAL.fullmatch(text):
+            mark, table = grouped["group"], self.table
+            if not _DECIMAL.fullmatch(text) or mark in table.thousands_marks - table.decimal_marks:
                 text = text.replace(mark, "")
-            elif mark not in (marks or {"."}):
+            elif mark not in table.decimal_marks - table.thousands_marks:
                 raise self.error(
                     f"the {column} {text} could be {text.replace(mark, '')} or have three decimals. "
                     "Write it with a decimal mark like the other rows' and no thousands separator"
@@ -102,9 +108,9 @@ class Row:
                 f"the {column} {cell} could be hours and minutes, or minutes and seconds. "
                 "Write it as H:MM:SS, in a cell that shows seconds"
             )
-        if isinstance(cell, float) or ":" not in cell:
+        if isinstance(cell, float) or ":" not in _bare(cell):
             return self.number(column)
-        time = _CLOCK.fullmatch(cell)
+        time = _CLOCK.fullmatch(_bare(cell))
         if not time or (time[1] and int(time[2]) > 59) or (time[4] and not time[1]):
             raise self.error(f"the {column} {cell!r} is neither seconds nor HH:MM:SS.mmm")
         hours = int(time[1] or 0)
@@ -114,11 +120,14 @@ class Row:
 
 
 def _bare(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
     return re.sub(r"^'|\s*(s|secs?|seconds|px)$", "", text).replace("\u2212", "-")
 
 
+@lru_cache(4096)
 def _heading(cell: Cell) -> str:
-    return re.sub(r"[\W_]+", "", re.sub(r"[(\[ _](s|secs?|seconds|px)[)\]]?$", "", str(cell).casefold()))
+    text = unicodedata.normalize("NFKC", str(cell)).casefold()
+    return re.sub(r"[\W_]+", "", re.sub(r"[(\[ _](s|secs?|seconds|px)[)\]]?$", "", text))
 
 
 def _positions(cells: list[Cell], layout: Layout) -> dict[str, list[int]]:
@@ -184,22 +193,36 @@ def _filled(table: Table, grid: Grid, header: Line, room: int) -> Table:
         if len(table.rows) == room:
             raise InputError(f"{grid.name} has more than the limit of {MOST_ROWS:,} rows. Split it.")
         table.rows.append(row)
-    numbers = (row.cells.get(column) for row in table.rows for column in table.layout.numeric)
-    table.decimal_marks = _decimal_marks(_bare(cell) for cell in numbers if isinstance(cell, str))
-    if not table.decimal_marks and grid.delimiter == ";":
-        # Semicolons go with decimal commas, unless the numbers plainly have points.
-        commas = any("," in row.text(column) for row in table.rows for column in table.layout.numeric)
-        table.decimal_marks = {","} if commas else set()
+    table.decimal_marks, table.thousands_marks = _marks(table, grid.delimiter)
+    for column in table.layout.names:
+        _unify(table.rows, column)
     return table
 
 
-def _decimal_marks(numbers: Iterable[str]) -> set[str]:
-    marks = set()
+def _marks(table: Table, delimiter: str) -> tuple[set[str], set[str]]:
+    cells = (row.cells.get(column) for row in table.rows for column in table.layout.numeric)
+    numbers = [_bare(cell) for cell in cells if isinstance(cell, str) and cell.casefold() not in _BLANKS]
+    decimal, thousands = set(), set()
     for text in numbers:
         if grouped := _GROUPED.fullmatch(text):
+            thousands.update([] if _DECIMAL.fullmatch(text) else [grouped["group"]])
             text = grouped["rest"] or ""
-        marks.update(re.findall("[.,]", text)[-1:])
-    return marks
+        decimal.update(re.findall("[.,]", text)[-1:])
+    # Semicolons go with decimal commas, unless every number has a point.
+    usual = "," if delimiter == ";" and not all("." in text for text in numbers) else "."
+    return decimal or {usual} - thousands, thousands
+
+
+def _unify(rows: list[Row], column: str) -> None:
+    """Walk, WALK and walk. get the commonest spelling. In codes of one or two letters, case counts."""
+    spellings: dict[str, list[Row]] = {}
+    for row in rows:
+        name = unicodedata.normalize("NFKC", tidy(row.text(column))).removesuffix(".")
+        spellings.setdefault(name.casefold() if len(name) > 2 else name, []).append(row)
+    for alike in spellings.values():
+        commonest = mode(row.cells.get(column, "") for row in alike)
+        for row in alike:
+            row.cells[column] = commonest
 
 
 def beside(document: Path, written: str) -> Path:

@@ -16,7 +16,7 @@ def one_line(text: str) -> str:
 
 def tidy(name: str) -> str:
     """Labels and topics that look the same are the same."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFC", one_line(name)).split())
 
 
 def file_name(text: str) -> str:

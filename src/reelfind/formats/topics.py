@@ -17,7 +17,7 @@ _COLUMNS = {
     "mask": (),
     "text": ("words",),
 }
-_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields) for needed in ("image", "text")]
+_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields, ("topic",)) for needed in ("image", "text")]
 
 
 def read_topics(path: Path) -> list[Topic]:
