@@ -58,6 +58,14 @@ class Timeline:
         before = np.clip(bounds[:, None] - origin, 0, counts).sum(axis=1).astype(np.int64)
         return range(*(self.rows.first[positions.start] + before))
 
+    def nearest(self, spans: Array, times: Array) -> Array:
+        """The cells that begin nearest to moments in the spans at these positions."""
+        cells = (
+            self.rows.first[spans] + np.rint(times * CELLS_PER_SECOND).astype(np.int64) - self._origin[spans]
+        )
+        clipped: Array = np.clip(cells, self.rows.first[spans], self.rows.first[spans + 1])
+        return clipped
+
     def scope_ranges(self, snapshot: Snapshot, scope: Scope) -> Array:
         """[spans, 2]: the cells of each span that lie in the scope; an empty range where none does."""
         first, counts = self.rows.first[:-1], np.diff(self.rows.first)

@@ -1,0 +1,131 @@
+"""Apply a detector to stretches of the library, and read off a label's occurrences."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.actions.detector import Detector
+from reelfind.actions.examples import Lesson
+from reelfind.actions.sequence import occurrences
+from reelfind.actions.ticks import Ticks
+from reelfind.actions.timeline import Timeline, stretches, timeline_of
+from reelfind.actions.validation import Tuning
+from reelfind.store.hits import Finding
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array, Scope
+
+_BATCH_CELLS = 200_000
+_SCOPE_MARGIN = 25
+"""Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
+_UNLIKELY = -7.0
+"""Log odds below which a maybe is kept only if there is room."""
+
+
+class Found(NamedTuple):
+    """Occurrences, in cells."""
+
+    first: Array
+    last: Array
+    peak: Array
+    score: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        """Best first."""
+        empty = cls(*np.zeros((3, 0), np.int64), np.zeros(0, np.float32))
+        found = cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+        return found.only(np.lexsort((found.first, -found.score)))
+
+    def only(self, chosen: Array | slice) -> "Found":
+        return Found(*(column[chosen] for column in self))
+
+
+def within(ranges: Array, cells: Array) -> Array:
+    """Whether each cell lies in one of some ordered ranges."""
+    inside: Array = np.searchsorted(ranges.ravel(), cells, side="right") % 2 == 1
+    return inside
+
+
+@dataclass(frozen=True)
+class Search:
+    """One label, sought in the part of a scope that is not known."""
+
+    snapshot: Snapshot
+    detector: Detector
+    lesson: Lesson
+    scope: Scope
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return timeline_of(self.snapshot)
+
+    @cached_property
+    def label(self) -> int:
+        return self.detector.labels.index(self.lesson.label)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.detector.tunings[self.label]
+
+    @cached_property
+    def ranges(self) -> Array:
+        """The scope, as one range of cells for each span."""
+        return self.timeline.scope_ranges(self.snapshot, self.scope)
+
+    @cached_property
+    def known(self) -> Array:
+        return stretches(self.timeline, self.lesson.known)
+
+    def everything(self) -> Ticks:
+        return Ticks.covering(self.timeline, self.ranges, self.detector.tick, _SCOPE_MARGIN)
+
+    def searchable(self, cells: Array) -> Array:
+        wanted: Array = within(self.ranges, cells) & ~within(self.known, cells)
+        return wanted
+
+    def read(self, ticks: Ticks, odds: Array) -> Found:
+        """The occurrences in the odds that the detector gave these ticks."""
+        own = np.where(self.searchable(ticks.middles), odds[self.label], np.float32("nan"))
+        first, end, peak = occurrences(own, ticks.bounds, *self.tuning.reading).T
+        first, last = ticks.cells[first, 0], ticks.cells[end - 1, 1]
+        # A tick may reach a little into known time.
+        edges = np.append(self.known.ravel(), 0)
+        first = np.where(within(self.known, first), edges[np.searchsorted(edges[:-1], first, "right")], first)
+        last = np.where(within(self.known, last - 1), edges[np.searchsorted(edges[:-1], last) - 1], last)
+        # What an example left over of its own occurrence is not a new one.
+        low, high = self.timeline.run_bounds(first)
+        positive = self.lesson.positive
+        touching = (np.isin(first - 1, positive) & (first > low)) | (np.isin(last, positive) & (last < high))
+        leftover = touching & (last - first < self.detector.lengths[self.label])
+        return Found(first, last, ticks.middles[peak], own[peak]).only(~leftover & (last > first))
+
+    def findings(self, found: Found) -> Iterator[Finding]:
+        timeline = self.timeline
+        for start in range(0, len(found.score), 256):
+            part = found.only(slice(start, start + 256))
+            starts, ends = timeline.start(part.first), timeline.end(part.last - 1)
+            moments = np.clip(timeline.start(part.peak), starts, ends)
+            columns = (
+                timeline.recording(part.first),
+                starts,
+                ends,
+                part.score,
+                part.score >= self.tuning.match,
+            )
+            yield from map(Finding, *(column.tolist() for column in (*columns, moments)))
+
+
+def full_scan(searches: Sequence[Search], room: int) -> list[Found]:
+    """Score every tick, once for all the searches; they share a detector and a scope."""
+    snapshot, detector = searches[0].snapshot, searches[0].detector
+    parts: list[list[Found]] = [[] for _ in searches]
+    for ticks in searches[0].everything().batches(_BATCH_CELLS):
+        if len(ticks):
+            odds = detector.odds(snapshot, ticks)
+            for search, own in zip(searches, parts, strict=True):
+                found = Found.joined([search.read(ticks, odds)])
+                own.append(found.only(slice(max(room, int((found.score > _UNLIKELY).sum())))))
+    return [Found.joined(own) for own in parts]

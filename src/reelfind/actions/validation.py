@@ -1,0 +1,133 @@
+"""Run each fold's detector over the time that it never saw, and set smoothing and thresholds by the result."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.actions.features import respond
+from reelfind.actions.sequence import Chain, Reading, occurrences
+from reelfind.actions.syllabus import Syllabus
+from reelfind.actions.ticks import Ticks
+from reelfind.actions.training import Evidence
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Array
+
+LEAST_EXAMPLES = 4
+"""Occurrences that must be tested before held-out figures mean anything."""
+_USUAL_MATCH, _LEAST_MATCH = 2.5, 0.5
+"""Log odds at an occurrence's peak."""
+_PRECISION = 0.85
+_LEAST_OVERLAP = 0.3
+_SHORTEST = 5
+"""Cells to which shorter intervals are widened when they are compared."""
+_MARGIN, _MOST_TICKS = 8, 60_000
+
+
+class Tuning(NamedTuple):
+    reading: Reading
+    match: float
+    """The score from which a hit is a match."""
+    tested: int = 0
+    """How many occurrences were held out; 0 where there are too few to tell."""
+    precision: float | None = None
+    """Of the matches; None where there were none, or no time is known to lack the label."""
+    recall: float | None = None
+
+
+class HeldOut(NamedTuple):
+    ticks: Ticks
+    odds: Array
+    """[labels, ticks]; NaN where a label could not be tested."""
+
+
+def held_out_odds(snapshot: Snapshot, syllabus: Syllabus, evidence: Evidence) -> HeldOut:
+    timeline, known = syllabus.timeline, syllabus.ticks
+    # Hours of known background would take long and add little: test all of it that lies near occurrences.
+    chosen = syllabus.labels >= 0
+    if len(known) > _MOST_TICKS:
+        part = np.arange(len(known)) // 500
+        labelled = np.bincount(part, syllabus.bout_of >= 0) > 0
+        chosen &= labelled[part] | (part % -(-len(known) // _MOST_TICKS) == 0)
+    odds = np.full((syllabus.background + 1, len(known)), np.nan, np.float32)
+    for fold, function in enumerate(evidence.without_fold):
+        (own,) = np.nonzero(chosen & (evidence.folds == fold))
+        if len(own):
+            others = evidence.folds != fold
+            around = Ticks.covering(timeline, known.cells[own], known.size, _MARGIN)
+            decoded = Chain.of(syllabus, others).odds(respond(snapshot, function, around), around.bounds)
+            taught = np.unique(syllabus.labels[others & (syllabus.labels >= 0)])
+            places = np.searchsorted(around.cells[:, 0], known.cells[own, 0])
+            odds[np.ix_(taught, own)] = decoded[np.ix_(taught, places)]
+    return HeldOut(known, odds)
+
+
+def _comparable(ranges: Array) -> Array:
+    widened: Array = ranges + np.maximum(_SHORTEST - np.diff(ranges), 0) * [-0.5, 0.5]
+    return widened
+
+
+def _judged(held_out: HeldOut, label: int, bouts: Array, reading: Reading) -> tuple[Array, Array]:
+    """The held-out hits' scores, best first, and whether each is the first to find an occurrence."""
+    odds, cells = held_out.odds[label], held_out.ticks.cells
+    found = occurrences(odds, held_out.ticks.bounds, *reading)
+    found = found[np.argsort(-odds[found[:, 2]], kind="stable")]
+    hits, bouts = (
+        _comparable(np.stack([cells[found[:, 0], 0], cells[found[:, 1] - 1, 1]], axis=1)),
+        _comparable(bouts),
+    )
+    after = np.searchsorted(bouts[:, 0], hits.mean(axis=1))
+    near = np.clip(after[:, None] + [-2, -1, 0, 1], 0, len(bouts) - 1)
+    starts, ends = (np.broadcast_arrays(bouts[near, side], hits[:, side, None]) for side in (0, 1))
+    overlap = (np.min(ends, axis=0) - np.max(starts, axis=0)) / (
+        np.max(ends, axis=0) - np.min(starts, axis=0)
+    )
+    (fitting,) = np.nonzero(overlap.max(axis=1) >= _LEAST_OVERLAP)
+    right = np.zeros(len(hits), bool)
+    right[fitting[np.unique(near[fitting, overlap[fitting].argmax(axis=1)], return_index=True)[1]]] = True
+    return odds[found[:, 2]], right
+
+
+def _match_score(scores: Array, right: Array) -> float:
+    """The lowest score down to which held-out hits are precise enough, drawn towards the usual one."""
+    count = np.arange(1, len(right) + 1)
+    (precise,) = np.nonzero(right & (np.cumsum(right) >= _PRECISION * count))
+    if not len(precise):
+        return float(scores.max(initial=_USUAL_MATCH)) + 1
+    score = float(scores[precise[-1]])
+    return max(
+        score
+        if score > _USUAL_MATCH
+        else (count[precise[-1]] * score + 5 * _USUAL_MATCH) / (count[precise[-1]] + 5),
+        _LEAST_MATCH,
+    )
+
+
+def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:
+    length = float(np.median(syllabus.lengths[label]))
+    usual = Reading(bridge=int(length / 8))
+    tested = np.isfinite(held_out.odds[label])
+    count = len(np.unique(syllabus.bout_of[tested & (syllabus.labels == label)]))
+    if count < LEAST_EXAMPLES:
+        return Tuning(usual, _USUAL_MATCH)
+    if not (tested & (syllabus.labels != label)).any():
+        scores, right = _judged(held_out, label, syllabus.bouts[label], usual)
+        return Tuning(usual, _USUAL_MATCH, count, None, float(right[scores >= _USUAL_MATCH].sum() / count))
+
+    def merit(reading: Reading) -> float:
+        """Average precision. The usual reading is left only for a gain of more than one occurrence."""
+        _, right = _judged(held_out, label, syllabus.bouts[label], reading)
+        precisions = np.arange(1, right.sum() + 1) / (np.flatnonzero(right) + 1)
+        return float(precisions.sum() + (reading == usual) * (1 + 0.02 * count))
+
+    thresholds, bridges = (
+        (usual.threshold, -1.5, 1.0, 2.5),
+        dict.fromkeys((usual.bridge, 0, int(length / 3) + 1)),
+    )
+    reading = max((Reading(*pair) for pair in product(thresholds, bridges)), key=merit)
+    scores, right = _judged(held_out, label, syllabus.bouts[label], reading)
+    match = _match_score(scores, right)
+    matches = right[scores >= match]
+    return Tuning(
+        reading, match, count, float(matches.mean()) if len(matches) else None, float(matches.sum() / count)
+    )
