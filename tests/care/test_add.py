@@ -4,6 +4,7 @@ import sqlite3
 import sys
 import threading
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from care.rig import clip, contents, names
@@ -13,11 +14,12 @@ from PIL import Image
 from reelfind import Library
 from reelfind.errors import InputError, LibraryError, UnreachableError
 from reelfind.indexing import places, run, spans, tasks
+from reelfind.indexing.progress import Gauge
 from reelfind.store import catalogue
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.status import list_files
 from reelfind.store.writer import Writer
-from reelfind.types import MediaInfo
+from reelfind.types import MediaInfo, Source
 
 
 def test_a_second_add_reads_and_writes_nothing(filled, media, pool, monkeypatch):
@@ -301,3 +303,14 @@ def test_a_failing_progress_callback_loses_nothing(library, media, pool, monkeyp
     with pytest.raises(RuntimeError):
         library.add(media, channels="keyframes", progress=failing)
     assert names(library.path) == ["a.mp4", "b.mp4"]
+
+
+def test_the_time_left_follows_the_pace_while_the_total_settles(monkeypatch, tmp_path):
+    gauge, first, second = Gauge(), Source(tmp_path / "a.dv"), Source(tmp_path / "b.dv")
+    gauge.expect(first, 360e6)
+    gauge.expect(second, 720e6)
+    gauge.planned += gauge.measure(first, 360e6, MediaInfo(8, 8, 100, 25))
+    for now, done in [(0, 0), (7, 10), (17, 60)]:
+        monkeypatch.setattr("reelfind.indexing.progress.time", SimpleNamespace(monotonic=lambda now=now: now))
+        reading = gauge.reading(done, first.path)
+    assert (reading.total, reading.seconds_left) == pytest.approx((300, 48))

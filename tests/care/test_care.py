@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import sqlite3
 
@@ -248,3 +249,20 @@ def test_the_commands(library, media, pool):
     assert command("verify", "--repair").exit_code == 0
     for wrong in (["status", "--format", "xml"], ["remove", ""], ["add", moved, "--frame-rate", "fast"]):
         assert command(*wrong).exit_code == 2
+
+
+@pytest.mark.parametrize("count", [30, pytest.param(1500, marks=pytest.mark.slow)])
+def test_any_wrong_byte_is_harmless_or_found_and_mended(filled, tmp_path, count):
+    before = contents(filled.path), filled.status().seconds
+    paths = sorted(path.relative_to(filled.path) for path in filled.path.rglob("*.*") if path.stat().st_size)
+    for seed in range(count):
+        chance, copy = random.Random(seed), Library(shutil.copytree(filled.path, tmp_path / "copy"))
+        path = copy.path / chance.choice([*paths, *[catalogue.CATALOGUE] * 6])
+        data = bytearray(path.read_bytes())
+        # Most of a small catalogue is empty, and its bytes 60 to 63 are the format's number.
+        position = chance.choice([it for it, byte in enumerate(data) if byte and not 60 <= it < 64])
+        data[position] ^= 1 << chance.randrange(8)
+        path.write_bytes(data)
+        assert copy.verify(repair=True).whole, (path.name, position)
+        assert (contents(copy.path), copy.status().seconds) == before, (path.name, position)
+        shutil.rmtree(copy.path)

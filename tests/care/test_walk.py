@@ -20,7 +20,14 @@ def touch(root, *paths):
 def test_clutter_is_passed_over_and_counted(tmp_path):
     touch(tmp_path, "a.MP4", "deep/b.jpg", "._a.mp4", ".cache/x.mp4", "$RECYCLE.BIN/x.mp4", "@eaDir/x.jpg")
     touch(
-        tmp_path, "a.LRV", "a.THM", "notes.txt", "lib/catalogue.sqlite", "lib/x.mp4", "raw/x.mp4", "x_low.mp4"
+        tmp_path,
+        "a.LRV",
+        "a.THM",
+        "notes.txt",
+        "lib/catalogue.sqlite",
+        "lib/segments/x.mp4",
+        "raw/x.mp4",
+        "x_low.mp4",
     )
     found = walk([tmp_path], ["raw/", "*_low.*"])
     assert found.files == [tmp_path / "a.MP4", tmp_path / "deep/b.jpg"]
@@ -104,6 +111,10 @@ def test_parts_are_joined_on_request_stay_joined_and_grow(library, tmp_path, poo
     library.add(card)
     library.add(card / "GH010042.MP4", card / "GH020042.MP4")
     assert (library.status().files, library.status().seconds) == (1, 12)
+    (card / "GH030042.MP4").rename(tmp_path / "aside")
+    library.add(card, clip(tmp_path / "other.mp4", 4))
+    (tmp_path / "aside").rename(card / "GH030042.MP4")
+    assert library.status().seconds == 16
     assert library.relink(card, card.rename(tmp_path / "moved")).count == 1
     assert library.snapshot().resolve("GH010042.MP4").sources[0].parts[2] == tmp_path / "moved/GH030042.MP4"
 

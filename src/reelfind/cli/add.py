@@ -113,25 +113,25 @@ def indexing_progress() -> Iterator[Callable[[Progress], None]]:
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(),
-        bars.TextColumn("left"),
+        bars.TextColumn("{task.fields[left]}"),
         console=console,
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
-    task, logged = bar.add_task("", total=None), time.monotonic()
+    task, logged = bar.add_task("", total=None, left=""), time.monotonic()
 
     def show(progress: Progress) -> None:
         nonlocal logged
         files = f"{progress.files_done:,} of {counted(progress.files, 'file')}"
+        seconds = progress.seconds_left
+        left = "" if seconds is None else f"{timedelta(seconds=round(seconds))} left"
+        bar.update(task, completed=progress.done, total=progress.total, description=files, left=left)
         bar.start()  # only now: a model's download has a bar of its own
-        bar.update(task, completed=progress.done, total=progress.total, description=files)
-        if bar.disable and progress.total and time.monotonic() - logged > _LOG_SECONDS:
-            logged, left = time.monotonic(), bar.tasks[0].time_remaining
-            ending = "" if left is None else f", {timedelta(seconds=round(left))} left"
-            say(f"Indexed {files} ({progress.done / progress.total:.0%}{ending})")
+        if bar.disable and left and time.monotonic() - logged > _LOG_SECONDS:
+            logged = time.monotonic()
+            say(f"Indexed {files} ({progress.done / progress.total:.0%}, {left})")
 
     try:
         yield show

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from reelfind.errors import InputError
 from reelfind.indexing.joining import sources_of
 from reelfind.indexing.ledger import Ledger, is_known, known_sources
 from reelfind.indexing.merging import merge
+from reelfind.indexing.places import size_in, stamp_of
 from reelfind.indexing.progress import Progress
 from reelfind.indexing.run import AddReport, Run
 from reelfind.indexing.settings import forget_unused_channels, names_in_use, requested, settle_channels
@@ -25,6 +26,7 @@ from reelfind.store.writer import Writer, writing
 from reelfind.types import Box, Settings, Source
 
 __all__ = ["AddOptions", "AddReport", "Progress", "add"]
+_EARLY_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,8 @@ def _index(
 ) -> Ledger:
     joined = known_sources(writer, "parts IS NOT NULL AND content IS NOT NULL")
     named, notes = sources_of(found.files, options.join_parts, options.frame_rate, joined)
-    new = list(islice((source for source in named if not is_known(writer, source)), 4))
-    report.notes += notes if new or options.frame_rate else []
+    new = list(islice((source for source in named if not is_known(writer, source)), _EARLY_WORKERS))
+    report.notes += notes if new or options.join_parts or options.frame_rate else []
     wanted, defaults = requested(options.channels, options.preset)
     if wanted:
         forget_unused_channels(writer)
@@ -109,10 +111,10 @@ def _index(
 
 def _useful_workers(new: Sequence[Source]) -> int:
     """How many processes are worth starting before the tasks are known."""
-    large = any(
-        source.parts or (source.path.is_file() and source.path.stat().st_size > 1 << 20) for source in new
-    )
-    return 4 if large else len(new)
+    with suppress(OSError):
+        if any(size_in(stamp_of(source)) > 1 << 20 for source in new):
+            return _EARLY_WORKERS
+    return len(new)
 
 
 def _others(writer: Writer, named: Sequence[Source], report: AddReport) -> list[Source]:

@@ -191,8 +191,7 @@ def _home(segment: Segment, workers: Iterable[str]) -> str:
 def _spread(
     cluster: _Cluster, search: Callable[..., Any], segments: Sequence[Segment], *others: Iterable[Any]
 ) -> Iterator[Any]:
-    from distributed import wait
-
+    patience = _POLL_SECONDS
     calls = list(zip(segments, *others, strict=False))
     homes = [""] * len(calls)
     futures: list[Any] = [None] * len(calls)
@@ -203,10 +202,9 @@ def _spread(
                 homes[index] = _home(call[0], workers)
                 futures[index] = cluster.submit(search, *call, needs=call[0].path, workers=[homes[index]])
         try:
-            wait(futures, timeout=_POLL_SECONDS)
-            return iter(list(cluster.client.gather(futures)))
+            return iter(list(cluster.client.sync(cluster.client.gather, futures, callback_timeout=patience)))
         except TimeoutError:
-            continue  # a task that is bound to a worker that has left would wait for ever
+            patience *= 1.5  # look again: a task that is bound to a worker that has left would wait for ever
         except (CancelledError, OSError) as error:
             raise cluster.lost() from error
 

@@ -76,8 +76,12 @@ def sources_of(
     for source in joined:
         before = owners.get(source.parts[0])
         left_out = set(before.parts) - set(source.parts) if before else set()
-        # Naming some of a recording's files must not cut off the others.
-        if not any(part.exists() for part in left_out) or (before and before.frame_rate != source.frame_rate):
+        # A recording loses parts only when asked, and only those that are gone, not merely left unnamed.
+        asked = frame_rate if source.frame_rate else join_parts
+        if not left_out or (asked and not any(part.exists() for part in left_out)):
             owners |= dict.fromkeys(source.parts, source)
     sources = {source.path: source for source in (owners.get(path) or Source(path) for path in files)}
+    if join_parts or frame_rate:
+        lengths = [len(source.parts) for source in sources.values() if source.parts]
+        notes.append(f"Numbered files joined: {sum(lengths):,}. Recordings made of them: {len(lengths):,}.")
     return list(sources.values()), [*notes, *suggestions.values()]

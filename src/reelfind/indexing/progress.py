@@ -1,6 +1,7 @@
 """How much of an `add` is done, in units that take about equally long."""
 
-from collections import defaultdict
+import time
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from reelfind.types import MediaInfo, Source
 _STILL_SECONDS = 3.0
 """A still takes about as long to index as so much video."""
 _USUAL_BYTES_A_SECOND = 500_000
+_PACE_SECONDS = 300
 
 
 class Progress(NamedTuple):
@@ -22,6 +24,8 @@ class Progress(NamedTuple):
     files_done: int = 0
     files: int = 0
     """Those that need work."""
+    seconds_left: float | None = None
+    """At the pace of the last few minutes; None until there is one."""
 
 
 @dataclass
@@ -41,6 +45,7 @@ class Gauge:
         self.done = self.planned = 0.0
         self.files = self.files_done = 0
         self._kinds: dict[str, _Kind] = defaultdict(_Kind)
+        self._history: deque[tuple[float, float]] = deque()
 
     def _kind(self, source: Source, size: float) -> tuple[_Kind, float]:
         suffix = "" if source.frame_rate else source.path.suffix.lower()
@@ -67,4 +72,19 @@ class Gauge:
     def reading(self, running: float, file: Path) -> Progress:
         """`running` is the progress of the tasks under way."""
         total = self.planned + sum(kind.seconds(kind.waiting_bytes) for kind in self._kinds.values())
-        return Progress(min(self.done + running, total), total, file, self.files_done, self.files)
+        done = min(self.done + running, total)
+        pace = self._pace(done)
+        return Progress(
+            done, total, file, self.files_done, self.files, (total - done) / pace if pace else None
+        )
+
+    def _pace(self, done: float) -> float:
+        """Counted from the first progress, since the workers' start says nothing of the rest."""
+        now = time.monotonic()
+        if not done:
+            return 0.0
+        self._history.append((now, done))
+        while now - self._history[0][0] > _PACE_SECONDS:
+            self._history.popleft()
+        then, before = self._history[0]
+        return max(done - before, 0.0) / (now - then) if now - then > 1 else 0.0

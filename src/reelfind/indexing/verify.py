@@ -16,12 +16,11 @@ from reelfind.indexing.merging import rewrite
 from reelfind.indexing.progress import Progress
 from reelfind.store import backup, catalogue
 from reelfind.store.catalogue import DamagedError
+from reelfind.store.saved.database import FILE as SAVED
 from reelfind.store.segment import Segment, allow_open, checksum
 from reelfind.store.snapshot import threads
 from reelfind.store.writer import Writer, locked, writing
 from reelfind.types import Array
-
-_SAVED = "saved.sqlite"
 
 
 @dataclass
@@ -115,7 +114,7 @@ def _examine(folder: Path) -> _Examination:
         sound = [set(found.indexed[channel].tolist()) for channel in found.damaged]
         affected = {path for span, path in spans if not all(span in it for it in sound)}
         found.report.affected = sorted(map(Path, affected))
-    found.report.problems += _check_saved(folder / _SAVED)
+    found.report.problems += _check_saved(folder / SAVED)
     return found
 
 
@@ -186,7 +185,7 @@ def _check_saved(path: Path) -> list[str]:
         with closing(catalogue.open_database(path)) as database:
             if database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",):
                 return []
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, DamagedError):
         pass
     return [
         f"The saved searches in {path} are damaged. Move that file away, and import your last export of them."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.reader import SUFFIXES
-from reelfind.store.catalogue import CATALOGUE
+from reelfind.store.catalogue import CATALOGUE, SEGMENTS
 from reelfind.store.status import Skipped
 
 _SYSTEM_FOLDERS = {
@@ -77,7 +77,7 @@ def _entries(shown: str, real: str, patterns: Sequence[str], found: Walk) -> lis
     except OSError as error:
         found.unreadable.append(Skipped(Path(real), f"cannot list the folder: {error.strerror}"))
         return []
-    if any(entry.name == CATALOGUE for entry in entries):
+    if {CATALOGUE, SEGMENTS} <= {entry.name for entry in entries}:
         found.passed_over["libraries"] += 1
         return []
     taken = []

@@ -22,7 +22,8 @@ def path_of(folder: Path, database: sqlite3.Connection) -> Path:
 
 
 def _lines(database: sqlite3.Connection) -> Iterator[bytes]:
-    for table in (*catalogue.TABLES, "sqlite_sequence"):
+    # The schema is there only to be compared.
+    for table in ("sqlite_master", *catalogue.TABLES, "sqlite_sequence"):
         cursor = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
         while rows := cursor.fetchmany(5000):
             yield json.dumps([table, rows], default=repr).encode() + b"\n"

@@ -84,8 +84,15 @@ def key(path: PurePath | str) -> bytes:
 def open_database(path: Path | str) -> sqlite3.Connection:
     """Without implicit transactions. The default rollback journal works on network drives."""
     database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-    database.text_factory = lambda text: text.decode(errors="surrogatepass")
+    database.text_factory = _text
     return database
+
+
+def _text(stored: bytes) -> str:
+    try:
+        return stored.decode(errors="surrogatepass")
+    except UnicodeDecodeError as error:
+        raise DamagedError("The catalogue holds damaged text.") from error
 
 
 @contextmanager

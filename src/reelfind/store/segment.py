@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import mmap
@@ -45,8 +46,7 @@ class Segment:
             descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             try:
                 if hold:
-                    with suppress(OSError):  # a file system without locks has no writer either
-                        _lock(descriptor, exclusive=False)
+                    _lock(descriptor, exclusive=False)
                 # The map keeps its own copy of the descriptor, and with it the lock.
                 self.arrays = _mapped_arrays(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
             finally:
@@ -180,4 +180,8 @@ def delete_unless_held(path: Path) -> None:
 
 def _lock(descriptor: int, exclusive: bool) -> None:
     if sys.platform != "win32":
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK):  # a file system without locks
+                raise
