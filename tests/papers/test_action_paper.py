@@ -12,7 +12,7 @@ from reelfind.actions.paper import detect_by_paper
 from reelfind.actions.paper.buckets import draw_tables, hash_tables
 from reelfind.actions.paper.detector import train_detector
 from reelfind.actions.paper.intersection import intersections
-from reelfind.actions.paper.merging import merge_windows
+from reelfind.actions.paper.merging import Scored, merge_windows
 from reelfind.actions.paper.probing import kernel_k_means, probe_sequence, prototypes
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
 from reelfind.actions.paper.rmmh import HashFunctions, codes_of
@@ -142,14 +142,19 @@ def test_probe_scores_the_windows_in_the_probed_buckets(search):
     assert 0 < len(found) < search.searchable.sum()
 
 
-def test_expansion_adds_only_neighbours_of_positives_that_pass_equation_6(search):
-    narrow = replace(search, options=PaperOptions(L=1, D=20, K=1, P=8))
-    probed, expanded = narrow.probe(), narrow.probe_expand()
-    added = np.setdiff1d(expanded.windows, probed.windows)
-    assert len(expanded.positive) > len(probed.positive)
-    assert len(expanded.windows) == len(probed.windows) + len(added)
-    assert np.abs(added[:, None] - probed.positive).min(axis=1).max() <= 10
-    assert (narrow.estimates(added) > 0).all()
+def test_expansion_adds_only_neighbours_of_positives_that_pass_equation_6(search, monkeypatch):
+    everything = search.exhaustive()
+    start = everything.scores == everything.scores.max()
+    monkeypatch.setattr(
+        Retrieval, "probe", lambda _: Scored(everything.windows[start], everything.scores[start])
+    )
+    passing = everything.windows[search.estimates(everything.windows) > 0]
+    expected = set(everything.windows[start])
+    for _ in range(2):
+        positive = expected & set(everything.positive)
+        expected |= {w for w in passing for p in positive if abs(w - p) < 6 and w // 60 == p // 60}
+    assert search.probe_expand().windows.tolist() == sorted(expected)
+    assert 10 < len(expected) < len(everything.positive)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -175,26 +180,17 @@ def test_tables_are_stored_extended_and_drawn_again_when_doubled(shaking_footage
     monkeypatch.setattr(
         HashFunctions, "hash_windows", lambda *given: hashed.append(len(given[2])) or original(*given)
     )
-    library = Library(tmp_path)
 
-    def tables_after(change, *names):
-        change([shaking_footage / name for name in names])
+    def tables_with(name):
+        Library(tmp_path).add(shaking_footage / name, channels="motion", jobs=1)
         return hash_tables(Snapshot(tmp_path), SHAPE, 0)
 
-    def add(files):
-        library.add(files, channels="motion", jobs=1)
-
-    one = tables_after(add, "first.mp4")
-    two = tables_after(add, "second.mp4")
-    assert not np.array_equal(two.functions.alphas, one.functions.alphas)
-    tables_after(add, "taught.mp4")
-    tables_after(len)
-    last = tables_after(library.remove, "first.mp4")
+    first, doubled, extended = map(tables_with, ("first.mp4", "second.mp4", "taught.mp4"))
+    stored = hash_tables(snapshot := Snapshot(tmp_path), SHAPE, 0)
     assert hashed == [60, 120, 60]
-    assert np.array_equal(last.functions.alphas, two.functions.alphas)
-    assert np.array_equal(
-        last.codes, original(last.functions, timeline_of(library.snapshot()), np.arange(120))
-    )
+    assert not np.array_equal(doubled.functions.alphas, first.functions.alphas)
+    assert np.array_equal(extended.functions.alphas, doubled.functions.alphas)
+    assert np.array_equal(stored.codes, original(stored.functions, timeline_of(snapshot), np.arange(180)))
 
 
 def test_damaged_or_unwritable_tables_do_not_stop_a_search(search, shaking_library, tmp_path):

@@ -134,6 +134,7 @@ def test_namesakes_are_told_apart_by_their_folders():
     found = ["/v/day1/clip.mp4", "/v/day2/clip.mp4", "/v/my film.mov", "/v/x.png"]
     known = ["day2\\clip.mp4", "my_film", "x.jpg"]
     assert paired_files(found, known) == {"/v/day2/clip.mp4": known[0], "/v/my film.mov": "my_film"}
+    assert paired_files(["a/1.mp4", "a/2.mp4"], ["a/1.mp4", "b/2.mp4"]) == {"a/1.mp4": "a/1.mp4"}
     with pytest.raises(InputError, match="could be"):
         paired_files(found, ["clip"])
     names = document_names(map(Path, [*found, "/v/x.jpg"]))

@@ -1,6 +1,6 @@
 """The action paper's experiment: what each search finds, against the share of the windows that it scores."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product, takewhile
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, s
 from reelfind.actions.search import detect
 from reelfind.actions.timeline import timeline_of
 from reelfind.errors import InputError
-from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, overlap_rule
+from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, iou_rule, overlap_rule
 from reelfind.evaluation.scoring import Truth, in_terms_of_library
 from reelfind.store.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     seed: int
     share: float
     recall: float
-    """Of the windows that exhaustive search calls positive."""
+    """Of exhaustive search's positive windows; for the default, of its own full scan's matches."""
     average_precision: float
     """Of the matches, by the paper's overlap rule."""
 
@@ -55,6 +55,10 @@ def _settings(options: PaperOptions) -> Iterator[tuple[str, str, float, PaperOpt
         yield method, f"{method} K={count}", probes, replace(options, K=count, P=probes)
 
 
+def _matches(hits: Iterable[Hit]) -> list[Occurrence]:
+    return [Occurrence(str(hit.file), hit.start, hit.end) for hit in hits if hit.verdict == "match"]
+
+
 def study_actions(
     snapshot: Snapshot,
     examples: Sequence[Example],
@@ -69,17 +73,29 @@ def study_actions(
     options = parse_options(PaperOptions, settings)
     lessons = resolve_examples(snapshot, examples, (), complete).lessons
     truth = in_terms_of_library(snapshot, truth, lessons)
+    tell("Searching with the default")
+    default, scanned = (
+        detect(snapshot, examples, list(truth.right), complete, Request(options=given))
+        for given in ({}, {"full_scan": 1})
+    )
     study, subjects = ActionStudy(), []
     for label in truth.right:
-        tell(f"Searching for {label} exhaustively, and with the default")
+        tell(f"Searching for {label} exhaustively")
         lesson = lessons[label]
         detector = train_detector(snapshot, lesson, options.C)
         search = Retrieval(snapshot, detector, searchable_windows(snapshot, lesson, Scope()), options)
         subject = _Subject(label, truth, search, search.exhaustive())
         study.trials.append(subject.trial(EXHAUSTIVE, 0, 0, subject.everything))
-        results = detect(snapshot, examples, [label], complete, Request())
-        share = results.details[label].get("share_scored", 1.0)
-        study.trials.append(Trial(label, DEFAULT, 0, 0, share, np.nan, subject.precision(results)))
+        own, complete_scan = (
+            _matches(hit for hit in found if hit.query == label) for found in (default, scanned)
+        )
+        recall = (
+            sum(interval_gains(own, complete_scan, iou_rule(0.5))) / len(complete_scan)
+            if complete_scan
+            else 1.0
+        )
+        share = default.details[label].get("share_scored", 1.0)
+        study.trials.append(Trial(label, DEFAULT, 0, 0, share, recall, subject.precision(own)))
         subjects.append(subject)
     for seed in range(options.seed, options.seed + SEEDS):
         tell(f"Hashing and searching with seed {seed}")
@@ -102,15 +118,14 @@ class _Subject:
     search: Retrieval
     everything: Scored
 
-    def precision(self, hits: Sequence[Hit]) -> float:
-        ranking = [Occurrence(str(hit.file), hit.start, hit.end) for hit in hits if hit.verdict == "match"]
+    def precision(self, ranking: list[Occurrence]) -> float:
         right, ambiguous = self.truth.right[self.label], self.truth.ignored.get(self.label, [])
         return average_precision(interval_gains(ranking, right, overlap_rule, ambiguous), len(right))
 
     def trial(self, curve: str, setting: float, seed: int, scored: Scored) -> Trial:
         snapshot = self.search.snapshot
         matches = takewhile(lambda finding: finding.match, detections(timeline_of(snapshot), scored))
-        precision = self.precision(ranked_hits(snapshot, self.label, matches, Scope(), None))
+        precision = self.precision(_matches(ranked_hits(snapshot, self.label, matches, Scope(), None)))
         share = len(scored.windows) / max(len(self.everything.windows), 1)
         recall = len(scored.positive) / max(len(self.everything.positive), 1)
         return Trial(self.label, curve, setting, seed, share, recall, precision)

@@ -132,7 +132,7 @@ def read_truth(path: Path, searched: Iterable[str]) -> Truth:
 
 
 def _has_relevance(path: Path) -> bool:
-    if path.suffix.lower() not in (*WORKBOOKS, ".csv", ".tsv"):
+    if path.suffix.lower() not in (*WORKBOOKS, ".csv", ".tsv", ".txt"):
         return False
     cells = (cell for grid in read_grids(path) for _, line in islice(grid.lines, 20) for cell in line)
     return any(str(cell).casefold() == "relevance" for cell in cells)

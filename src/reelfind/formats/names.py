@@ -1,9 +1,11 @@
 """Pairs the files of two documents, either of which may give only a name, a stem or a few folders."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from reelfind.errors import InputError
 
@@ -41,7 +43,19 @@ def paired_files(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
         name = _parts(path)[0].casefold()
         if namesakes := by_name.get(name) or by_name.get(_stem(name)) or by_stem.get(name):
             claims[_closest(path, namesakes)].append(path)
-    return {_closest(path, claimants): path for path, claimants in claims.items()}
+    pairs = {_closest(path, claimants): path for path, claimants in claims.items()}
+    agreeing = {path for path, other in pairs.items() if _agreement(_parts(path), _parts(other))[0]}
+    # Where the documents share their folders, a file in another folder is another file.
+    return {
+        path: other
+        for path, other in pairs.items()
+        if not agreeing or path in agreeing or not (_names_folder(path) and _names_folder(other))
+    }
+
+
+def _names_folder(path: str) -> bool:
+    """An absolute path to nothing may be a bare name that was taken to lie beside its table."""
+    return os.path.exists(path) if Path(path).is_absolute() else len(_parts(path)) > 1  # noqa: PTH110 (never raises)
 
 
 def _closest(path: str, others: list[str]) -> str:

@@ -1,5 +1,6 @@
 """A library's hash tables: made at first use, stored, extended as it grows, redrawn when it has doubled."""
 
+import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -111,9 +112,10 @@ def _store(path: Path, columns: Columns) -> None:
     with suppress(OSError):
         try:
             path.parent.mkdir(exist_ok=True)
-            unfinished.write_bytes(
-                save({name: np.ascontiguousarray(array) for name, array in columns.items()})
-            )
+            with unfinished.open("wb") as file:
+                file.write(save({name: np.ascontiguousarray(array) for name, array in columns.items()}))
+                file.flush()
+                os.fsync(file.fileno())
             unfinished.replace(path)
         finally:
             unfinished.unlink(missing_ok=True)
