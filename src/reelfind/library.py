@@ -33,7 +33,10 @@ from reelfind.types import (
 if TYPE_CHECKING:
     from reelfind.actions.search import Curve
     from reelfind.indexing.add import AddReport, Progress
+    from reelfind.indexing.care import Relinked
+    from reelfind.indexing.verify import Verification
     from reelfind.reports.report import Report
+    from reelfind.store.saved.records import SavedSearch
     from reelfind.store.saved.searches import SavedSearches
 
 
@@ -54,6 +57,11 @@ class Library:
         if snapshot is None or not snapshot.is_current():
             snapshot = self._snapshot = Snapshot(self.path)
         return snapshot
+
+    def release(self) -> None:
+        """Let go of a state that has been superseded, so that the next writer can delete its files."""
+        if (snapshot := self._snapshot) and not snapshot.is_current():
+            self._snapshot = None
 
     @cached_property
     def saved(self) -> SavedSearches:
@@ -156,7 +164,7 @@ class Library:
         if isinstance(examples, str | os.PathLike):
             from reelfind.formats.examples import read_examples
 
-            examples = read_examples(Path(examples))
+            examples = read_examples(Path(examples), self.snapshot())
         given, wanted = list(examples), (labels,) if isinstance(labels, str) else tuple(labels)
         request = Request(method, top, scope, False, tuple(judgements), options or {})
 
@@ -191,19 +199,19 @@ class Library:
             results = self._detect(search.examples, query.labels, query.complete, request, cluster)
         return self.saved.conclude(search, results, request.top)
 
-    def score_curve(self, name: str | int, label: str, file: PathLike, region: str | None = None) -> Curve:
+    def score_curve(
+        self, search: SavedSearch, label: str, file: PathLike, region: str | None = None
+    ) -> Curve:
         """A saved detector's score for a label through one file."""
         from reelfind.actions.search import score_curve
 
-        search = self.saved[name]
         examples, complete, judgements = search.examples, search.query.complete, search.judgements
         return score_curve(self.snapshot(), examples, label, complete, judgements, file, region)
 
-    def informative(self, name: str | int, label: str, count: int = 10) -> list[Hit]:
+    def informative(self, search: SavedSearch, label: str, count: int = 10) -> list[Hit]:
         """The windows whose judgement would teach a saved detector most."""
         from reelfind.actions.search import informative
 
-        search = self.saved[name]
         examples, complete, judgements = search.examples, search.query.complete, search.judgements
         return informative(self.snapshot(), examples, label, complete, judgements, count)
 
@@ -268,7 +276,7 @@ class Library:
         self._snapshot = None
         return remove(self.path, _flat(paths))
 
-    def relink(self, old: PathLike, new: PathLike) -> Any:
+    def relink(self, old: PathLike, new: PathLike) -> Relinked:
         """Tell the library that what lay at or under `old` now lies at `new`."""
         from reelfind.indexing.care import relink
 
@@ -276,7 +284,7 @@ class Library:
         self.saved.relink(os.fspath(old), Path(new).resolve())
         return report
 
-    def verify(self, repair: bool = False) -> Any:
+    def verify(self, repair: bool = False) -> Verification:
         """Check the catalogue and every segment. A repair indexes the affected files again."""
         from reelfind.indexing.verify import verify
 

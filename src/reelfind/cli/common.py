@@ -63,6 +63,11 @@ def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs or [])
 
 
+def check_saving(save: str | None, replace: bool) -> None:
+    if replace and save is None:
+        raise typer.BadParameter("--replace goes with --save NAME")
+
+
 def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> Scope:
     from reelfind.types import Scope
 

@@ -51,6 +51,7 @@ def find(
         raise typer.BadParameter("there are more boxes or masks than pictures")
     scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
     output.check_output(format, destination)
+    common.check_saving(save, replace)
 
     from reelfind.types import Box, Sample
 

@@ -10,9 +10,15 @@ from reelfind.types import Box, MediaInfo, Source
 
 _FILES = "files LEFT JOIN contents ON contents.id = content"
 _COLUMNS = (
-    "files.rowid, path, parts, reason, fingerprint, info, (SELECT json_group_object(region, json(area))"
+    "files.id, path, parts, coalesce(reason, note), fingerprint, info,"
+    " (SELECT json_group_object(region, json(area))"
     " FROM recordings WHERE recordings.content = files.content AND region IS NOT NULL)"
 )
+_KINDS = {
+    "all": "TRUE",
+    "skipped": "content IS NULL",
+    "videos": "content IN (SELECT id FROM contents WHERE json_extract(info, '$.rate') IS NOT NULL)",
+}
 
 
 class KnownFile(NamedTuple):
@@ -47,7 +53,7 @@ def by_path(folder: Path, paths: Iterable[Path]) -> dict[Path, KnownFile]:
 
 
 def by_id(folder: Path, number: int) -> KnownFile | None:
-    return next(iter(_indexed(folder, "files.rowid", [number])), None)
+    return next(iter(_indexed(folder, "files.id", [number])), None)
 
 
 def by_fingerprint(folder: Path, fingerprints: Iterable[str]) -> dict[str, list[Path]]:
@@ -59,19 +65,12 @@ def by_fingerprint(folder: Path, fingerprints: Iterable[str]) -> dict[str, list[
 
 
 def page(folder: Path, containing: str, kind: str, offset: int, limit: int) -> tuple[int, list[KnownFile]]:
-    """How many files of a kind (all, skipped, videos) have the text in their path, and some of them."""
-    chosen = (
-        "instr(lower(path), lower(?))"
-        + {
-            "all": "",
-            "skipped": " AND content IS NULL",
-            "videos": " AND content IN (SELECT id FROM contents WHERE json_extract(info, '$.rate') IS NOT NULL)",
-        }[kind]
-    )
-    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [containing])
-    ids = f"SELECT rowid FROM files WHERE {chosen} ORDER BY path LIMIT ? OFFSET ?"
+    """Of the files of a kind (all, skipped, videos) with the text in their path: the count, and some."""
+    chosen = f"(?1 = '' OR instr(folded(CAST(path AS BLOB)), ?1)) AND {_KINDS[kind]}"
+    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [containing.casefold()])
+    ids = f"SELECT id FROM files WHERE {chosen} ORDER BY path LIMIT ?2 OFFSET ?3"
     return counted[0][0] if counted else 0, _files(
-        folder, f"files.rowid IN ({ids})", [containing, limit, offset]
+        folder, f"files.id IN ({ids})", [containing.casefold(), limit, offset]
     )
 
 
@@ -105,4 +104,5 @@ def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]
     if not (folder / catalogue.CATALOGUE).is_file():
         return []
     with catalogue.connect(folder) as database:
+        database.create_function("folded", 1, lambda path: path.decode(errors="replace").casefold())
         return database.execute(statement, values).fetchall()

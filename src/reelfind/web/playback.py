@@ -1,42 +1,57 @@
 """Video for a browser: the file itself if it plays with the right times, or else short transcoded pieces."""
 
 import io
+from typing import NamedTuple
 
 import av
 
 from reelfind.media.clips import write_clip
-from reelfind.media.container import opened
+from reelfind.media.container import Video, opened
 from reelfind.types import Interval, MediaInfo, Source
 
 LONGEST_SIDE = 960
 
+_ROUNDING = 0.001
+_MP4 = ("video/mp4", ("h264", "vp9"), ("aac", "mp3"))
 _NATIVE = {
-    "video/mp4": ((".mp4", ".m4v", ".mov"), ("h264", "vp9"), ("aac", "mp3")),
-    "video/webm": ((".webm",), ("vp8", "vp9"), ("opus", "vorbis")),
+    **{("mov", suffix): _MP4 for suffix in (".mp4", ".m4v", ".mov")},
+    ("matroska", ".webm"): ("video/webm", ("vp8", "vp9"), ("opus", "vorbis")),
 }
 
 
-def native_type(source: Source, info: MediaInfo) -> str | None:
-    """The file's media type, if browsers play all of it on the same clock as the index."""
-    if source.parts or not info.seekable or info.still:
-        return None
-    for media_type, (suffixes, pictures, sounds) in _NATIVE.items():
-        if source.path.suffix.lower() in suffixes:
-            with opened(source.path) as video:
-                coder, container = video.stream.codec_context, video.container
-                fits = (
-                    video.format in ("mov", "matroska")
-                    and len(container.streams.video) == 1
-                    and coder.name in pictures
-                    and coder.pix_fmt in ("yuv420p", "yuvj420p")
-                    and all(
-                        s.codec_context and s.codec.canonical_name in sounds for s in container.streams.audio
-                    )
-                    and abs(video.origin) < video.step / 2
-                    and abs((container.duration or 0) / av.time_base - info.duration) < 0.5
-                )
-                return media_type if fits else None
-    return None
+class Route(NamedTuple):
+    media_type: str | None = None
+    """Set if browsers play the file as it is, on the same clock as the index."""
+    phase: float = 0.0
+    """Frames begin this long after each whole number of frame times, as when the sound starts first."""
+
+
+def route(source: Source, info: MediaInfo) -> Route:
+    if info.still or source.frame_rate:
+        return Route()
+    with opened(source.path) as video:
+        first = float((video.stream.start_time or 0) * (video.stream.time_base or 0)) - video.origin
+        phase = first % video.step
+        whole = info.seekable and not source.parts
+        whole &= abs((video.container.duration or 0) / av.time_base - info.duration) < 0.5
+        media_type = _native_type(video, source.path.suffix.lower()) if whole else None
+        return Route(media_type, phase if _ROUNDING < phase < video.step - _ROUNDING else 0.0)
+
+
+def _native_type(video: Video, suffix: str) -> str | None:
+    media_type, pictures, sounds = _NATIVE.get((video.format, suffix), (None, (), ()))
+    coder, streams = video.stream.codec_context, video.container.streams
+    fits = (
+        len(streams.video) == 1
+        and coder.name in pictures
+        and coder.pix_fmt in ("yuv420p", "yuvj420p")
+        and all(
+            sound.codec_context and sound.codec_context.codec.canonical_name in sounds
+            for sound in streams.audio
+        )
+        and abs(video.origin) < video.step / 4
+    )
+    return media_type if fits else None
 
 
 def piece(source: Source, info: MediaInfo, interval: Interval) -> tuple[bytes, Interval]:

@@ -1,5 +1,7 @@
 """Put the app together and serve it."""
 
+import asyncio
+import json
 import mimetypes
 import os
 import secrets
@@ -11,6 +13,7 @@ import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import uvicorn
@@ -32,6 +35,13 @@ DEFAULT_PORT = 8765
 _STATIC = Path(__file__).with_name("static")
 
 
+class AsciiJSON(JSONResponse):
+    """Escapes carry file names that are not valid Unicode to the browser and back."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+
+
 def create_app(library: Library, token: str | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -39,24 +49,33 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
             app.state.read_only = library.path.exists() and not os.access(library.path, os.W_OK)
             if app.state.read_only:
                 library.saved = _copy_of_saved(library, Path(scratch))
+            tidying = asyncio.create_task(_release_old_states(library))
             yield
+            tidying.cancel()
             app.state.indexer.stop()
 
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(title="reelfind", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.library, app.state.indexer = library, Indexer(library)
+    app = FastAPI(
+        title="reelfind",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        default_response_class=AsciiJSON,
+        lifespan=lifespan,
+    )
+    app.state.library, app.state.indexer, app.state.last_taught = library, Indexer(library), {}
     app.add_middleware(Guard, token=token)
     for routes in (footage, media, pictures, searches, detectors, exports):
         app.include_router(routes.router, prefix="/api")
 
     @app.exception_handler(ReelfindError)
     def explain(_: Request, error: ReelfindError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 400 if isinstance(error, InputError) else 409)
+        return AsciiJSON({"detail": str(error)}, 400 if isinstance(error, InputError) else 409)
 
     @app.exception_handler(RequestValidationError)
     def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+        return AsciiJSON({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
 
     @app.get("/docs", include_in_schema=False)
     def documentation() -> FileResponse:
@@ -65,6 +84,14 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     app.mount("/", StaticFiles(directory=_STATIC, html=True))
     return app
+
+
+async def _release_old_states(library: Library) -> None:
+    """Otherwise an idle server would keep on disk what the command line has removed."""
+    while True:
+        await asyncio.sleep(10)
+        with suppress(ReelfindError):
+            await asyncio.to_thread(library.release)
 
 
 def _copy_of_saved(library: Library, folder: Path) -> SavedSearches:

@@ -114,8 +114,8 @@ class SearchView:
     marks: list[Mark]
     hits: list[HitView] | None
     """Of the last run; None before the first."""
-    files: dict[str, FileView]
-    """Those of the hits and marks, by path."""
+    files: list[FileView]
+    """Those of the hits and marks."""
     notes: list[str]
     details: dict[str, dict[str, Any]]
 
@@ -128,8 +128,8 @@ def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
     ]
 
 
-def file_views(library: Library, paths: Iterable[Path]) -> dict[str, FileView]:
-    return {str(path): FileView.of(known) for path, known in lookup.by_path(library.path, paths).items()}
+def file_views(library: Library, paths: Iterable[Path]) -> list[FileView]:
+    return [FileView.of(known) for known in lookup.by_path(library.path, paths).values()]
 
 
 def search_view(library: Library, search: SavedSearch, results: Results | None) -> SearchView:

@@ -39,7 +39,7 @@ def write_archive(database: sqlite3.Connection, keys: Iterable[rows.Key], output
     unfinished = output.with_name(f".{output.name}.{os.getpid()}.part")
     try:
         with zipfile.ZipFile(unfinished, "w") as archive:
-            index = _Index(format=FORMAT, searches=searches).model_dump_json(indent=1)
+            index = _Index(format=FORMAT, searches=searches).to_json(indent=1)
             archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
             for digest in sorted({digest for row in found for digest in row.query.digests()}):
                 archive.writestr(f"pictures/{digest}", pictures.get(database, digest))

@@ -40,7 +40,7 @@ def sweep(database: sqlite3.Connection, released: Iterable[str] = ()) -> None:
     old = database.execute("SELECT digest FROM pictures WHERE added < ?", (time.time() - _UNUSED_SECONDS,))
     unused = {*released, *(digest for (digest,) in old)}
     for (query,) in database.execute("SELECT query FROM searches"):
-        unused -= Query.model_validate_json(query).digests()
+        unused -= Query.from_json(query).digests()
     database.executemany("DELETE FROM pictures WHERE digest = ?", [(digest,) for digest in unused])
 
 

@@ -20,6 +20,14 @@ Seconds = Annotated[float, Field(ge=0)]
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    # Through the standard library's JSON, as pydantic's own refuses file names that are not valid Unicode.
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps(self.model_dump(), default=str, indent=indent)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls.model_validate(json.loads(text))
+
 
 class Limits(Record):
     """A `Scope` that JSON can hold."""
@@ -77,7 +85,7 @@ class Mark(Record):
         default_factory=lambda: secrets.token_hex(8)
     )
     role: Literal["example", "right", "wrong"]
-    query: Annotated[str, Field(min_length=1)]
+    query: str
     """The topic or label."""
     file: Path
     start: Seconds
@@ -118,7 +126,7 @@ class Run(Record):
     details: dict[str, dict[str, Any]]
     settings: dict[str, Any]
     limits: Limits
-    fingerprints: dict[Path, str]
+    fingerprints: list[tuple[Path, str]]
 
 
 @dataclass(frozen=True)

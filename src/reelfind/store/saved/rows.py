@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 def find(database: sqlite3.Connection, key: Key) -> Row:
-    column = "id" if isinstance(key, int) else "name"
+    column, key = ("id", key) if isinstance(key, int) else ("name", checked_name(key))
     row = database.execute(
         f"SELECT id, name, kept, query FROM searches WHERE {column} = ?", (key,)
     ).fetchone()
@@ -30,11 +30,11 @@ def find(database: sqlite3.Connection, key: Key) -> Row:
         raise InputError("This search has been deleted, or belongs to another library.")
     if row is None:
         raise InputError(f"There is no saved search called {key!r}. `reelfind saved list` names them.")
-    return Row(row[0], row[1], bool(row[2]), Query.model_validate_json(row[3]))
+    return Row(row[0], row[1], bool(row[2]), Query.from_json(row[3]))
 
 
 def checked_name(name: str) -> str:
-    if not name.strip() or len(name) > LONGEST_NAME:
+    if not name.strip() or len(name) > LONGEST_NAME or name != name.encode(errors="ignore").decode():
         raise InputError(f"A saved search needs a name of 1 to {LONGEST_NAME} characters.")
     return name
 
@@ -48,7 +48,7 @@ def insert(database: sqlite3.Connection, name: str, query: Query, kept: bool) ->
     taken = {taken for (taken,) in database.execute("SELECT name FROM searches")}
     free = next(one for one in names_like(name) if one not in taken)
     database.execute(
-        "INSERT INTO searches (name, kept, query) VALUES (?, ?, ?)", (free, kept, query.model_dump_json())
+        "INSERT INTO searches (name, kept, query) VALUES (?, ?, ?)", (free, kept, query.to_json())
     )
     return find(database, free).id
 
@@ -62,7 +62,7 @@ def set_query(database: sqlite3.Connection, key: Key, query: Query) -> int:
     number, name, _, old = find(database, key)
     if old.kind != query.kind:
         raise InputError(f"The saved search {name!r} finds {old.kind}, not {query.kind}. Use another name.")
-    database.execute("UPDATE searches SET query = ? WHERE id = ?", (query.model_dump_json(), number))
+    database.execute("UPDATE searches SET query = ? WHERE id = ?", (query.to_json(), number))
     if len(old.things) == len(query.things) == 1 and (new := query.things[0].name) != old.things[0].name:
         database.execute(
             "UPDATE marks SET mark = json_set(mark, '$.query', ?) WHERE search = ?", (new, number)
@@ -79,23 +79,23 @@ def set_query(database: sqlite3.Connection, key: Key, query: Query) -> int:
 def marks(database: sqlite3.Connection, search: int) -> list[tuple[Mark, str]]:
     """Oldest first, each with the fingerprint of its footage."""
     rows = database.execute("SELECT mark, fingerprint FROM marks WHERE search = ? ORDER BY rowid", (search,))
-    return [(Mark.model_validate_json(mark), fingerprint) for mark, fingerprint in rows]
+    return [(Mark.from_json(mark), fingerprint) for mark, fingerprint in rows]
 
 
 def put_marks(database: sqlite3.Connection, search: int, located: Iterable[tuple[Mark, str]]) -> None:
     database.executemany(
         "INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)",
-        [(search, mark.id, fingerprint, mark.model_dump_json()) for mark, fingerprint in located],
+        [(search, mark.id, fingerprint, mark.to_json()) for mark, fingerprint in located],
     )
 
 
 def run(database: sqlite3.Connection, search: int) -> Run | None:
     row = database.execute("SELECT run FROM runs WHERE search = ?", (search,)).fetchone()
-    return Run.model_validate_json(row[0]) if row else None
+    return Run.from_json(row[0]) if row else None
 
 
 def put_run(database: sqlite3.Connection, search: int, last: Run) -> None:
     database.execute(
         "INSERT OR REPLACE INTO runs VALUES (?, ?, ?)",
-        (search, last.time.isoformat(), last.model_dump_json()),
+        (search, last.time.isoformat(), last.to_json()),
     )

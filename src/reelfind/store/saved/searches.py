@@ -135,13 +135,12 @@ class SavedSearches:
         """A search for one thing calls the thing by the new name too, as results and exports show it."""
         with self.writing() as database:
             number, _, _, query = rows.find(database, key)
+            rows.checked_name(name)
             if database.execute(
                 "SELECT 1 FROM searches WHERE name = ? AND id != ?", (name, number)
             ).fetchone():
                 raise InputError(f"There is already a saved search called {name!r}.")
-            database.execute(
-                "UPDATE searches SET name = ?, kept = 1 WHERE id = ?", (rows.checked_name(name), number)
-            )
+            database.execute("UPDATE searches SET name = ?, kept = 1 WHERE id = ?", (name, number))
             if len(query.things) == 1:
                 thing = query.things[0].model_copy(update={"name": name})
                 rows.set_query(database, number, query.model_copy(update={"things": (thing,)}))
@@ -198,7 +197,7 @@ class SavedSearches:
             details=plain(results.details),
             settings=plain(results.settings),
             limits=Limits.of(results.scope),
-            fingerprints={path: file.fingerprint for path, file in files.items()},
+            fingerprints=[(path, file.fingerprint) for path, file in files.items()],
         )
         try:
             with self.writing() as database:
@@ -214,9 +213,7 @@ class SavedSearches:
             run = rows.run(database, number)
         if run is None:
             return None
-        places = {
-            path: place.path for (path, _), place in locate(self.folder, run.fingerprints.items()).items()
-        }
+        places = {path: place.path for (path, _), place in locate(self.folder, run.fingerprints).items()}
         hits, known = (
             [replace(hit, file=places[hit.file]) for hit in group if hit.file in places]
             for group in (run.hits, run.known)

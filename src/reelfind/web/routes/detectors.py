@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from reelfind.errors import InputError
 from reelfind.formats.text import file_name
@@ -21,7 +21,7 @@ _MOST_POINTS = 20_000
 @dataclass
 class ReadExamples:
     marks: list[Mark]
-    files: dict[str, FileView]
+    files: list[FileView]
     notes: list[str]
 
 
@@ -35,7 +35,7 @@ class CurveView:
 @dataclass
 class Windows:
     hits: list[HitView]
-    files: dict[str, FileView]
+    files: list[FileView]
 
 
 @router.post("/examples")
@@ -49,7 +49,7 @@ def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
         path = folder / f"{file_name(given.stem)}.{file_name(given.suffix)}"
         path.write_bytes(data)
         try:
-            found = examples.read_examples(path)
+            found = examples.read_examples(path, library.snapshot())
             marks = example_marks(library.snapshot(), found)
         except InputError as error:
             message = str(error).replace(str(path), name).replace(str(folder / "_")[:-1], "")
@@ -59,10 +59,17 @@ def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
 
 @router.get("/searches/{search}/curves/{file}")
 def curve(
-    library: TheLibrary, search: Id, footage: TheFootage, label: str, region: str | None = None
+    library: TheLibrary,
+    request: Request,
+    search: Id,
+    footage: TheFootage,
+    label: str,
+    region: str | None = None,
 ) -> CurveView:
     """A label's score through one file. A long curve is thinned to its peaks."""
-    found = library.score_curve(search, label, footage.source.path, region)
+    # With the marks of the last run, it fits the hits on show and needs no training after each judgement.
+    taught = request.app.state.last_taught.get(search) or library.saved[search]
+    found = library.score_curve(taught, label, footage.source.path, region)
     finite = np.isfinite(found.scores)
     times, scores = found.times[finite], found.scores[finite]
     if len(times) > _MOST_POINTS:
@@ -77,5 +84,5 @@ def informative(
     library: TheLibrary, search: Id, label: str, count: Annotated[int, Query(ge=1, le=100)] = 12
 ) -> Windows:
     """The windows whose judgement would teach the detector most."""
-    hits = library.informative(search, label, count)
+    hits = library.informative(library.saved[search], label, count)
     return Windows(hit_views(hits, ()), file_views(library, (hit.file for hit in hits)))

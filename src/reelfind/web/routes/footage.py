@@ -10,6 +10,7 @@ from pydantic import Field
 
 from reelfind.channels import DEFAULT, KEYFRAMES
 from reelfind.errors import InputError
+from reelfind.indexing.care import Relinked
 from reelfind.store import lookup
 from reelfind.store.saved.records import Record
 from reelfind.types import Box
@@ -100,12 +101,12 @@ def remove_file(library: TheLibrary, footage: TheFootage) -> None:
     library.remove(footage.source.path)
 
 
-@router.post("/relink", status_code=204)
+@router.post("/relink")
 def relink(
     library: TheLibrary, old: Annotated[str, Body(min_length=1)], new: Annotated[str, Body(min_length=1)]
-) -> None:
+) -> Relinked:
     """Say that what lay at or under `old` now lies at `new`."""
-    library.relink(old, new)
+    return library.relink(old, new)
 
 
 @router.get("/folders")

@@ -23,6 +23,8 @@ class Playable:
     file: FileView
     native: bool
     """Whether to play `original`, rather than one `piece` after another."""
+    phase: float = 0.0
+    """Frames begin at this time plus whole numbers of frame times."""
 
 
 @router.get("")
@@ -30,9 +32,10 @@ def describe(footage: TheFootage) -> Playable:
     """A file, and how to play it."""
     view = FileView.of(footage.known, look=True)
     try:
-        return Playable(view, playback.native_type(footage.source, footage.info) is not None)
+        route = playback.route(footage.source, footage.info)
     except (MediaError, UnreachableError):
         return Playable(view, False)
+    return Playable(view, route.media_type is not None, route.phase)
 
 
 @router.get("/thumbnail", response_class=Response)
@@ -67,7 +70,7 @@ def frame(
 @router.get("/original", response_class=Response)
 def original(footage: TheFootage) -> Response:
     """The file itself, in ranges, if browsers can play it."""
-    if media_type := playback.native_type(footage.source, footage.info):
+    if media_type := playback.route(footage.source, footage.info).media_type:
         return FileResponse(footage.source.path, media_type=media_type)
     raise HTTPException(404, "Browsers cannot play this file as it is. Ask for pieces.")
 

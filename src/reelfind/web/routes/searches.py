@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Request
 from fastapi import Query as Parameter
 
 from reelfind.store.saved.records import Mark, Query, Record, Summary
@@ -42,14 +42,17 @@ def read(library: TheLibrary, search: Id) -> SearchView:
 @router.post("/{search}/run")
 def run(
     library: TheLibrary,
+    request: Request,
     search: Id,
     least: Annotated[int | None, Parameter(ge=1, le=100_000, description="Add maybes up to so many.")] = None,
 ) -> SearchView:
     """Search the library as it is now, learning from the judgements."""
+    taught = library.saved[search]
     results = library.run(search, top=least)
     if least and any(hit.rank == least and hit.verdict == "match" for hit in results):
         results = library.run(search)  # there may be more matches than that
-    return search_view(library, library.saved[search], results)
+    request.app.state.last_taught = {search: taught}
+    return search_view(library, taught, results)
 
 
 @router.put("/{search}/query", status_code=204)

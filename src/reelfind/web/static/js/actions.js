@@ -2,11 +2,11 @@
 
 import { get } from "./api.js";
 import { toast } from "./dialogs.js";
-import { button, emptyState, fill, h, pickFiles } from "./dom.js";
+import { button, emptyState, h, pickFiles } from "./dom.js";
 import { FileList } from "./files.js";
-import { isReviewed, Marker, REVIEWED } from "./marker.js";
+import { Marker } from "./marker.js";
 import { Review } from "./review.js";
-import { newId } from "./search.js";
+import { isReviewed, newId, REVIEWED } from "./search.js";
 import { upload } from "./shared.js";
 import { counted } from "./text.js";
 
@@ -22,7 +22,7 @@ export function actionsView(search, signal, given) {
 
   const marker = new Marker((stretch) => {
     const [{ file }, id] = [review.player, newId()];
-    search.files[file.path] = file;
+    search.know([file]);
     search.edit([[id, { id, role: "example", file: file.path, ...stretch }]]);
   });
   const exampleSpans = (path) =>
@@ -31,7 +31,14 @@ export function actionsView(search, signal, given) {
       .sort((a, b) => isReviewed(b.query) - isReviewed(a.query))
       .map((mark) => {
         const colour = isReviewed(mark.query) ? "reviewed" : "example";
-        return { start: mark.start, end: mark.end, colour, lane: 1, label: mark.query, item: review.itemOf(mark) };
+        return {
+          start: mark.start,
+          end: mark.end,
+          colour,
+          lane: 1,
+          label: mark.query,
+          item: review.itemOf(mark),
+        };
       });
   const review = new Review(search, signal, {
     redraw,
@@ -56,8 +63,10 @@ export function actionsView(search, signal, given) {
     const region = review.selected?.region ?? (marker.region.value || null);
     const key = JSON.stringify([file.id, review.query, region]);
     if (!curves.has(key)) {
+      player.timeline.show({ curve: null });
       // The hits are still good without it, and whatever stops it will stop the next run and be told then.
-      const asked = () => get(`${search.path}/curves/${file.id}`, { label: review.query, region }).catch(() => null);
+      const asked = () =>
+        get(`${search.path}/curves/${file.id}`, { label: review.query, region }).catch(() => null);
       curves.set(key, Promise.resolve(search.stored()).then(asked));
     }
     wantedCurve = key;
@@ -71,7 +80,7 @@ export function actionsView(search, signal, given) {
     try {
       await search.stored();
       const found = await get(`${search.path}/informative`, { label: asked.label });
-      Object.assign(search.files, found.files);
+      search.know(found.files);
       asked.hits = found.hits.map(({ rank, verdict, ...window }) => window);
     } finally {
       asked.hits ??= [];
@@ -81,14 +90,17 @@ export function actionsView(search, signal, given) {
 
   async function take([file]) {
     const found = await upload("/examples", file, { name: file.name });
-    const identity = ({ query, file: path, start, end, region }) => JSON.stringify([query, path, start, end, region]);
+    const identity = ({ query, file: path, start, end, region }) =>
+      JSON.stringify([query, path, start, end, region]);
     const known = new Set(examples().map(identity));
     const fresh = found.marks.filter((mark) => !known.has(identity(mark)));
-    Object.assign(search.files, found.files);
+    search.know(found.files);
     if (fresh.length) search.edit(fresh.map((mark) => [mark.id, mark]));
     for (const note of found.notes) toast(note, { failure: true });
     const repeated = found.marks.length - fresh.length;
-    toast(`Imported ${counted(fresh.length, "example")}${repeated ? `; ${repeated} were here already` : ""}.`);
+    toast(
+      `Imported ${counted(fresh.length, "example")}${repeated ? `; ${repeated} were here already` : ""}.`,
+    );
     showTab("examples");
   }
   const importExamples = async () => take(await pickFiles());
@@ -99,31 +111,36 @@ export function actionsView(search, signal, given) {
       note: isReviewed(marks[0].query) ? "Watched in full: what has no label here is not the action" : "",
       items: marks.map((mark) => review.itemOf(mark)),
     }));
-    const none = emptyState("action", "No examples yet", "Mark some in the footage, or import them from a table, ELAN or BORIS.", button("Import examples", importExamples));
+    const none = emptyState(
+      "action",
+      "No examples yet",
+      "Mark some in the footage, or import them from a table, ELAN or BORIS.",
+      button("Import examples", importExamples),
+    );
     grid.show(sections, !sections.length && none);
   }
 
   function showUnsure() {
-    if (!review.query) return grid.show([], emptyState("action", "Nothing to ask yet", "Mark an example first."));
+    if (!review.query)
+      return grid.show([], emptyState("action", "Nothing to ask yet", "Mark an example first."));
     if (unsure?.label !== review.query) return void askUnsure();
     if (!unsure.hits) return grid.showWaiting();
-    const section = { title: `Is this “${unsure.label}”?`, note: "Your answers here teach the detector most", items: unsure.hits };
+    const section = {
+      title: `Is this “${unsure.label}”?`,
+      note: "Your answers here teach the detector most",
+      items: unsure.hits,
+    };
     const none = !unsure.hits.length && h("p.note", "There is nothing left to ask about.");
     grid.show([section], none, h(".more", button("Ask about others", askUnsure, { key: "U" })));
-  }
-
-  function quality() {
-    const { precision, recall } = search.details[review.query] ?? {};
-    const percent = (share) => h("strong", `${Math.round(100 * share)}%`);
-    return precision != null && recall != null && h("p.note.plain", "On examples held out of training: precision ", percent(precision), ", recall ", percent(recall), ".");
   }
 
   function redraw() {
     drawTabs();
     [files.element.hidden, grid.element.hidden] = [tab !== "footage", tab === "footage"];
+    review.toolbar.queries.hidden = tab === "footage" || tab === "examples";
     if (tab === "examples") showExamples();
     else if (tab === "unsure") showUnsure();
-    else if (tab === "hits") review.showHits(quality());
+    else if (tab === "hits") review.showHits();
     else grid.show([]);
   }
 
@@ -133,43 +150,76 @@ export function actionsView(search, signal, given) {
     if (grid.items.length && !grid.items.includes(review.selected)) review.select(grid.items[0], { play });
   }
 
-  const tabs = Object.entries(TABS).map(([name, label]) => Object.assign(button(label, () => showTab(name)), { role: "tab", name }));
+  const tabs = Object.entries(TABS).map(([name, label]) =>
+    Object.assign(
+      button(label, () => showTab(name)),
+      { role: "tab", name },
+    ),
+  );
   function drawTabs() {
     const counts = { examples: examples().length, hits: search.hits && review.hits.length };
     for (const element of tabs) {
       element.ariaSelected = element.name === tab;
       element.dataset.count = counts[element.name] || "";
     }
-    fill(marker.labels, review.queryNames.map((value) => h("option", { value })));
+    marker.offer(search.queries);
   }
 
-  search.addEventListener("run", () => {
-    curves.clear();
-    unsure = null;
-    showTab("hits");
-  }, { signal });
-  search.addEventListener("marks", () => {
-    if (tab === "examples") showExamples();
-    drawTabs();
-    if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
-  }, { signal });
+  search.addEventListener(
+    "run",
+    () => {
+      curves.clear();
+      unsure = null;
+      showTab("hits");
+    },
+    { signal },
+  );
+  search.addEventListener(
+    "marks",
+    () => {
+      if (tab === "examples") showExamples();
+      drawTabs();
+      if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
+    },
+    { signal },
+  );
   search.addEventListener("load", drawCurve, { signal });
   player.addEventListener("open", drawCurve);
 
-  const nextTab = (key) => showTab(tabs.at((tabs.findIndex(({ name }) => name === tab) + (key === "t" ? 1 : -1)) % tabs.length).name);
+  const nextTab = (key) =>
+    showTab(
+      tabs.at((tabs.findIndex(({ name }) => name === tab) + (key === "t" ? 1 : -1)) % tabs.length).name,
+    );
   const marking = [
     [["i", "o"], "Mark in, mark out", (key) => marker.setPoint(key === "i" ? "start" : "end")],
-    [["Enter"], "Add the marked stretch as an example", () => (marker.started ? marker.commit() : review.select(review.selected, { play: true }))],
-    [[..."123456789"], "Add it with the first, second… label", (key) => review.queryNames[key - 1] && marker.commit(review.queryNames[key - 1])],
+    [
+      ["Enter"],
+      "Add the marked stretch as an example",
+      () => (marker.started ? marker.commit() : review.select(review.selected, { play: true })),
+    ],
+    [
+      [..."123456789"],
+      "Add it with the first, second… label",
+      (key) => search.queries[key - 1] && marker.commit(search.queries[key - 1]),
+    ],
     [["n"], "Type a new label", () => marker.label.select()],
     [["v"], "Mark the stretch as reviewed", () => marker.commit(REVIEWED)],
     [["Escape"], "Clear in and out", () => marker.clear()],
     [["u"], "Ask me about unsure windows", () => review.query && askUnsure()],
     [["t", "Shift+t"], "Next tab, previous tab", nextTab],
   ];
-  const tabBar = h(".tabs", h(".list", { role: "tablist" }, tabs), h(".spacer"), button("Import examples", importExamples, { icon: "upload", bare: true }));
+  const tabBar = h(
+    ".tabs",
+    h(".list", { role: "tablist" }, tabs),
+    h(".spacer"),
+    button("Import examples", importExamples, { icon: "upload", bare: true }),
+  );
   return {
-    element: h(".split.watching", h("section.pane", review.header, tabBar, review.queries, files.element, grid.element), player.element),
+    element: h(
+      ".split.watching",
+      h("section.pane", review.toolbar.element, tabBar, review.toolbar.queries, files.element, grid.element),
+      player.element,
+    ),
     get keys() {
       return { Examples: marking, ...(tab === "footage" && { Files: files.keys }), ...review.keys };
     },

@@ -15,7 +15,13 @@ const CHANNELS = {
 
 /** A field for a path, over a list of folders to walk through. */
 export function folderPicker(label, start) {
-  const input = h("input", { name: "path", required: true, autofocus: true, spellcheck: false, autocomplete: "off" });
+  const input = h("input", {
+    name: "path",
+    required: true,
+    autofocus: true,
+    spellcheck: false,
+    autocomplete: "off",
+  });
   const list = h(".folders");
   let edits = 0;
   input.addEventListener("input", () => edits++);
@@ -23,8 +29,13 @@ export function folderPicker(label, start) {
     const before = edits;
     const { path: own, parent, folders } = await get("/folders", { path });
     if (edits === before) input.value = own;
-    const entry = (name, target, icon) => button(name, () => browse(target).then(() => input.focus()), { icon });
-    fill(list, parent && entry("Up", parent, "up"), Object.entries(folders).map(([name, target]) => entry(name, target, "folder"))).scrollTop = 0;
+    const entry = (name, target, icon) =>
+      button(name, () => browse(target).then(() => input.focus()), { icon });
+    fill(
+      list,
+      parent && entry("Up", parent, "up"),
+      Object.entries(folders).map(([name, target]) => entry(name, target, "folder")),
+    ).scrollTop = 0;
   }
   browse(start).catch(() => browse());
   return [field(label, input), list];
@@ -34,7 +45,8 @@ function parseRegions(text) {
   const regions = lines(text).map((line) => {
     const [name, numbers = ""] = line.split("=");
     const box = numbers.split(",").map(Number);
-    if (box.length !== 4 || box.some(Number.isNaN)) refuse(`“${line}” is not a region such as left=0,0,640,480.`);
+    if (box.length !== 4 || box.some(Number.isNaN))
+      refuse(`“${line}” is not a region such as left=0,0,640,480.`);
     return [name.trim(), box];
   });
   return regions.length ? Object.fromEntries(regions) : undefined;
@@ -51,8 +63,22 @@ export function addDialog() {
     "details",
     h("summary", "More options"),
     h(".channels", channels),
-    h(".row", field("Leave out", h("textarea", { name: "exclude", rows: 2, placeholder: "*/proxies/*" })), field("Index regions apart", h("textarea", { name: "regions", rows: 2, placeholder: "left=0,0,640,480" }))),
-    h(".row", field("Numbered frames are video at", h("input", { name: "rate", type: "number", min: 0, step: "any", placeholder: "frames a second" })), field("Preset of the instance paper", h("input", { name: "preset", placeholder: "two280px" }))),
+    h(
+      ".row",
+      field("Leave out", h("textarea", { name: "exclude", rows: 2, placeholder: "*/proxies/*" })),
+      field(
+        "Index regions apart",
+        h("textarea", { name: "regions", rows: 2, placeholder: "left=0,0,640,480" }),
+      ),
+    ),
+    h(
+      ".row",
+      field(
+        "Numbered frames are video at",
+        h("input", { name: "rate", type: "number", min: 0, step: "any", placeholder: "frames a second" }),
+      ),
+      field("Preset of the instance paper", h("input", { name: "preset", placeholder: "two280px" })),
+    ),
     checkbox("join", "Join a camera's numbered parts into one recording", false),
   );
   const submit = async (fields) => {
@@ -69,14 +95,22 @@ export function addDialog() {
     await followIndexing(await post("/indexing", addition));
     preferences.set("folder", addition.paths[0]);
   };
-  const body = [folderPicker("Folder or file", preferences.get("folder") ?? undefined), h("p.muted", "Your files stay where they are, and are only read."), more];
+  const body = [
+    folderPicker("Folder or file", preferences.get("folder") ?? undefined),
+    h("p.muted", "Your files stay where they are, and are only read."),
+    more,
+  ];
   openDialog({ title: "Add footage", body, confirm: "Add", submit });
 }
 
 function outcome({ state, indexed, unchanged, skipped, seconds }) {
   if (state === "failed") return "Adding failed.";
   if (state === "cancelled") return "Cancelled. What was indexed stays; add the folder again to carry on.";
-  return dotted(`Indexed ${counted(indexed, "file")} in ${length(seconds)}`, unchanged && `${unchanged} unchanged`, skipped && `${skipped} skipped`);
+  return dotted(
+    `Indexed ${counted(indexed, "file")} in ${length(seconds)}`,
+    unchanged && `${unchanged} unchanged`,
+    skipped && `${skipped} skipped`,
+  );
 }
 
 export function progressPanel(signal) {
@@ -88,14 +122,21 @@ export function progressPanel(signal) {
     const status = shared.indexing;
     const { state, share, seconds } = status;
     [element.hidden, element.dataset.state] = [state === "idle", state];
+    if (state === "idle") return;
     [bar.hidden, cancel.hidden, dismiss.hidden] = [!isAdding(), !isAdding(), isAdding()];
     cancel.disabled = state === "cancelling";
     if (share) bar.value = share;
     else bar.removeAttribute("value");
     const left = share > 0.02 && seconds > 5 && `about ${length((seconds * (1 - share)) / share)} left`;
-    headline.textContent = state === "running" ? `Adding ${status.paths.join(", ")}` : isAdding() ? "Stopping…" : outcome(status);
+    headline.textContent =
+      state === "running" ? `Adding ${status.paths.join(", ")}` : isAdding() ? "Stopping…" : outcome(status);
     detail.textContent = isAdding()
-      ? dotted(share ? `${Math.floor(100 * share)}%` : "Getting ready", left, status.file, "you can search meanwhile")
+      ? dotted(
+          share ? `${Math.floor(100 * share)}%` : "Getting ready",
+          left,
+          status.file,
+          "you can search meanwhile",
+        )
       : status.messages?.join(" ");
   };
   shared.addEventListener("indexing", draw, { signal });

@@ -35,7 +35,12 @@ function withBody(method, body) {
   if (body instanceof Blob) return { method, body, headers: { "Content-Type": "application/octet-stream" } };
   const text = JSON.stringify(body);
   // A small write is finished even if the page closes.
-  return { method, body: text, headers: { "Content-Type": "application/json" }, keepalive: text.length < 8000 };
+  return {
+    method,
+    body: text,
+    headers: { "Content-Type": "application/json" },
+    keepalive: text.length < 8000,
+  };
 }
 
 export async function call(method, path, body, parameters) {

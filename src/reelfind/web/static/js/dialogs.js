@@ -20,7 +20,8 @@ export function toast(message, { failure = false, action } = {}) {
  */
 export function openDialog({ title, body, confirm, submit, kind = "", others }) {
   const problem = h("p.problem", { role: "alert" });
-  const main = submit && button(confirm, undefined, { type: "submit", kind: kind === "danger" ? kind : "primary" });
+  const main =
+    submit && button(confirm, undefined, { type: "submit", kind: kind === "danger" ? kind : "primary" });
   const onsubmit = async (event) => {
     event.preventDefault();
     problem.textContent = "";
@@ -36,7 +37,14 @@ export function openDialog({ title, body, confirm, submit, kind = "", others }) 
     }
   };
   const close = button(submit ? "Cancel" : "Close", () => dialog.close());
-  const form = h("form", { onsubmit }, h("h2", title), h(".body", body), problem, h("footer", others, h(".spacer"), close, main));
+  const form = h(
+    "form",
+    { onsubmit },
+    h("h2", title),
+    h(".body", body),
+    problem,
+    h("footer", others, h(".spacer"), close, main),
+  );
   const dialog = h("dialog", { className: kind, "aria-label": title, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();
@@ -53,11 +61,22 @@ export function field(label, control, hint) {
 }
 
 export function checkbox(name, label, checked, hint) {
-  return h("label.check", h("input", { type: "checkbox", name, checked }), h("span", label, hint && h("small", hint)));
+  return h(
+    "label.check",
+    h("input", { type: "checkbox", name, checked }),
+    h("span", label, hint && h("small", hint)),
+  );
 }
 
 export function choice(name, options, chosen) {
-  return h("select", { name }, Object.entries(options).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    { name },
+    Object.entries(options).map(([value, label]) =>
+      h("option", { value, selected: value === chosen }, label),
+    ),
+  );
 }
 
-export const secondsInput = (name, value = "") => h("input", { type: "number", name, min: 0, step: "any", value });
+export const secondsInput = (name, value = "") =>
+  h("input", { type: "number", name, min: 0, step: "any", value });

@@ -10,34 +10,59 @@ function typeOf(schema = {}) {
   if (name) return h("a", { href: `#${name}` }, name);
   if (schema.anyOf) return joined(schema.anyOf.map(typeOf), " | ");
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
-  if (schema.type === "array") return ["[", joined((schema.prefixItems ?? [schema.items]).map(typeOf), ", "), "]"];
-  if (schema.additionalProperties?.constructor === Object) return ["{string: ", typeOf(schema.additionalProperties), "}"];
+  if (schema.type === "array")
+    return ["[", joined((schema.prefixItems ?? [schema.items]).map(typeOf), ", "), "]"];
+  if (schema.additionalProperties?.constructor === Object)
+    return ["{string: ", typeOf(schema.additionalProperties), "}"];
   return schema.type ?? "any";
 }
 
 function row(name, schema, required, note) {
   const fallback = schema?.default !== undefined && ` = ${JSON.stringify(schema.default)}`;
-  return h("tr", h("th", name, !required && h("span.muted", "?")), h("td", h("code", typeOf(schema), fallback)), h("td.muted", note));
+  return h(
+    "tr",
+    h("th", name, !required && h("span.muted", "?")),
+    h("td", h("code", typeOf(schema), fallback)),
+    h("td.muted", note),
+  );
 }
 
 function operation(method, path, { description: text, parameters = [], requestBody, responses }) {
-  const contents = (label, content = {}) => Object.entries(content).map(([type, { schema }]) => row(label, schema, true, type));
+  const contents = (label, content = {}) =>
+    Object.entries(content).map(([type, { schema }]) => row(label, schema, true, type));
   const [status, answer] = Object.entries(responses)[0];
   return h(
     "article",
     h("h3", h("span.method", method.toUpperCase()), h("code", path)),
     h("p", text),
-    h("table", parameters.map((one) => row(one.name, one.schema, one.required, one.description ?? `in the ${one.in}`)), contents("body", requestBody?.content), contents(`→ ${status}`, answer.content)),
+    h(
+      "table",
+      parameters.map((one) => row(one.name, one.schema, one.required, one.description ?? `in the ${one.in}`)),
+      contents("body", requestBody?.content),
+      contents(`→ ${status}`, answer.content),
+    ),
   );
 }
 
-const operations = Object.entries(description.paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, details]) => [method, path, details]));
+const operations = Object.entries(description.paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map(([method, details]) => [method, path, details]),
+);
 const main = document.querySelector("main");
 for (const [tag, own] of Map.groupBy(operations, ([, , details]) => details.tags[0])) {
   main.append(h("h2", tag), ...own.map((one) => operation(...one)));
 }
 main.append(h("h2", "Shapes"));
 for (const [name, shape] of Object.entries(description.components.schemas)) {
-  const rows = Object.entries(shape.properties ?? {}).map(([own, schema]) => row(own, schema, shape.required?.includes(own), schema.description));
-  main.append(h("article", { id: name }, h("h3", name), h("p", shape.description), rows.length ? h("table", rows) : h("code", typeOf(shape))));
+  const rows = Object.entries(shape.properties ?? {}).map(([own, schema]) =>
+    row(own, schema, shape.required?.includes(own), schema.description),
+  );
+  main.append(
+    h(
+      "article",
+      { id: name },
+      h("h3", name),
+      h("p", shape.description),
+      rows.length ? h("table", rows) : h("code", typeOf(shape)),
+    ),
+  );
 }

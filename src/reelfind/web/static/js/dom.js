@@ -28,7 +28,12 @@ export function setStyle(element, style) {
 /** Place an element over its parent by a box in fractions. */
 export function placeBox(element, [x, y, width, height]) {
   const percent = (value) => `${100 * value}%`;
-  return setStyle(element, { left: percent(x), top: percent(y), width: percent(width), height: percent(height) });
+  return setStyle(element, {
+    left: percent(x),
+    top: percent(y),
+    width: percent(width),
+    height: percent(height),
+  });
 }
 
 const ICONS = {
@@ -63,7 +68,9 @@ const ICONS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("class", "icon");
   svg.setAttribute("aria-hidden", "true");
@@ -101,7 +108,12 @@ export function emptyState(name, title, text, ...others) {
 /** Resolves with the files that the user picks, and never if they pick none. */
 export function pickFiles(accept, multiple = false) {
   return new Promise((resolve) => {
-    h("input", { type: "file", accept, multiple, onchange: ({ target }) => resolve([...target.files]) }).click();
+    h("input", {
+      type: "file",
+      accept,
+      multiple,
+      onchange: ({ target }) => resolve([...target.files]),
+    }).click();
   });
 }
 

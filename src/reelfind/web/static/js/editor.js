@@ -16,7 +16,8 @@ export async function loadPicture(digest) {
   return { url, width, height, blob: await response.blob() };
 }
 
-export const inFractions = (box, { width, height }) => box.map((value, index) => value / (index % 2 ? height : width));
+export const inFractions = (box, { width, height }) =>
+  box.map((value, index) => value / (index % 2 ? height : width));
 
 /** A stored mask is either transparent or black where the thing is not. */
 async function drawMask(context, digest) {
@@ -28,7 +29,8 @@ async function drawMask(context, digest) {
   const level = (at) => (transparent ? data[at + 3] : Math.max(data[at], data[at + 1], data[at + 2]));
   let highest = 0;
   for (let at = 0; at < data.length; at += 4) highest = Math.max(highest, level(at));
-  for (let at = 0; at < data.length; at += 4) data.set([...PAINT, level(at) > (highest < 32 ? 0 : highest / 2) ? 255 : 0], at);
+  for (let at = 0; at < data.length; at += 4)
+    data.set([...PAINT, level(at) > (highest < 32 ? 0 : highest / 2) ? 255 : 0], at);
   context.putImageData(pixels, 0, 0);
 }
 
@@ -56,10 +58,14 @@ export async function editPicture(picture, done) {
   };
   const pointOf = (event, { width, height }) => {
     const bounds = canvas.getBoundingClientRect();
-    return [((event.clientX - bounds.left) / bounds.width) * width, ((event.clientY - bounds.top) / bounds.height) * height];
+    return [
+      ((event.clientX - bounds.left) / bounds.width) * width,
+      ((event.clientY - bounds.top) / bounds.height) * height,
+    ];
   };
   const drawBox = (event) => {
-    const corner = (at) => pointOf(at, full).map((value, axis) => Math.round(clamp(value, 0, axis ? full.height : full.width)));
+    const corner = (at) =>
+      pointOf(at, full).map((value, axis) => Math.round(clamp(value, 0, axis ? full.height : full.width)));
     const [x, y] = corner(event);
     drag(event, (moved) => {
       const [toX, toY] = corner(moved);
@@ -73,7 +79,12 @@ export async function editPicture(picture, done) {
     const stroke = (moved) => {
       const lineWidth = (brush.value * canvas.width) / canvas.clientWidth;
       const globalCompositeOperation = tool === "erase" ? "destination-out" : "source-over";
-      Object.assign(context, { lineWidth, globalCompositeOperation, lineCap: "round", strokeStyle: `rgb(${PAINT})` });
+      Object.assign(context, {
+        lineWidth,
+        globalCompositeOperation,
+        lineCap: "round",
+        strokeStyle: `rgb(${PAINT})`,
+      });
       context.beginPath();
       context.moveTo(...last);
       context.lineTo(...(last = pointOf(moved, canvas)));
@@ -85,9 +96,18 @@ export async function editPicture(picture, done) {
   };
   const nudge = ([across, down], resize) => {
     const step = Math.max(Math.round(full.width / 50), 1);
-    let [x, y, width, height] = box ?? [full.width / 4, full.height / 4, full.width / 2, full.height / 2].map(Math.round);
-    if (resize) [width, height] = [clamp(width + across * step, LEAST_BOX, full.width - x), clamp(height + down * step, LEAST_BOX, full.height - y)];
-    else [x, y] = [clamp(x + across * step, 0, full.width - width), clamp(y + down * step, 0, full.height - height)];
+    let [x, y, width, height] =
+      box ?? [full.width / 4, full.height / 4, full.width / 2, full.height / 2].map(Math.round);
+    if (resize)
+      [width, height] = [
+        clamp(width + across * step, LEAST_BOX, full.width - x),
+        clamp(height + down * step, LEAST_BOX, full.height - y),
+      ];
+    else
+      [x, y] = [
+        clamp(x + across * step, 0, full.width - width),
+        clamp(y + down * step, 0, full.height - height),
+      ];
     box = [x, y, width, height];
     showBox();
   };
@@ -118,7 +138,13 @@ export async function editPicture(picture, done) {
     event.preventDefault();
   };
   const onpointerdown = (event) => (tool === "box" ? drawBox : paint)(event);
-  const surface = h(".frame.surface", { tabIndex: 0, autofocus: true, onkeydown, onpointerdown }, image, canvas, outline);
+  const surface = h(
+    ".frame.surface",
+    { tabIndex: 0, autofocus: true, onkeydown, onpointerdown },
+    image,
+    canvas,
+    outline,
+  );
   openDialog({
     title: "Mark the thing",
     kind: "editor",
@@ -126,9 +152,17 @@ export async function editPicture(picture, done) {
       h(".row", h(".segments", Object.values(tools)), brush, h(".spacer"), button("Clear", clear)),
       setStyle(h(".stage", surface), { "--shape": full.width / full.height }),
     ],
-    others: h("span.muted", "Unmarked, the whole picture counts. Arrows move the box, and with Shift resize it."),
+    others: h(
+      "span.muted",
+      "Unmarked, the whole picture counts. Arrows move the box, and with Shift resize it.",
+    ),
     confirm: "Search",
-    submit: async () => void done({ image: picture.image, box, mask: painted ? await storeMask(context) : (picture.mask ?? null) }),
+    submit: async () =>
+      void done({
+        image: picture.image,
+        box,
+        mask: painted ? await storeMask(context) : (picture.mask ?? null),
+      }),
   });
   showBox();
   choose("box");

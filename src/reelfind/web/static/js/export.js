@@ -9,18 +9,33 @@ const REPORT_FORMATS = { xlsx: "Spreadsheet", csv: "CSV", json: "JSON", png: "Ti
 
 export async function exportDialog(search) {
   const things = search.query.kind === "things";
-  const report = { name: "report", description: things ? "Screen-time report" : "Counts and durations report", suffix: "" };
+  const report = {
+    name: "report",
+    description: things ? "Screen-time report" : "Counts and durations report",
+    suffix: "",
+  };
   const formats = [...(await get("/formats")), report];
   const first = formats.find(({ name }) => name === preferences.get("format"))?.name ?? "csv";
   const extras = {
     maybes: checkbox("maybes", "Include the maybes", false, "This format cannot tell them from matches."),
-    padding: field("Padding at both ends, in seconds", secondsInput("padding", 0), "For clips and editors' timelines."),
-    shots: field("Reference shots", h("input", { type: "file", name: "shots", accept: ".csv" }), "Optional: a CSV table that maps times to shots."),
+    padding: field(
+      "Padding at both ends, in seconds",
+      secondsInput("padding", 0),
+      "For clips and editors' timelines.",
+    ),
+    shots: field(
+      "Reference shots",
+      h("input", { type: "file", name: "shots", accept: ".csv" }),
+      "Optional: a CSV table that maps times to shots.",
+    ),
     report: h(
       ".row",
       field("As", choice("kind", REPORT_FORMATS, "xlsx")),
       things
-        ? [field("Shortest appearance, s", secondsInput("shortest", 0)), field("Longest gap bridged, s", secondsInput("gap", 0))]
+        ? [
+            field("Shortest appearance, s", secondsInput("shortest", 0)),
+            field("Longest gap bridged, s", secondsInput("gap", 0)),
+          ]
         : field("Time bins, s", secondsInput("bin")),
     ),
   };
@@ -30,20 +45,43 @@ export async function exportDialog(search) {
     for (const [extra, element] of Object.entries(extras)) element.hidden = !shown[extra];
   };
   const options = formats.map(({ name, description, suffix }) =>
-    h("label", h("input", { type: "radio", name: "format", value: name, checked: name === first, autofocus: name === first, onchange: () => choose(name) }), h("span", description), h("small", suffix)),
+    h(
+      "label",
+      h("input", {
+        type: "radio",
+        name: "format",
+        value: name,
+        checked: name === first,
+        autofocus: name === first,
+        onchange: () => choose(name),
+      }),
+      h("span", description),
+      h("small", suffix),
+    ),
   );
   const submit = async (fields) => {
     const [format, number] = [fields.format.value, (name) => Number(fields[name]?.value) || undefined];
     preferences.set("format", format);
     await search.stored();
     if (format === "report") {
-      return download("POST", `${search.path}/report`, { format: fields.kind.value, shortest: number("shortest"), gap: number("gap"), bin: number("bin") });
+      return download("POST", `${search.path}/report`, {
+        format: fields.kind.value,
+        shortest: number("shortest"),
+        gap: number("gap"),
+        bin: number("bin"),
+      });
     }
-    const settings = extras.maybes.hidden ? {} : { maybes: fields.maybes.checked, padding: number("padding") };
+    const settings = extras.maybes.hidden
+      ? {}
+      : { maybes: fields.maybes.checked, padding: number("padding") };
     const shots = format === "trec" ? await fields.shots.files[0]?.text() : undefined;
     return download("POST", `${search.path}/export`, { format, ...settings, shots });
   };
   choose(first);
-  const body = [h("p.muted", "Rejected hits are left out, and accepted ones count as matches."), h(".formats", options), h(".extras", Object.values(extras))];
+  const body = [
+    h("p.muted", "Rejected hits are left out, and accepted ones count as matches."),
+    h(".formats", options),
+    h(".extras", Object.values(extras)),
+  ];
   openDialog({ title: "Export", body, confirm: "Export", submit, kind: "wide" });
 }

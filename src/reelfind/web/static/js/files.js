@@ -18,8 +18,16 @@ export class FileList {
   /** `choose(file)` hears of the file that a click or a key selects. `tools` go beside the filter. */
   constructor({ kind, compact = false, choose, tools }, signal) {
     Object.assign(this, { kind, choose });
-    this.filter = h("input", { type: "search", "aria-label": "Filter by name", placeholder: "Filter by name", oninput: () => this.reload(true) });
-    this.filter.addEventListener("keydown", (event) => ["Enter", "ArrowDown"].includes(event.key) && this.#leaveFilter(event));
+    this.filter = h("input", {
+      type: "search",
+      "aria-label": "Filter by name",
+      placeholder: "Filter by name",
+      oninput: () => this.reload(true),
+    });
+    this.filter.addEventListener(
+      "keydown",
+      (event) => ["Enter", "ArrowDown"].includes(event.key) && this.#leaveFilter(event),
+    );
     this.sheet = h(".sheet", { role: "listbox", "aria-label": "Files" });
     this.none = h("div");
     this.scroller = h(".scroller", { onscroll: () => this.#draw() }, this.none, this.sheet);
@@ -69,10 +77,19 @@ export class FileList {
     const pages = this.#pages;
     if (!pages.has(number)) {
       const page = {};
-      page.loaded = get("/files", { containing: this.filter.value, kind: this.kind, offset: number * PAGE, limit: PAGE }).then(({ total, files }) => {
+      page.loaded = get("/files", {
+        containing: this.filter.value,
+        kind: this.kind,
+        offset: number * PAGE,
+        limit: PAGE,
+      }).then(({ total, files }) => {
         page.files = files;
         if (pages === this.#pages) this.#setTotal(total);
         return files;
+      });
+      page.loaded.catch((error) => {
+        pages.delete(number);
+        throw error;
       });
       pages.set(number, page);
     }
@@ -82,8 +99,13 @@ export class FileList {
   #setTotal(total) {
     this.total = total;
     setStyle(this.sheet, { height: `${total * ROW}px` });
-    const reason = this.filter.value ? "No file has that in its path." : { skipped: "No file was skipped.", videos: "Add some videos to the library first." }[this.kind];
-    fill(this.none, !total && emptyState("film", "No files", reason ?? "They show here as they are indexed."));
+    const reason = this.filter.value
+      ? "No file has that in its path."
+      : { skipped: "No file was skipped.", videos: "Add some videos to the library first." }[this.kind];
+    fill(
+      this.none,
+      !total && emptyState("film", "No files", reason ?? "They show here as they are indexed."),
+    );
     this.#draw();
   }
 
@@ -112,7 +134,10 @@ export class FileList {
     if (this.#rows.get(index)?.content !== content) {
       this.#rows.get(index)?.remove();
       const row = setStyle(fileRow(file), { top: `${index * ROW}px`, height: `${ROW}px` });
-      this.#rows.set(index, this.sheet.appendChild(Object.assign(row, { content, onclick: () => this.select(index) })));
+      this.#rows.set(
+        index,
+        this.sheet.appendChild(Object.assign(row, { content, onclick: () => this.select(index) })),
+      );
     }
     this.#rows.get(index).ariaSelected = file.id === this.#chosen;
   }
@@ -124,8 +149,16 @@ function fileRow(file) {
   return h(
     `.file.${file.state}`,
     { role: "option", title: file.path },
-    h(".thumb", source && h("img", { src: source, alt: "", draggable: false, onerror: ({ target }) => target.remove() })),
-    h(".names", h("span.name", file.name), h(file.reason ? "span.reason" : "span.muted", file.reason ?? folderOf(file))),
+    h(
+      ".thumb",
+      source &&
+        h("img", { src: source, alt: "", draggable: false, onerror: ({ target }) => target.remove() }),
+    ),
+    h(
+      ".names",
+      h("span.name", file.name),
+      h(file.reason ? "span.reason" : "span.muted", file.reason ?? folderOf(file)),
+    ),
     h("span.format.muted", known && describeFile(file)),
     h("span.duration", known && (file.rate ? clock(file.duration, 0) : "Still")),
     h("span.state", STATES[file.state]),

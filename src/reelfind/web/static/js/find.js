@@ -26,7 +26,11 @@ function pictureChip(picture, edit, remove) {
     if (picture.box) frame.append(placeBox(h(".box"), inFractions(picture.box, full)));
     if (picture.mask) frame.append(h("img.mask", { src: address(`/pictures/${picture.mask}`), alt: "" }));
   });
-  const open = h("button.thumb", { type: "button", onclick: edit, title: "Mark the thing", "aria-label": "Mark the thing" }, frame);
+  const open = h(
+    "button.thumb",
+    { type: "button", onclick: edit, title: "Mark the thing", "aria-label": "Mark the thing" },
+    frame,
+  );
   return h(".picture", open, button("Remove this picture", remove, { icon: "close", bare: true }));
 }
 
@@ -36,7 +40,8 @@ export function findView(search, signal, given) {
     redraw,
     playerOptions: { hint: "Choose a hit to watch it here.", tools: frameButton("Add this frame", useFrame) },
   });
-  const thing = () => search.query.things.find(({ name }) => name === review.query) ?? { pictures: [], text: null };
+  const thing = () =>
+    search.query.things.find(({ name }) => name === review.query) ?? { pictures: [], text: null };
   const byWords = () => !shared.library.files || shared.library.channels.includes("meaning");
   const pictures = h(".pictures");
   const words = h("input", {
@@ -51,20 +56,25 @@ export function findView(search, signal, given) {
   async function look(chosen, name) {
     const [old, text] = [thing(), words.value.trim() || null];
     if (!chosen.length && !text) return search.id !== null && go("#/find");
-    const same = (text && text === old.text) || chosen.some(({ image }) => old.pictures.some((own) => own.image === image));
+    const same =
+      (text && text === old.text) ||
+      chosen.some(({ image }) => old.pictures.some((own) => own.image === image));
     words.blur();
     if (same) {
-      const things = search.query.things.map((own) => (own === old ? { ...old, pictures: chosen, text } : own));
+      const things = search.query.things.map((own) =>
+        own === old ? { ...old, pictures: chosen, text } : own,
+      );
       await search.setQuery({ ...search.query, things });
     } else {
-      name = (text ?? name ?? "picture").slice(0, 150);
+      name = (text ?? name ?? "picture").slice(0, 150).toWellFormed();
       await search.startOver(name, { ...search.query, things: [{ name, pictures: chosen, text }] });
     }
     drawQuery();
     await review.run();
   }
 
-  const addPicture = ({ digest, name }) => editPicture({ image: digest }, (marked) => look([...thing().pictures, marked], name));
+  const addPicture = ({ digest, name }) =>
+    editPicture({ image: digest }, (marked) => look([...thing().pictures, marked], name));
 
   async function take(files) {
     const stored = await Promise.all(files.map((file) => upload("/pictures", file)));
@@ -80,7 +90,10 @@ export function findView(search, signal, given) {
     pictures.thing = own;
     words.value = own.text ?? "";
     const chips = own.pictures.map((picture) => {
-      const edit = () => editPicture(picture, (marked) => look(own.pictures.map((other) => (other === picture ? marked : other))));
+      const edit = () =>
+        editPicture(picture, (marked) =>
+          look(own.pictures.map((other) => (other === picture ? marked : other))),
+        );
       return pictureChip(picture, edit, () => look(own.pictures.filter((other) => other !== picture)));
     });
     fill(pictures, chips);
@@ -95,9 +108,18 @@ export function findView(search, signal, given) {
           "picture",
           "Where does it appear?",
           `Drop or paste a picture of the thing anywhere on this page${byWords() ? ", or describe it above" : ""}. Any paused frame in the library will do too.`,
-          h(".row", button("Choose pictures", pick, { key: "P" }), button("Browse the library", () => go("#/library"))),
+          h(
+            ".row",
+            button("Choose pictures", pick, { key: "P" }),
+            button("Browse the library", () => go("#/library")),
+          ),
         )
-      : emptyState("film", "There is no footage to search yet", "Add a folder first.", button("Go to the library", () => go("#/library")));
+      : emptyState(
+          "film",
+          "There is no footage to search yet",
+          "Add a folder first.",
+          button("Go to the library", () => go("#/library")),
+        );
     review.grid.show([], invitation);
   }
 
@@ -109,10 +131,19 @@ export function findView(search, signal, given) {
     "form.query",
     { onsubmit, role: "search" },
     pictures,
-    h(".input", icon("search"), words, button("Add a picture", pick, { icon: "picture", key: "P", bare: true })),
+    h(
+      ".input",
+      icon("search"),
+      words,
+      button("Add a picture", pick, { icon: "picture", key: "P", bare: true }),
+    ),
     button("Search", undefined, { type: "submit", kind: "primary" }),
   );
-  const element = h(".split", h("section.pane", review.header, review.queries, form, review.grid.element), review.player.element);
+  const element = h(
+    ".split",
+    h("section.pane", review.toolbar.element, review.toolbar.queries, form, review.grid.element),
+    review.player.element,
+  );
   const keys = {
     Pictures: [
       [["p"], "Add a picture", pick],

@@ -37,7 +37,12 @@ export class Grid {
     const drawn = sections.map(({ title, note, items, kind = "" }) => {
       const cards = h(".cards", { role: "listbox", "aria-label": title });
       for (const item of items) cards.append(this.#card(item));
-      const header = h("header", h("h3", title), h("span.count", items.length.toLocaleString("en")), h("span.muted", note));
+      const header = h(
+        "header",
+        h("h3", title),
+        h("span.count", items.length.toLocaleString("en")),
+        h("span.muted", note),
+      );
       return items.length > 0 && h("section", { className: kind }, header, cards);
     });
     fill(this.element, before, drawn, after);
@@ -45,19 +50,34 @@ export class Grid {
   }
 
   showWaiting() {
-    this.show([], h(".cards.waiting", { "aria-label": "Searching" }, Array.from({ length: 12 }, () => h(".thumb"))));
+    this.show(
+      [],
+      h(
+        ".cards.waiting",
+        { "aria-label": "Searching" },
+        Array.from({ length: 12 }, () => h(".thumb")),
+      ),
+    );
   }
 
   #card(item) {
     const file = this.search.files[item.file];
     const area = file.regions?.[item.region] ?? [0, 0, 1, 1];
     const moment = { time: item.at ?? (item.start + item.end) / 2, region: item.region };
-    const image = h("img", { loading: "lazy", decoding: "async", alt: "", draggable: false, src: mediaAddress(file, "thumbnail", moment) });
+    const image = h("img", {
+      loading: "lazy",
+      decoding: "async",
+      alt: "",
+      draggable: false,
+      src: mediaAddress(file, "thumbnail", moment),
+    });
     const frame = h(".frame", image, item.box && placeBox(h(".box"), within(item.box, area)));
     const card = h(
       ".card",
       { role: "option", onclick: () => this.choose(item), title: file.path },
-      setStyle(h(".thumb", frame, h("span.badge"), h("span.length")), { "--shape": (file.width * area[2]) / (file.height * area[3]) }),
+      setStyle(h(".thumb", frame, h("span.badge"), h("span.length")), {
+        "--shape": (file.width * area[2]) / (file.height * area[3]),
+      }),
       h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
     );
     card.dataset.verdict = item.verdict ?? "";
@@ -105,7 +125,8 @@ export class Grid {
   }
 
   #seen(entries) {
-    for (const { target, isIntersecting } of entries) this.#blurred[isIntersecting ? "add" : "delete"](target);
+    for (const { target, isIntersecting } of entries)
+      this.#blurred[isIntersecting ? "add" : "delete"](target);
     if (!this.#sharpening) this.#sharpen();
   }
 
@@ -120,7 +141,10 @@ export class Grid {
       this.#blurred.delete(card);
       this.watcher.unobserve(card);
       const image = h("img", { alt: "", draggable: false, src: card.sharp });
-      await image.decode().then(() => card.querySelector("img").replaceWith(image), () => {});
+      await image.decode().then(
+        () => card.querySelector("img").replaceWith(image),
+        () => {},
+      );
     }
     this.#sharpening = false;
   }

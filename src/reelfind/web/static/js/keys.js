@@ -35,10 +35,18 @@ export function listenForKeys(current) {
 }
 
 export function showKeys(groups) {
-  const cap = (key) => key.split(/ |(?<=Shift)\+/).map((one) => h("kbd", SHOWN[one] ?? one[0].toUpperCase() + one.slice(1)));
+  const cap = (key) =>
+    key.split(/ |(?<=Shift)\+/).map((one) => h("kbd", SHOWN[one] ?? one[0].toUpperCase() + one.slice(1)));
   const caps = (keys) => (keys.length > 4 ? [cap(keys[0]), "…", cap(keys.at(-1))] : keys.map(cap));
   const body = Object.entries(groups).map(([title, bindings]) =>
-    h("section", h("h3", title), h("dl", bindings.map(([keys, text]) => [h("dt", caps(keys)), h("dd", text)]))),
+    h(
+      "section",
+      h("h3", title),
+      h(
+        "dl",
+        bindings.map(([keys, text]) => [h("dt", caps(keys)), h("dd", text)]),
+      ),
+    ),
   );
   openDialog({ title: "Keys", body, kind: "keys" });
 }

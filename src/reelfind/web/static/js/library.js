@@ -1,19 +1,28 @@
 // The library: its files and their states, adding more, and watching any of them.
 
 import { addDialog, folderPicker, progressPanel } from "./adding.js";
-import { call, post } from "./api.js";
-import { field, openDialog } from "./dialogs.js";
+import { call, mediaAddress, post } from "./api.js";
+import { field, openDialog, toast } from "./dialogs.js";
 import { button, emptyState, fill, h } from "./dom.js";
 import { FileList } from "./files.js";
 import { frameButton, takeFrame } from "./find.js";
 import { Player } from "./player.js";
 import { go, isAdding, refreshLibrary, shared } from "./shared.js";
-import { counted, dotted, folderOf, length, size } from "./text.js";
+import { clock, counted, dotted, folderOf, length, size } from "./text.js";
+
+const MOMENTS = 16;
 
 function relinkDialog(file, done) {
-  const body = [field("The folder that has moved", h("input", { name: "old", required: true, value: folderOf(file) })), folderPicker("Where it is now")];
+  const body = [
+    field("The folder that has moved", h("input", { name: "old", required: true, value: folderOf(file) })),
+    folderPicker("Where it is now"),
+  ];
   const submit = async (fields) => {
-    await post("/relink", { old: fields.old.value, new: fields.path.value });
+    const { count, left } = await post("/relink", { old: fields.old.value, new: fields.path.value });
+    const rest = left.length
+      ? ` Left ${counted(left.length, "file")}, such as ${left[0].file}: ${left[0].reason}.`
+      : "";
+    toast(`Relinked ${counted(count, "file")}.${rest}`, { failure: left.length > 0 });
     await done();
   };
   openDialog({ title: "Relink moved footage", body, confirm: "Relink", submit });
@@ -25,14 +34,25 @@ function removeDialog(file, done) {
   openDialog({ title: "Remove from the library?", body, confirm: "Remove", kind: "danger", submit });
 }
 
+/** Thumbnails at even steps through a file, to jump by. */
+function moments(file, seek) {
+  const count = Math.min(Math.ceil(file.duration / 8) * 4, MOMENTS);
+  return Array.from({ length: count }, (_, index) => {
+    const time = ((index + 0.5) * file.duration) / count;
+    const src = mediaAddress(file, "thumbnail", { time });
+    const image = h("img", { src, alt: "", loading: "lazy", onerror: () => image.remove() });
+    return h(".thumb", { onclick: () => seek(time) }, image, h("span.length", clock(time, 0)));
+  });
+}
+
 export function libraryView(signal) {
   const findFrame = async () => player.file && go("#/find", await takeFrame(player));
   const markAction = () => player.file?.rate && go("#/actions", { file: player.file, time: player.time });
-  const care = h(".verdict");
+  const [care, storyboard] = [h(".verdict"), h(".storyboard")];
   const player = new Player(signal, {
     hint: "Choose a file to watch it, and pause on a thing to search for it.",
     tools: frameButton("Find this", findFrame),
-    below: care,
+    below: [care, storyboard],
     timeline: { lanes: 0 },
   });
   const changed = () => {
@@ -42,6 +62,7 @@ export function libraryView(signal) {
   const choose = (file) => {
     if (file.state === "skipped") return player.close();
     player.open(file);
+    fill(storyboard, file.rate && moments(file, (time) => player.seek(time)));
     fill(
       care,
       file.rate && button("Mark an action", markAction, { icon: "action", key: "I" }),
@@ -58,13 +79,24 @@ export function libraryView(signal) {
   const files = new FileList({ kind: "all", choose, tools: onlySkipped }, signal);
   const totals = h("span.muted.totals");
   const add = () => button("Add footage", addDialog, { icon: "plus", key: "N", kind: "primary" });
-  const welcome = emptyState("film", "Start with your footage", "Add a folder of videos or pictures. It is indexed once, on this computer, and can then be searched in about a second.", add());
+  const welcome = emptyState(
+    "film",
+    "Start with your footage",
+    "Add a folder of videos or pictures. It is indexed once, on this computer, and can then be searched in about a second.",
+    add(),
+  );
   const header = h("header.toolbar", h("h1", "Library"), totals, add());
-  const element = h(".split.browsing", h("section.pane", header, progressPanel(signal), welcome, files.element), player.element);
+  const element = h(
+    ".split.browsing",
+    h("section.pane", header, progressPanel(signal), welcome, files.element),
+    player.element,
+  );
   const draw = () => {
     const { files: count, skipped, seconds, bytes, path, channels } = shared.library;
     const empty = !count && !skipped && !isAdding();
-    totals.textContent = count ? dotted(counted(count, "file"), seconds && length(seconds), `index ${size(bytes)}`) : "";
+    totals.textContent = count
+      ? dotted(counted(count, "file"), seconds && length(seconds), `index ${size(bytes)}`)
+      : "";
     totals.title = dotted(path, channels.join(", "));
     [welcome.hidden, files.element.hidden, header.lastChild.hidden] = [!empty, empty, empty];
     onlySkipped.hidden = !skipped && files.kind === "all";

@@ -2,10 +2,8 @@
 
 import { toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
+import { REVIEWED } from "./search.js";
 import { clock } from "./text.js";
-
-export const REVIEWED = "reviewed";
-export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
 
 /** The in and out points, and the label that they are about to get. */
 export class Marker {
@@ -15,8 +13,19 @@ export class Marker {
   constructor(add) {
     this.add = add;
     this.labels = h("datalist", { id: "labels" });
-    this.label = h("input", { "aria-label": "Label", placeholder: "Label", list: "labels", maxLength: 200, autocomplete: "off" });
-    this.region = h("select", { "aria-label": "Region", hidden: true, onchange: () => this.player.showRegion(this.region.value) });
+    this.label = h("input", {
+      "aria-label": "Label",
+      placeholder: "Label",
+      list: "labels",
+      maxLength: 200,
+      autocomplete: "off",
+    });
+    this.region = h("select", {
+      "aria-label": "Region",
+      hidden: true,
+      onchange: () => this.player.showRegion(this.region.value),
+    });
+    this.shortcuts = h(".shortcuts");
     this.points = {
       start: button("In", () => this.setPoint("start"), { key: "I", kind: "point" }),
       end: button("Out", () => this.setPoint("end"), { key: "O", kind: "point" }),
@@ -34,6 +43,7 @@ export class Marker {
       this.labels,
       button("Add example", undefined, { type: "submit", key: "↵" }),
       button("Reviewed", () => this.commit(REVIEWED), { key: "V" }),
+      this.shortcuts,
     );
   }
 
@@ -41,9 +51,26 @@ export class Marker {
     this.player = player;
     player.addEventListener("open", () => {
       const regions = Object.keys(player.file.regions ?? {});
-      fill(this.region, regions.map((name) => h("option", { value: name }, name))).hidden = !regions.length;
+      fill(
+        this.region,
+        regions.map((name) => h("option", { value: name }, name)),
+      ).hidden = !regions.length;
       this.#show({});
     });
+  }
+
+  /** The labels in use are offered while typing, and the first nine get a digit each. */
+  offer(names) {
+    fill(
+      this.labels,
+      names.map((value) => h("option", { value })),
+    );
+    fill(
+      this.shortcuts,
+      names
+        .slice(0, 9)
+        .map((name, index) => button(name, () => this.commit(name), { key: String(index + 1) })),
+    );
   }
 
   setPoint(name) {
@@ -63,8 +90,10 @@ export class Marker {
   /** A missing out point is the playhead. Reviewed time without an in point begins with the file. */
   commit(label = this.label.value.trim()) {
     if (!this.player.file?.rate) return;
-    const { start = label === REVIEWED && this.started ? 0 : undefined, end = this.player.outTime } = this.range;
-    if (start === undefined || end <= start) return toast("Mark where it starts with I, and where it ends with O.");
+    const { start = label === REVIEWED && this.started ? 0 : undefined, end = this.player.outTime } =
+      this.range;
+    if (start === undefined || end <= start)
+      return toast("Mark where it starts with I, and where it ends with O.");
     this.#show({ start, end });
     if (!label) return this.label.focus();
     if (label !== REVIEWED) this.label.value = label;

@@ -18,31 +18,45 @@ export class Pieces {
     Object.assign(this, { video, file, wanted, fail, signal });
     /** Pieces are whole numbers of units, and a unit is a whole number of frames. */
     this.unit = Math.min(Math.max(Math.round(file.rate), 1) / file.rate, 2);
-    this.units = Math.max(Math.ceil(file.duration / this.unit - 0.01), 1);
+    this.units = Math.max(Math.ceil((file.duration - file.phase) / this.unit - 0.01), 1);
     const opened = () => {
       URL.revokeObjectURL(video.src);
-      this.#buffer = this.#source.addSourceBuffer(`video/mp4; codecs="avc1.42E028${file.sound ? ",mp4a.40.2" : ""}"`);
+      this.#buffer = this.#source.addSourceBuffer(
+        `video/mp4; codecs="avc1.42E028${file.sound ? ",mp4a.40.2" : ""}"`,
+      );
       this.#source.duration = file.duration;
       this.pump();
     };
     this.#source.addEventListener("sourceopen", opened, { once: true, signal });
-    for (const name of ["seeking", "timeupdate", "waiting", "play"]) video.addEventListener(name, () => this.pump(), { signal });
+    for (const name of ["seeking", "timeupdate", "waiting", "play"])
+      video.addEventListener(name, () => this.pump(), { signal });
     signal.addEventListener("abort", () => this.#fetching?.controller.abort());
     video.disableRemotePlayback = true;
     video.src = URL.createObjectURL(this.#source);
   }
 
+  #startOf(unit) {
+    return unit && this.file.phase + unit * this.unit;
+  }
+
   #has(unit) {
-    const [start, end] = [unit * this.unit, Math.min((unit + 1) * this.unit, this.file.duration)];
+    const [start, end] = [this.#startOf(unit), Math.min(this.#startOf(unit + 1), this.file.duration)];
     const { buffered } = this.#buffer;
     const margin = (end - start) / 4;
-    const covers = (_, index) => buffered.start(index) <= start + margin && buffered.end(index) >= end - margin;
-    return Array.from(buffered).some(covers) || (unit === this.units - 1 && this.reachedEnd && buffered.length > 0 && buffered.end(buffered.length - 1) > start - margin);
+    const covers = (_, index) =>
+      buffered.start(index) <= start + margin && buffered.end(index) >= end - margin;
+    return (
+      Array.from(buffered).some(covers) ||
+      (unit === this.units - 1 &&
+        this.reachedEnd &&
+        buffered.length > 0 &&
+        buffered.end(buffered.length - 1) > start - margin)
+    );
   }
 
   async pump() {
     if (!this.#buffer || this.signal.aborted) return;
-    const now = clamp(Math.floor(this.wanted() / this.unit), 0, this.units - 1);
+    const now = clamp(Math.floor((this.wanted() - this.file.phase) / this.unit), 0, this.units - 1);
     let first = now;
     while (first < this.units && this.#has(first)) first++;
     if (this.#fetching) {
@@ -52,7 +66,8 @@ export class Pieces {
     }
     if (first === this.units) return this.#source.readyState === "open" && this.#source.endOfStream();
     if (first - now > (this.video.paused ? 1 : 6 * this.video.playbackRate)) return;
-    if (first === this.#fruitless) return first === now && this.fail("This part of the file cannot be played.");
+    if (first === this.#fruitless)
+      return first === now && this.fail("This part of the file cannot be played.");
     // The first piece is the shortest, so that the picture comes soon.
     let last = first + 1;
     while (last < this.units && last - first < Math.min(first - now, MOST_UNITS) && !this.#has(last)) last++;
@@ -71,7 +86,7 @@ export class Pieces {
   }
 
   async #append(first, last, signal) {
-    const [start, end] = [first * this.unit, last * this.unit].map((time) => time.toFixed(6));
+    const [start, end] = [first, last].map((unit) => this.#startOf(unit).toFixed(6));
     const response = await request(mediaAddress(this.file, "piece", { start, end }), { signal });
     const bytes = await response.arrayBuffer();
     if (!bytes.byteLength) return;

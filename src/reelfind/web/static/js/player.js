@@ -18,6 +18,7 @@ export class Player extends EventTarget {
   #hit = null;
   #until = null;
   #wanted = 0;
+  #phase = 0;
   #speed = 1;
   #playing = false;
   #loading = new AbortController();
@@ -27,12 +28,32 @@ export class Player extends EventTarget {
     super();
     this.timeline = new Timeline({ ...timeline, seek: (time) => this.seek(time) }, signal);
     this.video = h("video", { playsInline: true, preload: "auto", muted: preferences.get("muted") ?? false });
-    this.poster = h("img", { alt: "", onerror: () => (this.poster.hidden = true), onload: () => (this.poster.hidden = false) });
-    [this.box, this.area, this.notice] = [h(".box", { hidden: true }), h(".area", { hidden: true }), h("p.notice")];
+    this.poster = h("img", {
+      alt: "",
+      onerror: () => (this.poster.hidden = true),
+      onload: () => (this.poster.hidden = false),
+    });
+    [this.box, this.area, this.notice] = [
+      h(".box", { hidden: true }),
+      h(".area", { hidden: true }),
+      h("p.notice"),
+    ];
     this.frame = h(".frame", { onclick: () => this.toggle() }, this.poster, this.video, this.area, this.box);
-    [this.heading, this.readout, this.total] = [h("header"), h("output.time", { "aria-live": "off" }), h("span.total")];
-    this.playButton = button("Play or pause", () => this.toggle(), { icon: "play", key: "Space", bare: true });
-    this.speedButton = button("Speed", () => this.setSpeed(SPEEDS[(SPEEDS.indexOf(this.#speed) + 1) % SPEEDS.length]), { key: "S", bare: true, kind: "speed" });
+    [this.heading, this.readout, this.total] = [
+      h("header"),
+      h("output.time", { "aria-live": "off" }),
+      h("span.total"),
+    ];
+    this.playButton = button("Play or pause", () => this.toggle(), {
+      icon: "play",
+      key: "Space",
+      bare: true,
+    });
+    this.speedButton = button(
+      "Speed",
+      () => this.setSpeed(SPEEDS[(SPEEDS.indexOf(this.#speed) + 1) % SPEEDS.length]),
+      { key: "S", bare: true, kind: "speed" },
+    );
     this.soundButton = button("Sound", () => this.toggleSound(), { icon: "sound", key: "M", bare: true });
     const transport = h(
       ".transport",
@@ -56,7 +77,8 @@ export class Player extends EventTarget {
     );
     this.#setState("empty");
     this.setSpeed(1);
-    for (const name of ["loadeddata", "seeked", "waiting", "playing", "ended"]) this.video.addEventListener(name, () => this.#settle(name));
+    for (const name of ["loadeddata", "seeked", "waiting", "playing", "ended"])
+      this.video.addEventListener(name, () => this.#settle(name));
     this.video.addEventListener("loadedmetadata", () => (this.video.currentTime = this.#wanted));
     this.video.addEventListener("error", () => this.#recover());
     signal.addEventListener("abort", () => this.#unload());
@@ -64,8 +86,15 @@ export class Player extends EventTarget {
 
   /** The start of the frame on screen. */
   get time() {
-    const { rate } = this.file ?? {};
-    return rate ? Math.min(Math.floor(this.exactTime * rate + 1e-4), Math.ceil(this.file.duration * rate - 0.5) - 1) / rate : 0;
+    if (!this.file?.rate) return 0;
+    const half = 0.5 / this.file.rate;
+    return this.snapped(Math.min(this.exactTime + 1e-5, this.file.duration - half) - half);
+  }
+
+  /** The nearest time at which a frame starts. */
+  snapped(time) {
+    const { rate, duration } = this.file;
+    return Math.min(this.#phase + Math.max(Math.round((time - this.#phase) * rate), 0) / rate, duration);
   }
 
   get exactTime() {
@@ -81,9 +110,13 @@ export class Player extends EventTarget {
     return [
       [["Space", "k"], "Play or pause", () => this.toggle()],
       [[",", "."], "One frame back or on", (key) => this.step(key === "," ? -1 : 1)],
-      [["<", ">"], "One second", (key) => this.seek(this.exactTime + (key === "<" ? -1 : 1))],
-      [["j", "l"], "Five seconds", (key) => this.seek(this.exactTime + (key === "j" ? -5 : 5))],
-      [["s", "Shift+s"], "Faster, slower", (key) => this.setSpeed(SPEEDS[SPEEDS.indexOf(this.#speed) + (key === "s" ? 1 : -1)] ?? this.#speed)],
+      [["<", ">"], "One second", (key) => this.step((key === "<" ? -1 : 1) * Math.ceil(this.file?.rate))],
+      [["j", "l"], "Five seconds", (key) => this.seek(this.time + (key === "j" ? -5 : 5))],
+      [
+        ["s", "Shift+s"],
+        "Faster, slower",
+        (key) => this.setSpeed(SPEEDS[SPEEDS.indexOf(this.#speed) + (key === "s" ? 1 : -1)] ?? this.#speed),
+      ],
       [["+", "=", "-"], "Zoom the timeline", (key) => this.timeline.zoom(key === "-" ? 2 : 0.5)],
       [["m"], "Sound on or off", () => this.toggleSound()],
     ];
@@ -95,7 +128,7 @@ export class Player extends EventTarget {
     this.file = file;
     if (!same) this.#prepare(file, time);
     this.showHit(hit);
-    this.seek(time + NUDGE);
+    this.seek(time);
     this.timeline.reveal(hit ?? { start: time, end: time });
     this.#until = until;
     this.#setPlaying(play && Boolean(file.rate));
@@ -104,8 +137,10 @@ export class Player extends EventTarget {
     const { signal } = this.#loading;
     const playable = await get(`/files/${file.id}`).catch((error) => ({ error }));
     if (signal.aborted) return;
+    this.#phase = playable.phase ?? 0;
     if (playable.error) this.#fail(playable.error.message);
-    else if (playable.file.state === "offline") this.#fail("This file is offline. It can be searched, but not played until its drive is back.");
+    else if (playable.file.state === "offline")
+      this.#fail("This file is offline. It can be searched, but not played until its drive is back.");
     else if (file.rate) this.#load(playable.native);
     else this.#showStill();
   }
@@ -132,7 +167,7 @@ export class Player extends EventTarget {
   seek(time) {
     if (!this.file?.rate) return;
     this.#until = null;
-    this.#wanted = clamp(time, 0, this.file.duration - 0.5 / this.file.rate);
+    this.#wanted = clamp(time + NUDGE, 0, this.file.duration - 0.5 / this.file.rate);
     if (this.video.readyState) this.video.currentTime = this.#wanted;
     else this.pieces?.pump();
     this.#draw();
@@ -167,6 +202,7 @@ export class Player extends EventTarget {
 
   #prepare(file, time) {
     this.#unload();
+    this.#phase = 0;
     this.#setState("loading");
     this.element.classList.toggle("still", !file.rate);
     this.element.classList.remove("shown");
@@ -191,7 +227,14 @@ export class Player extends EventTarget {
   #load(native) {
     this.element.dataset.route = native ? "native" : "pieces";
     if (native) this.video.src = mediaAddress(this.file, "original");
-    else this.pieces = new Pieces(this.video, this.file, () => this.exactTime, (message) => this.#fail(message), this.#loading.signal);
+    else
+      this.pieces = new Pieces(
+        this.video,
+        { ...this.file, phase: this.#phase },
+        () => this.exactTime,
+        (message) => this.#fail(message),
+        this.#loading.signal,
+      );
     this.#setPlaying(this.#playing);
   }
 
@@ -232,7 +275,8 @@ export class Player extends EventTarget {
     fill(this.playButton, icon(playing ? "pause" : "play"));
     if (!playing) this.video.pause();
     // The promise also rejects whenever a pause or another file comes first.
-    else if (this.video.src) this.video.play().catch((error) => error.name === "NotAllowedError" && this.pause());
+    else if (this.video.src)
+      this.video.play().catch((error) => error.name === "NotAllowedError" && this.pause());
     this.#draw();
   }
 
@@ -247,7 +291,8 @@ export class Player extends EventTarget {
     this.readout.textContent = clock(time, 2);
     this.timeline.setTime(time);
     // The box is known for one moment; elsewhere in the hit it is only a reminder.
-    this.box.hidden = !hit?.box || (Boolean(this.file.rate) && (this.outTime <= hit.start || time >= hit.end));
+    this.box.hidden =
+      !hit?.box || (Boolean(this.file.rate) && (this.outTime <= hit.start || time >= hit.end));
     this.box.classList.toggle("faint", Math.abs(time - hit?.at) > BOX_SECONDS);
     if (this.#playing) this.#frameRequest = requestAnimationFrame(() => this.#draw());
   }

@@ -1,18 +1,16 @@
 // What searches for things and for actions share: a grid of hits beside a player, to judge, refine and export.
 
-import { ApiError, call } from "./api.js";
-import { openDialog } from "./dialogs.js";
+import { ApiError } from "./api.js";
 import { button, emptyState, fill, h } from "./dom.js";
-import { exportDialog } from "./export.js";
 import { Grid } from "./grid.js";
-import { isReviewed } from "./marker.js";
-import { optionsDialog } from "./options.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
-import { go, preferences, refreshSearches } from "./shared.js";
-import { clock, counted, dotted, folderOf } from "./text.js";
+import { preferences } from "./shared.js";
+import { clock, folderOf, length } from "./text.js";
+import { Toolbar } from "./toolbar.js";
 
-const MORE = 40;
+const [MAYBES, MORE, LISTED] = [20, 40, 60];
+const WORDS = { match: "Match", maybe: "Maybe", right: "Accepted", wrong: "Rejected" };
 
 export class Review {
   selected = null;
@@ -20,6 +18,8 @@ export class Review {
   query = null;
   running = 0;
   problem = null;
+  /** Set while the search is loaded again with the same hits. */
+  keepPlace = false;
   #items = new Map();
   #least = undefined;
 
@@ -27,31 +27,24 @@ export class Review {
   constructor(search, signal, { redraw, playerOptions, extraSpans = () => [] }) {
     Object.assign(this, { search, redraw, extraSpans });
     this.grid = new Grid(search, (item) => this.select(item, { play: true }), signal);
-    this.verdict = h(".verdict");
+    [this.verdict, this.others] = [h(".verdict"), h(".others")];
     this.player = new Player(signal, {
       ...playerOptions,
-      below: [this.verdict, playerOptions.below],
-      timeline: { ...playerOptions.timeline, pick: (item) => this.select(item, { stay: true }), adjust: (start, end) => this.adjust({ start, end }) },
+      below: [this.verdict, playerOptions.below ?? this.others],
+      timeline: {
+        ...playerOptions.timeline,
+        pick: (item) => this.select(item, { stay: true }),
+        adjust: (start, end) => this.adjust({ start, end }),
+      },
     });
-    this.title = h("input.title", { "aria-label": "Name of the search", maxLength: 200, spellcheck: false, onchange: () => this.#rename() });
-    this.title.addEventListener("keydown", (event) => event.key === "Enter" && this.title.blur());
-    this.buttons = {
-      undo: button("Undo", () => this.#revisit(search.undo()), { icon: "undo", key: "Z", bare: true }),
-      group: button("Group by file", () => this.#toggleGrouping(), { icon: "group", key: "B", bare: true }),
-      options: button("Options", () => optionsDialog(search, () => search.id !== null && this.run()), { icon: "options", bare: true }),
-      remove: button("Delete this search", () => this.#confirmDeletion(), { icon: "trash", bare: true }),
-      export: button("Export", () => exportDialog(search), { key: "E" }),
-      run: button("Refine", () => this.run(), { key: "R" }),
-    };
-    this.header = h("header.toolbar", this.title, Object.values(this.buttons));
-    this.queries = h(".chips", { role: "group", "aria-label": "Topics or labels" });
+    this.toolbar = new Toolbar(this);
     search.addEventListener("load", () => this.#loaded(), { signal });
     search.addEventListener("marks", () => this.refresh(), { signal });
     this.player.addEventListener("open", () => this.#drawTimeline());
   }
 
   get keys() {
-    const press = (name) => () => this.buttons[name].click();
+    const press = (name) => () => this.toolbar.buttons[name].click();
     const move = (key) => this.select(this.grid.beside(this.selected, key) ?? this.selected, { play: true });
     return {
       Hits: [
@@ -61,8 +54,13 @@ export class Review {
         [["a"], "Accept it", () => this.judge("right")],
         [["x"], "Reject it", () => this.judge("wrong")],
         [["[", "]"], "Start or end it at this frame", (key) => this.#trim(key)],
-        [["z", "Shift+z"], "Undo, redo", (key) => this.#revisit(key === "z" ? this.search.undo() : this.search.redo())],
+        [
+          ["z", "Shift+z"],
+          "Undo, redo",
+          (key) => this.revisit(key === "z" ? this.search.undo() : this.search.redo()),
+        ],
         [["r"], "Search again, learning from the marks", press("run")],
+        [["q"], "The next topic or label", () => this.#nextQuery()],
         [["b"], "Group by file", press("group")],
         [["e"], "Export", press("export")],
       ],
@@ -77,9 +75,15 @@ export class Review {
 
   async run(least = this.#least) {
     [this.#least, this.problem] = [least, null];
+    // Accepted hits count as matches, and would in the end crowd out all that is left to judge.
+    const accepted = [...this.search.marks.values()].filter(({ role }) => role === "right").length;
+    if (accepted)
+      least = Math.max(
+        least ?? 0,
+        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + MAYBES,
+      );
     this.running++;
     this.refresh();
-    this.search.dispatchEvent(new Event("run"));
     if (!this.search.hits) this.redraw();
     try {
       await this.search.run(least);
@@ -99,12 +103,6 @@ export class Review {
     return this.#items.get(mark.id);
   }
 
-  get queryNames() {
-    const { things } = this.search.query;
-    const names = things.length ? things.map(({ name }) => name) : [...this.search.marks.values()].map(({ query }) => query);
-    return [...new Set(names)].filter((name) => things.length || !isReviewed(name));
-  }
-
   get hits() {
     return (this.search.hits ?? []).filter((hit) => hit.query === this.query);
   }
@@ -116,8 +114,11 @@ export class Review {
     if (!this.search.hits) this.#least = undefined;
     this.#settleQuery();
     this.redraw();
-    const same = this.grid.items.find((item) => this.keepPlace && item.file === place?.file && item.start === place.start);
-    const next = same ?? this.grid.items.find((item) => !this.search.marks.has(item.mark)) ?? this.grid.items[0];
+    const same = this.grid.items.find(
+      (item) => this.keepPlace && item.file === place?.file && item.start === place.start,
+    );
+    const next =
+      same ?? this.grid.items.find((item) => !this.search.marks.has(item.mark)) ?? this.grid.items[0];
     this.keepPlace = false;
     if (!same) this.grid.element.scrollTop = 0;
     if (next) this.select(next);
@@ -126,48 +127,87 @@ export class Review {
   }
 
   #settleQuery() {
-    const names = this.queryNames;
-    if (!names.includes(this.query)) this.query = names[0] ?? null;
-    const state = JSON.stringify([names, this.query]);
-    if (state === this.queries.state) return;
-    this.queries.state = state;
-    const chips = names.map((name) => {
-      const chip = button(name, () => this.#showQuery(name));
-      chip.ariaPressed = name === this.query;
-      return chip;
-    });
-    fill(this.queries, names.length > 1 && chips);
+    const { queries } = this.search;
+    if (!queries.includes(this.query)) this.query = queries[0] ?? null;
   }
 
-  #showQuery(name) {
+  #nextQuery() {
+    const { queries } = this.search;
+    if (queries.length > 1) this.showQuery(queries[(queries.indexOf(this.query) + 1) % queries.length]);
+  }
+
+  showQuery(name) {
     this.query = name;
     this.search.dispatchEvent(new Event("load"));
   }
 
-  showHits(before) {
+  showHits() {
     const { search, hits } = this;
     const problem = this.problem && h("p.note.failure", { role: "alert" }, this.problem);
     if (!search.hits && this.running && !problem) return this.grid.showWaiting();
-    if (!search.hits) return this.grid.show([], problem || emptyState("search", "Not run yet", "Press R to run this search."));
-    const [matches, maybes] = ["match", "maybe"].map((verdict) => hits.filter((hit) => hit.verdict === verdict));
+    if (!search.hits)
+      return this.grid.show(
+        [],
+        problem || emptyState("search", "Not run yet", "Press R to run this search."),
+      );
+    const [matches, maybes] = ["match", "maybe"].map((verdict) =>
+      hits.filter((hit) => hit.verdict === verdict),
+    );
     const bound = new Set(hits.map((hit) => hit.mark));
-    const judged = (role) => [...search.marks.values()].filter((mark) => mark.query === this.query && mark.role === role && !bound.has(mark.id));
+    const judged = (role) =>
+      [...search.marks.values()].filter(
+        (mark) => mark.query === this.query && mark.role === role && !bound.has(mark.id),
+      );
     const sections = [
       ...this.#sections("Matches", "", matches, "matches"),
       ...this.#sections("Maybes", "Only the next best; these may well be wrong", maybes, "maybes"),
       { title: "Accepted earlier", items: judged("right").map((mark) => this.itemOf(mark)) },
-      { title: "Rejected", note: "Left out of results and exports", items: judged("wrong").map((mark) => this.itemOf(mark)) },
+      {
+        title: "Rejected",
+        note: "Left out of results and exports",
+        items: judged("wrong").map((mark) => this.itemOf(mark)),
+      },
     ];
-    const none = !matches.length && h("p.note.none", h("strong", "No match. "), hits.length ? "These are only the nearest." : "Nothing came close.");
-    const more = hits.length >= Math.max(this.#least ?? 0, 20) && h(".more", button("Show more maybes", () => this.#showMore()));
-    this.grid.show(sections, [problem, before, search.notes.map((note) => h("p.note", note)), none], more);
+    const others = search.queries.filter((name) => name !== this.query);
+    const notes = search.notes.filter((note) => !others.some((name) => note.startsWith(`${name}: `)));
+    const none =
+      !matches.length &&
+      h(
+        "p.note.none",
+        h("strong", "No match. "),
+        hits.length ? "These are only the nearest." : "Nothing came close.",
+      );
+    const more =
+      hits.length >= MAYBES &&
+      h(
+        ".more",
+        button("Show more maybes", () => this.#showMore()),
+      );
+    this.grid.show(
+      sections,
+      [
+        problem,
+        notes.length > 0 &&
+          h(
+            ".note",
+            notes.map((note) => h("p", note)),
+          ),
+        none,
+      ],
+      more,
+    );
   }
 
   #sections(title, note, items, kind) {
     if (!preferences.get("grouped")) return [{ title, note, items, kind }];
     return [...Map.groupBy(items, (item) => item.file)].map(([path, own]) => {
       const file = this.search.files[path];
-      return { title: `${title} in ${file.name}`, note: folderOf(file), items: own.sort((a, b) => a.start - b.start), kind };
+      return {
+        title: `${title} in ${file.name}`,
+        note: folderOf(file),
+        items: own.sort((a, b) => a.start - b.start),
+        kind,
+      };
     });
   }
 
@@ -199,7 +239,18 @@ export class Review {
   #markOn(item, changes) {
     const { query, file, start, end, region, at, box } = item;
     item.mark ??= newId();
-    return { id: item.mark, query, file, start, end, region, at, box, ...this.search.marks.get(item.mark), ...changes };
+    return {
+      id: item.mark,
+      query,
+      file,
+      start,
+      end,
+      region,
+      at,
+      box,
+      ...this.search.marks.get(item.mark),
+      ...changes,
+    };
   }
 
   /** The same key again takes a judgement back. Rejecting an example deletes it. */
@@ -215,9 +266,8 @@ export class Review {
 
   /** To adjust a hit is also to accept it. */
   adjust({ start, end }) {
-    const [item, { rate, duration }] = [this.selected, this.player.file];
-    const snapped = (time) => Math.min(Math.round(time * rate) / rate, duration);
-    const stretch = { start: snapped(start), end: snapped(end) };
+    const { selected: item, player } = this;
+    const stretch = { start: player.snapped(start), end: player.snapped(end) };
     if (stretch.end <= stretch.start) return;
     const was = this.search.marks.get(item.mark)?.was ?? [item.start, item.end];
     const mark = this.#markOn(item, item.role === "example" ? stretch : { ...stretch, role: "right", was });
@@ -230,7 +280,7 @@ export class Review {
     this.adjust({ ...this.#shown(this.selected), ...ends });
   }
 
-  #revisit(ids) {
+  revisit(ids) {
     const item = this.grid.items.find((one) => ids.includes(one.mark));
     if (item) this.select(item);
     else if (ids.length) this.redraw();
@@ -238,22 +288,9 @@ export class Review {
 
   /** Bring all but the grid's layout up to date. */
   refresh() {
-    const { search, buttons } = this;
     this.#settleQuery();
     for (const item of this.grid.items) this.grid.refresh(item);
-    if (document.activeElement !== this.title) this.title.value = search.name;
-    this.title.placeholder = search.query.kind === "things" ? "New search" : "New detector";
-    this.title.disabled = buttons.remove.disabled = search.id === null;
-    document.title = dotted(search.name, "reelfind");
-    buttons.undo.disabled = !search.done.length;
-    buttons.export.disabled = buttons.group.disabled = !search.hits;
-    buttons.group.ariaPressed = Boolean(preferences.get("grouped"));
-    buttons.run.disabled = !this.queryNames.length;
-    buttons.run.ariaBusy = this.running > 0;
-    buttons.run.classList.toggle("primary", search.stale);
-    buttons.run.ariaLabel = buttons.run.firstChild.textContent = search.hits || search.query.kind === "things" ? "Refine" : "Detect";
-    const { limits, method } = search.query;
-    buttons.options.ariaPressed = Boolean(limits.paths.length || limits.start || limits.end || method !== "fused");
+    this.toolbar.refresh();
     this.#drawSelection();
   }
 
@@ -263,8 +300,12 @@ export class Review {
     this.player.showHit(item && this.#shown(item));
     if (!item) return fill(this.verdict);
     const [{ start, end }, role] = [this.#shown(item), this.search.marks.get(item.mark)?.role];
-    const judging = (label, own, options) => Object.assign(button(label, () => this.judge(own), { ...options, kind: own }), { ariaPressed: role === own });
-    const word = item.role === "example" ? item.query : { match: "Match", maybe: "Maybe" }[item.verdict];
+    const judging = (label, own, options) =>
+      Object.assign(
+        button(label, () => this.judge(own), { ...options, kind: own }),
+        { ariaPressed: role === own },
+      );
+    const word = item.role === "example" ? item.query : WORDS[item.verdict];
     fill(
       this.verdict,
       word && h(`span.tag.${item.verdict ?? "example"}`, word),
@@ -273,7 +314,10 @@ export class Review {
       h(".spacer"),
       item.role === "example"
         ? button("Delete", () => this.judge("wrong"), { icon: "trash", key: "X" })
-        : [judging("Accept", "right", { icon: "check", key: "A" }), judging("Reject", "wrong", { icon: "close", key: "X" })],
+        : [
+            judging("Accept", "right", { icon: "check", key: "A" }),
+            judging("Reject", "wrong", { icon: "close", key: "X" }),
+          ],
     );
   }
 
@@ -282,39 +326,45 @@ export class Review {
     const own = (item) => item.file === path && item.role !== "example";
     const spans = [...new Set([...this.hits, ...this.grid.items])].filter(own).map((item) => {
       const { start, end } = this.#shown(item);
-      return { start, end, item, lane: 0, colour: this.search.marks.get(item.mark)?.role ?? item.verdict ?? "maybe" };
+      return {
+        start,
+        end,
+        item,
+        lane: 0,
+        colour: this.search.marks.get(item.mark)?.role ?? item.verdict ?? "maybe",
+      };
     });
     this.player.timeline.show({ spans: [...this.extraSpans(path), ...spans], selected: this.selected });
+    if (this.others.isConnected) this.#listOthers(spans);
   }
 
-  #toggleGrouping() {
+  /** The file's hits in order of time, as many as lie around the selected one. */
+  #listOthers(spans) {
+    spans.sort((a, b) => a.start - b.start);
+    const first = Math.max(spans.findIndex(({ item }) => item === this.selected) - LISTED / 2, 0);
+    const rows = spans
+      .slice(first, first + LISTED)
+      .map(({ start, end, item, colour }) =>
+        h(
+          `.other.${colour}`,
+          { onclick: () => this.select(item, { play: true }), "aria-current": item === this.selected },
+          h("span.range", `${clock(start)} – ${clock(end)}`),
+          h("span.muted", length(end - start)),
+          h("span.muted", WORDS[colour]),
+        ),
+      );
+    fill(
+      this.others,
+      this.player.file?.rate && [h("h3", "In this file ", h("span.muted", spans.length)), rows],
+    );
+    const current = this.others.querySelector("[aria-current=true]");
+    if (current) this.others.scrollTop = current.offsetTop - this.others.clientHeight / 2;
+  }
+
+  toggleGrouping() {
     preferences.set("grouped", !preferences.get("grouped"));
     this.redraw();
     this.grid.select(this.selected);
     this.refresh();
-  }
-
-  async #rename() {
-    const name = this.title.value.trim();
-    this.keepPlace = true;
-    try {
-      if (name) await this.search.rename(name);
-    } finally {
-      this.keepPlace = false;
-      this.title.value = this.search.name;
-    }
-  }
-
-  #confirmDeletion() {
-    const { search } = this;
-    const marks = search.marks.size ? `, with its ${counted(search.marks.size, "mark")},` : "";
-    const submit = async () => {
-      await search.stored();
-      await call("DELETE", search.path);
-      go(search.query.kind === "things" ? "#/find" : "#/actions");
-      refreshSearches();
-    };
-    const body = h("p", `“${search.name}”${marks} will be gone for good. The footage stays as it is.`);
-    openDialog({ title: "Delete this search?", body, confirm: "Delete", kind: "danger", submit });
   }
 }

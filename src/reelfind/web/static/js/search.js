@@ -12,6 +12,8 @@ addEventListener("beforeunload", (event) => {
   if ([...unsaved].some((search) => search.stuck || !search.id)) event.preventDefault();
 });
 
+export const REVIEWED = "reviewed";
+export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
 /** Fires "marks" when only marks have changed, "run" as a run starts, and "load" when all may have changed. */
@@ -19,14 +21,32 @@ export class Search extends EventTarget {
   #pending = new Map();
   #storing = null;
   #runs = 0;
+  #edits = 0;
+  /** Those of the hits and marks, by path. */
+  files = {};
   undone = [];
   done = [];
   /** Whether the marks say something that the hits have not learnt from. */
   stale = false;
 
   static blank(kind) {
-    const query = { kind, things: [], method: "fused", limits: { paths: [], start: 0, end: null }, options: {} };
-    return new Search({ id: null, name: "", query, marks: [], hits: null, files: {}, notes: [], details: {} });
+    const query = {
+      kind,
+      things: [],
+      method: "fused",
+      limits: { paths: [], start: 0, end: null },
+      options: {},
+    };
+    return new Search({
+      id: null,
+      name: "",
+      query,
+      marks: [],
+      hits: null,
+      files: [],
+      notes: [],
+      details: {},
+    });
   }
 
   static allStored() {
@@ -42,11 +62,24 @@ export class Search extends EventTarget {
     return `/searches/${this.id}`;
   }
 
-  #load({ marks, files, ...rest }, keepMarks = false) {
+  #load({ marks, files = [], ...rest }) {
     Object.assign(this, rest);
-    this.files = { ...this.files, ...files };
-    if (!keepMarks) this.marks = new Map(marks.map((mark) => [mark.id, mark]));
+    this.know(files);
+    this.marks = new Map(marks.map((mark) => [mark.id, mark]));
     this.dispatchEvent(new Event("load"));
+  }
+
+  /** The names of its topics, or the labels of its examples. */
+  get queries() {
+    if (this.query.kind === "things") return this.query.things.map(({ name }) => name);
+    const labels = [...this.marks.values()]
+      .filter(({ role }) => role === "example")
+      .map(({ query }) => query);
+    return [...new Set(labels)].filter((label) => !isReviewed(label));
+  }
+
+  know(files) {
+    for (const file of files) this.files[file.path] = file;
   }
 
   /** Become a new search on the server. The one that this was stays as it is. */
@@ -63,7 +96,10 @@ export class Search extends EventTarget {
   /** A detector comes into being with its first mark, and is named after its label. */
   async #create() {
     const [from, [first]] = [location.hash, this.marks.values()];
-    const { id, name } = await post("/searches", { name: (first?.query ?? "action").slice(0, 150), query: this.query });
+    const { id, name } = await post("/searches", {
+      name: (first?.query ?? "action").slice(0, 150).toWellFormed(),
+      query: this.query,
+    });
     Object.assign(this, { id, name });
     if (location.hash === from) showAddress(`#/search/${id}`, false);
     this.dispatchEvent(new Event("marks"));
@@ -89,11 +125,19 @@ export class Search extends EventTarget {
   /** `least` asks for maybes up to that many hits. Only the latest run counts. */
   async run(least) {
     const run = ++this.#runs;
+    this.dispatchEvent(new Event("run"));
     await this.stored();
     this.stale = false;
     try {
-      const view = await post(`${this.path}/run`, undefined, { least });
-      if (run === this.#runs) this.#load(view, this.stale);
+      let step = this.#edits;
+      let view = await post(`${this.path}/run`, undefined, { least });
+      // Marks that were made meanwhile must be laid over the new hits.
+      while (step !== this.#edits) {
+        step = this.#edits;
+        await this.stored();
+        view = await get(this.path);
+      }
+      if (run === this.#runs) this.#load(view);
     } finally {
       refreshSearches();
     }
@@ -131,6 +175,7 @@ export class Search extends EventTarget {
       this.#pending.set(id, mark);
     }
     this.stale = true;
+    this.#edits++;
     this.stored();
     return before;
   }
@@ -152,7 +197,9 @@ export class Search extends EventTarget {
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         this.stuck = ![400, 404, 413, 422].includes(error.status);
-        toast(`${this.stuck ? "Not saved yet; trying again." : "Not saved."} ${error.message}`, { failure: true });
+        toast(`${this.stuck ? "Not saved yet; trying again." : "Not saved."} ${error.message}`, {
+          failure: true,
+        });
         if (this.stuck) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
         else await this.#giveUp();
       }

@@ -3,7 +3,11 @@
 import { ApiError, get, post } from "./api.js";
 import { size } from "./text.js";
 
-export const shared = Object.assign(new EventTarget(), { library: null, searches: [], indexing: { state: "idle" } });
+export const shared = Object.assign(new EventTarget(), {
+  library: null,
+  searches: [],
+  indexing: { state: "idle" },
+});
 
 const announce = (name) => shared.dispatchEvent(new Event(name));
 
@@ -37,7 +41,8 @@ export async function followIndexing(status) {
 
 export function upload(path, file, parameters) {
   const limit = shared.library.largest_upload;
-  if (file.size > limit) throw new ApiError(`${file.name} has ${size(file.size)}; the limit is ${size(limit)}.`, 413);
+  if (file.size > limit)
+    throw new ApiError(`${file.name} has ${size(file.size)}; the limit is ${size(limit)}.`, 413);
   if (!file.size) throw new ApiError(`${file.name} is empty.`, 400);
   return post(path, file, parameters);
 }

@@ -14,7 +14,13 @@ function link(hash, name, label, note) {
     go(hash);
   };
   const current = location.hash === hash ? "page" : undefined;
-  return h("a", { href: hash, onclick, title: label, "aria-current": current }, icon(name), h("span", label), note && h("small", note));
+  return h(
+    "a",
+    { href: hash, onclick, title: label, "aria-current": current },
+    icon(name),
+    h("span", label),
+    note && h("small", note),
+  );
 }
 
 function searchLinks(kept) {
@@ -31,16 +37,22 @@ async function importSearches() {
 }
 
 function switchTheme() {
-  const dark = (preferences.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const dark =
+    (preferences.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   preferences.set("theme", (document.documentElement.dataset.theme = dark ? "light" : "dark"));
 }
 
 export function startSidebar(showKeys) {
   const sidebar = document.getElementById("sidebar");
-  const [views, searches] = [h("nav", { "aria-label": "Views" }), h("nav.searches", { "aria-label": "Searches" })];
+  const [views, searches] = [
+    h("nav", { "aria-label": "Views" }),
+    h("nav.searches", { "aria-label": "Searches" }),
+  ];
   const drawViews = () => {
     const { share } = shared.indexing;
-    const note = isAdding() ? `adding ${Math.floor(100 * share)}%` : shared.library.files.toLocaleString("en");
+    const note = isAdding()
+      ? `adding ${Math.floor(100 * share)}%`
+      : shared.library.files.toLocaleString("en");
     // Only the note changes while adding, so that a link is not replaced under a click or the focus.
     if (views.dataset.hash === location.hash) return (views.querySelector("small").textContent = note);
     views.dataset.hash = location.hash;
@@ -52,7 +64,10 @@ export function startSidebar(showKeys) {
     );
   };
   const drawSearches = () => {
-    const state = JSON.stringify([location.hash, shared.searches.map(({ id, name, kept }) => [id, name, kept])]);
+    const state = JSON.stringify([
+      location.hash,
+      shared.searches.map(({ id, name, kept }) => [id, name, kept]),
+    ]);
     if (searches.dataset.state === state) return;
     searches.dataset.state = state;
     const [saved, recent] = [searchLinks(true), searchLinks(false)];
@@ -62,7 +77,11 @@ export function startSidebar(showKeys) {
         "header",
         h("h2", "Saved"),
         button("Import saved searches", importSearches, { icon: "upload", bare: true }),
-        saved.length > 0 && button("Export saved searches", () => download("GET", "/archive"), { icon: "download", bare: true }),
+        saved.length > 0 &&
+          button("Export saved searches", () => download("GET", "/archive"), {
+            icon: "download",
+            bare: true,
+          }),
       ),
       saved.length ? saved : h("p", "A search is kept once you name it or judge a hit."),
       recent.length > 0 && [h("header", h("h2", "Recent")), recent],
@@ -78,7 +97,11 @@ export function startSidebar(showKeys) {
     ),
     views,
     searches,
-    shared.library.read_only && h("p.warning", "The library is read-only. Searches and marks last until the server stops; export them to keep them."),
+    shared.library.read_only &&
+      h(
+        "p.warning",
+        "The library is read-only. Searches and marks last until the server stops; export them to keep them.",
+      ),
     h(
       "footer",
       button("Keys", showKeys, { icon: "keyboard", key: "?", bare: true }),

@@ -20,7 +20,9 @@ export function parseClock(text) {
 export function length(seconds) {
   if (seconds < 59.95) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   const minutes = Math.round(seconds / 60);
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min`
+    : `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;
 }
 
 export function size(bytes) {
@@ -34,7 +36,11 @@ export function counted(count, noun, plural = `${noun}s`) {
 export const stem = (name) => name.replace(/(?<=.)\.[^.]*$/, "");
 export const folderOf = (file) => file.path.slice(0, -file.name.length - 1);
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
-export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 export function describeFile(file) {
   return dotted(`${file.width}×${file.height}`, file.rate && `${+file.rate.toFixed(3)} fps`, file.codec);

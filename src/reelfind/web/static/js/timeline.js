@@ -3,7 +3,18 @@
 import { clamp, drag, h, setStyle } from "./dom.js";
 import { clock } from "./text.js";
 
-const COLOURS = ["text", "muted", "line", "sunken", "match", "maybe", "right", "wrong", "example", "reviewed"];
+const COLOURS = [
+  "text",
+  "muted",
+  "line",
+  "sunken",
+  "match",
+  "maybe",
+  "right",
+  "wrong",
+  "example",
+  "reviewed",
+];
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 const [STRIP, RULER, LANE, GAP, CURVE, GRIP] = [10, 22, 20, 3, 52, 6];
 const LEAST_VIEW = 1;
@@ -53,14 +64,16 @@ export class Timeline {
 
   setTime(time) {
     const [from, to] = this.#view;
-    if (time !== this.#time && !this.pressed && (time < from || time > to)) this.#look(time - 0.1 * (to - from), to - from);
+    if (time !== this.#time && !this.pressed && (time < from || time > to))
+      this.#look(time - 0.1 * (to - from), to - from);
     this.#time = time;
     this.redraw();
   }
 
   /** Zoom so that a stretch is wide enough to take hold of. */
   reveal({ start, end }) {
-    const width = end > start ? Math.max(60, 3 * (end - start)) : Math.max(300, this.#view[1] - this.#view[0]);
+    const width =
+      end > start ? Math.max(60, 3 * (end - start)) : Math.max(300, this.#view[1] - this.#view[0]);
     this.#look((start + end - width) / 2, width);
   }
 
@@ -116,7 +129,9 @@ export class Timeline {
       this.seek(time);
     };
     const time = this.#timeAt(event);
-    const under = this.spans.findLast((span) => span.item && this.#inLane(event, span) && span.start <= time && time <= span.end);
+    const under = this.spans.findLast(
+      (span) => span.item && this.#inLane(event, span) && span.start <= time && time <= span.end,
+    );
     if (!grip && under) this.pick(under.item);
     if (!grip) move(event);
     this.pressed = true;
@@ -167,7 +182,8 @@ export class Timeline {
       context.fill();
       context.globalAlpha = 1;
     };
-    const label = (colour, text, x, y) => Object.assign(context, { fillStyle: this.colours[colour] }).fillText(text, x, y);
+    const label = (colour, text, x, y) =>
+      Object.assign(context, { fillStyle: this.colours[colour] }).fillText(text, x, y);
     const pen = { context, width, bar, label };
     this.#paintStrip(pen);
     this.#paintRuler(pen);
@@ -184,7 +200,8 @@ export class Timeline {
     const [from, to] = this.#view;
     bar("sunken", 0, 0, width, STRIP, 1, 3);
     bar("text", from * scale, 0, Math.max((to - from) * scale, 3), STRIP, 0.13, 3);
-    for (const { colour, start, end } of this.spans) bar(colour, start * scale, 2.5, Math.max((end - start) * scale, 2), STRIP - 5, 1, 1);
+    for (const { colour, start, end } of this.spans)
+      bar(colour, start * scale, 2.5, Math.max((end - start) * scale, 2), STRIP - 5, 1, 1);
     bar("text", Math.min(this.#time * scale, width - 1.5), 0, 1.5, STRIP);
   }
 
@@ -194,7 +211,8 @@ export class Timeline {
     for (let index = Math.floor(from / step); index * step < to; index++) {
       const x = Math.round(this.#x(index * step));
       bar("line", x, STRIP + 8, 1, RULER - 8);
-      if (x >= 0 && x < width - 36) label("muted", clock(index * step, step < 1 ? 1 : 0), x + 5, STRIP + RULER - 5);
+      if (x >= 0 && x < width - 36)
+        label("muted", clock(index * step, step < 1 ? 1 : 0), x + 5, STRIP + RULER - 5);
     }
   }
 
@@ -204,27 +222,37 @@ export class Timeline {
       const chosen = span.item && span.item === this.selected;
       const { start, end } = (chosen && this.#dragged) || span;
       const [x, y] = [this.#x(start), this.#laneTop(span.lane)];
-      const spanWidth = Math.max(this.#x(end) - x, 2);
+      const spanWidth = Math.max(this.#x(end) - x - 1, 2);
       bar(span.colour, x, y, spanWidth, LANE, chosen ? 0.55 : 0.3, 3);
       bar(span.colour, x, y + LANE - 3, spanWidth, 3, 1, [0, 0, 3, 3]);
       const room = x + spanWidth - Math.max(x, 0) - 12;
-      if (span.label && room > 0 && context.measureText(span.label).width < room) label("text", span.label, Math.max(x, 0) + 7, y + 12.5);
-      if (chosen) for (const edge of [x - 1, x + spanWidth - 3]) bar(span.colour, edge, y - 1, 4, LANE + 2, 1, 2);
+      if (span.label && room > 0 && context.measureText(span.label).width < room)
+        label("text", span.label, Math.max(x, 0) + 7, y + 12.5);
+      if (chosen)
+        for (const edge of [x - 1, x + spanWidth - 3]) bar(span.colour, edge, y - 1, 4, LANE + 2, 1, 2);
     }
   }
 
   #paintCurve({ context, width, bar, label }) {
     const top = this.#laneTop(this.lanes);
     bar("sunken", 0, top, width, CURVE, 1, 3);
-    if (!this.curve?.times.length) return label("muted", "The score shows here after a run.", 8, top + CURVE / 2 + 4);
+    if (!this.curve?.times.length)
+      return label("muted", "The detector's score shows here.", 8, top + CURVE / 2 + 4);
     const { times, scores, threshold } = this.curve;
-    this.curve.limits ??= scores.reduce(([low, high], score) => [Math.min(low, score), Math.max(high, score)], [threshold, threshold + 0.01]);
+    this.curve.limits ??= scores.reduce(
+      ([low, high], score) => [Math.min(low, score), Math.max(high, score)],
+      [threshold, threshold + 0.01],
+    );
     const [low, high] = this.curve.limits;
     const y = (score) => top + CURVE - 4 - ((score - low) / (high - low)) * (CURVE - 8);
     const line = new Path2D();
-    const first = Math.max(times.findLastIndex((time) => time < this.#view[0]), 0);
+    const first = Math.max(
+      times.findLastIndex((time) => time < this.#view[0]),
+      0,
+    );
     let last = first;
-    for (; last < times.length && (last === first || times[last - 1] <= this.#view[1]); last++) line.lineTo(this.#x(times[last]), y(scores[last]));
+    for (; last < times.length && (last === first || times[last - 1] <= this.#view[1]); last++)
+      line.lineTo(this.#x(times[last]), y(scores[last]));
     const above = new Path2D(line);
     above.lineTo(this.#x(times[last - 1]), top + CURVE);
     above.lineTo(this.#x(times[first]), top + CURVE);
@@ -233,13 +261,17 @@ export class Timeline {
     bar("match", 0, top, width, y(threshold) - top, 0.4);
     context.restore();
     bar("match", 0, y(threshold), width, 1, 0.8);
-    Object.assign(context, { strokeStyle: this.colours.muted, lineWidth: 1.25, lineJoin: "round" }).stroke(line);
+    Object.assign(context, { strokeStyle: this.colours.muted, lineWidth: 1.25, lineJoin: "round" }).stroke(
+      line,
+    );
   }
 
   #paintRange({ bar }) {
     const { start, end } = this.range;
     const [top, height] = [STRIP + RULER - 4, this.height];
-    if (start !== undefined) bar("example", this.#x(start), top, this.#x(end ?? this.#time) - this.#x(start), height, 0.18);
-    for (const time of [start, end]) if (time !== undefined) bar("example", this.#x(time) - 1, top, 2, height);
+    if (start !== undefined)
+      bar("example", this.#x(start), top, this.#x(end ?? this.#time) - this.#x(start), height, 0.18);
+    for (const time of [start, end])
+      if (time !== undefined) bar("example", this.#x(time) - 1, top, 2, height);
   }
 }

@@ -1,0 +1,97 @@
+// The bar above a search's hits: its name, its topics or labels, and what can be done with it.
+
+import { call } from "./api.js";
+import { openDialog } from "./dialogs.js";
+import { button, fill, h } from "./dom.js";
+import { exportDialog } from "./export.js";
+import { optionsDialog } from "./options.js";
+import { go, preferences, refreshSearches } from "./shared.js";
+import { counted, dotted } from "./text.js";
+
+function confirmDeletion(search) {
+  const marks = search.marks.size ? `, with its ${counted(search.marks.size, "mark")},` : "";
+  const submit = async () => {
+    await search.stored();
+    await call("DELETE", search.path);
+    go(search.query.kind === "things" ? "#/find" : "#/actions");
+    refreshSearches();
+  };
+  const body = h("p", `“${search.name}”${marks} will be gone for good. The footage stays as it is.`);
+  openDialog({ title: "Delete this search?", body, confirm: "Delete", kind: "danger", submit });
+}
+
+export class Toolbar {
+  #shownQueries = "";
+
+  constructor(review) {
+    const { search } = (this.review = review);
+    const optionsChanged = () => (search.id === null ? this.refresh() : review.run());
+    this.title = h("input.title", {
+      "aria-label": "Name of the search",
+      placeholder: search.query.kind === "things" ? "New search" : "New detector",
+      maxLength: 200,
+      spellcheck: false,
+      onchange: () => this.#rename(),
+      onkeydown: (event) => {
+        if (event.key !== "Enter") return;
+        event.preventDefault();
+        this.title.blur();
+      },
+    });
+    this.buttons = {
+      undo: button("Undo", () => review.revisit(search.undo()), { icon: "undo", key: "Z", bare: true }),
+      group: button("Group by file", () => review.toggleGrouping(), { icon: "group", key: "B", bare: true }),
+      options: button("Options", () => optionsDialog(search, optionsChanged), {
+        icon: "options",
+        bare: true,
+      }),
+      remove: button("Delete this search", () => confirmDeletion(search), { icon: "trash", bare: true }),
+      export: button("Export", () => exportDialog(search), { key: "E" }),
+      run: button("Refine", () => review.run(), { key: "R" }),
+    };
+    this.element = h("header.toolbar", this.title, Object.values(this.buttons));
+    this.queries = h(".chips", { role: "group", "aria-label": "Topics or labels" });
+  }
+
+  refresh() {
+    const [{ search, running }, { undo, group, options, remove, run }] = [this.review, this.buttons];
+    const { kind, limits, method } = search.query;
+    if (document.activeElement !== this.title) this.title.value = search.name;
+    document.title = dotted(search.name, "reelfind");
+    this.title.disabled = remove.disabled = search.id === null;
+    undo.disabled = !search.done.length;
+    this.buttons.export.disabled = group.disabled = !search.hits;
+    group.ariaPressed = Boolean(preferences.get("grouped"));
+    options.ariaPressed = Boolean(limits.paths.length || limits.start || limits.end || method !== "fused");
+    run.disabled = !search.queries.length;
+    run.ariaBusy = running > 0;
+    run.ariaLabel = run.firstChild.textContent = search.hits || kind === "things" ? "Refine" : "Detect";
+    run.classList.toggle("primary", search.stale);
+    this.#drawQueries();
+  }
+
+  #drawQueries() {
+    const { review } = this;
+    const { queries } = review.search;
+    const state = JSON.stringify([queries, review.query]);
+    if (state === this.#shownQueries) return;
+    this.#shownQueries = state;
+    const chip = (name) =>
+      Object.assign(
+        button(name, () => review.showQuery(name)),
+        { ariaPressed: name === review.query },
+      );
+    fill(this.queries, queries.length > 1 && queries.map(chip));
+  }
+
+  async #rename() {
+    const [{ review }, name] = [this, this.title.value.trim()];
+    review.keepPlace = true;
+    try {
+      if (name) await review.search.rename(name);
+    } finally {
+      review.keepPlace = false;
+      this.title.value = review.search.name;
+    }
+  }
+}

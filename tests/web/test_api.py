@@ -1,0 +1,242 @@
+"""The HTTP API, and who is let in."""
+
+import io
+import os
+import re
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+import zipfile
+import zlib
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from reelfind import Library
+from reelfind.errors import InputError
+from reelfind.formats.export import FORMATS
+from reelfind.web import server
+from reelfind.web.guard import LARGEST_UPLOAD
+from reelfind.web.server import create_app
+
+BYTES = {"Content-Type": "application/octet-stream"}
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json() if response.headers.get("content-type") == "application/json" else response
+
+
+def file_named(client, name):
+    return ok(client.get("/api/files", params={"containing": name}))["files"][0]
+
+
+def search_for(client, material):
+    digest = ok(client.post("/api/pictures", content=material.picture.read_bytes(), headers=BYTES))["digest"]
+    things = [{"name": "thing", "pictures": [{"image": digest, "box": material.box}]}]
+    made = ok(
+        client.post("/api/searches", json={"name": "thing", "query": {"kind": "things", "things": things}})
+    )
+    return ok(client.post(f"/api/searches/{made['id']}/run"))
+
+
+def finished(client):
+    while (status := ok(client.get("/api/indexing")))["state"] in ("running", "cancelling"):
+        time.sleep(0.05)
+    return status
+
+
+def test_a_search_gives_the_hits_of_the_python_api(client, library, material):
+    direct = library.find(material.picture, box=material.box)
+    assert len(direct) >= 2
+    assert [
+        (hit["file"], hit["start"], hit["score"], hit["verdict"])
+        for hit in search_for(client, material)["hits"]
+    ] == [(str(hit.file), hit.start, hit.score, hit.verdict) for hit in direct]
+
+
+def test_every_format_and_both_reports_can_be_downloaded(client, library, material):
+    things = search_for(client, material)["id"]
+    library.detect(material.examples, save="wave")
+    assert [one["name"] for one in ok(client.get("/api/formats"))] == list(FORMATS)
+    for name, kind in FORMATS.items():
+        response = ok(client.post(f"/api/searches/{things}/export", json={"format": name}))
+        suffix = re.search(r'(\.\w+)"?$', response.headers["content-disposition"])[1]
+        assert response.content and suffix in (*kind.suffixes, ".zip"), name
+    clips = ok(client.post(f"/api/searches/{things}/export", json={"format": "clips"}))
+    assert sum(name.endswith(".mp4") for name in zipfile.ZipFile(io.BytesIO(clips.content)).namelist()) == 2
+    for number, file in ((things, "tape.mpg"), (library.saved["wave"].id, "second.mp4")):
+        assert file in ok(client.post(f"/api/searches/{number}/report", json={"format": "csv"})).text
+
+
+def test_the_score_curve_is_high_during_the_action(client, library, material):
+    library.detect(material.examples, save="wave")
+    curve = ok(client.get(f"/api/searches/1/curves/{file_named(client, 'second')['id']}?label=wave"))
+    score = dict(zip((round(time) for time in curve["times"]), curve["scores"], strict=True))
+    assert min(score[7], score[12]) > max(score[5], score[10])
+
+
+def test_uploaded_examples_find_their_files_by_name_and_errors_name_the_row(client, material):
+    def upload(content):
+        return client.post(
+            "/api/examples", params={"name": "../my labels.csv"}, content=content, headers=BYTES
+        )
+
+    marks = ok(upload(material.examples.read_bytes()))["marks"]
+    assert {mark["file"] for mark in marks} == {str(material.actions / "first.mp4")}
+    for row, cause in ((b"nowhere.mp4,1,2,a", "not in the library"), (b"first.mp4,90,95,a", "not within")):
+        detail = upload(b"file,start,end,label\n" + row).json()["detail"]
+        assert "row 2" in detail and cause in detail and "reelfind-" not in detail
+
+
+def test_media_come_by_number_and_only_from_the_library(client, material):
+    native, tape, broken = (file_named(client, name)["id"] for name in ("without", "TAPE", "broken"))
+    ranged = client.get(f"/api/files/{native}/original", headers={"Range": "bytes=4-11"})
+    assert (ranged.status_code, ranged.content) == (206, (material.things / "without.mp4").read_bytes()[4:12])
+    for path in (f"{tape}/original", f"{broken}/original", "999/frame"):
+        assert client.get(f"/api/files/{path}").status_code == 404
+    assert client.get("/%2e%2e/server.py").status_code == 404
+    assert client.get(f"/api/files/{tape}/piece?start=0&end=3600").status_code == 400
+    mark = {"role": "right", "query": "thing", "file": str(material.picture), "start": 0, "end": 0}
+    refused = client.post(f"/api/searches/{search_for(client, material)['id']}/marks", json={"put": [mark]})
+    assert "not in the library" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+        ({"Host": "[::1]:8765"}, 200),
+        ({"Host": "rebound.example:8765"}, 403),
+        ({"Host": "127.0.0.1.example"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "http://127.0.0.1:9000"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+    ],
+)
+def test_other_sites_cannot_read_or_drive_it(client, headers, status):
+    assert client.get("/api/library", headers=headers).status_code == status
+    assert client.delete("/api/indexing", headers=headers).status_code == status
+
+
+def test_a_link_from_another_site_opens_the_page_but_cannot_frame_it(client):
+    page = ok(client.get("/", headers={"Sec-Fetch-Site": "cross-site"}))
+    assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
+
+
+def test_a_token_is_needed_for_everything_when_there_is_one(library):
+    with TestClient(create_app(library, "sesame"), base_url="http://archive.test:8765") as client:
+        for path in (
+            "/",
+            "/?token=wrong",
+            "/?token=é",
+            "/api/library",
+            "/api/files/1/frame",
+            "/openapi.json",
+        ):
+            assert client.get(path).status_code == 401
+        ok(client.get("/api/library", headers={"Authorization": "Bearer sesame"}))
+        assert client.get("/?token=sesame").url.query == b""
+        ok(client.get("/api/library"))
+        assert client.get("/api/library", headers={"Origin": "http://other.example"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("host", "needed"), [("127.0.0.1", False), ("0.0.0.0", True), ("archive.test", True)]
+)
+def test_any_other_address_gets_a_token(library, monkeypatch, capsys, host, needed):
+    stand_in, apps = socket.create_server(("127.0.0.1", 0)), []
+    monkeypatch.setattr(server.socket, "create_server", lambda *_, **__: stand_in)
+    monkeypatch.setattr(server.uvicorn.Server, "run", lambda self, _: apps.append(self.config.app))
+    monkeypatch.setattr(server, "warm_up", lambda _: None)
+    server.serve(library, host)
+    with TestClient(apps[0], base_url="http://127.0.0.1") as client:
+        assert client.get("/api/library").status_code == (401 if needed else 200)
+        ok(client.get(re.search(r"http://[^/]+(\S+)", capsys.readouterr().err)[1]))
+
+
+def test_bad_uploads_are_refused_with_the_reason(client):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    def claiming(side):
+        header = struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+        return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(b"\0" * 9))
+
+    for content, reason in (
+        (claiming(12_000), "pixels"),
+        (claiming(60_000), "pixels"),
+        (claiming(99), "damaged"),
+        (b"<svg/>", "not a picture"),
+    ):
+        response = client.post("/api/pictures", content=content, headers=BYTES)
+        assert response.status_code == 400 and reason in response.json()["detail"]
+    large = client.post("/api/pictures", content=b"x", headers={"Content-Length": str(LARGEST_UPLOAD + 1)})
+    assert (large.status_code, "100 MB" in large.text) == (413, True)
+    assert client.post("/api/pictures", content=iter([b"x"])).status_code == 411
+
+
+def test_searches_go_on_while_adding_which_can_be_cancelled(client, library, material, tmp_path, monkeypatch):
+    shutil.copy(material.picture, tmp_path / "more.png")
+    add, reached, proceed = library.add, threading.Event(), threading.Event()
+
+    def hold(_):
+        reached.set()
+        proceed.wait()
+
+    monkeypatch.setattr(
+        library, "add", lambda *paths, **options: add(*paths, **options | {"progress": hold, "jobs": 1})
+    )
+    ok(client.post("/api/indexing", json={"paths": [str(tmp_path / "more.png")]}))
+    try:
+        assert reached.wait(120)
+        assert client.post("/api/indexing", json={"paths": []}).status_code == 409
+        assert search_for(client, material)["hits"]
+        assert ok(client.delete("/api/indexing"))["state"] == "cancelling"
+    finally:
+        proceed.set()
+    assert finished(client)["state"] == "cancelled"
+    ok(client.post("/api/indexing", json={"paths": [str(tmp_path / "nowhere")]}))
+    assert "nowhere" in finished(client)["messages"][0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can a file's name be invalid Unicode")
+def test_a_name_that_is_not_unicode_can_be_listed_found_and_judged(client, library, material, tmp_path):
+    path = shutil.copy(material.things / "tape.mpg", tmp_path / os.fsdecode(b"caf\xe9.mpg"))
+    library.add(path, jobs=1)
+    assert file_named(client, "caf")["path"] == str(path)
+    search_for(client, material)
+    library.saved.judge(
+        "thing", right=[hit for hit in library.saved.last_run("thing") if hit.file == path][:1]
+    )
+    assert [hit["file"] for hit in ok(client.get("/api/searches/1"))["hits"] if hit["mark"]] == [str(path)]
+
+
+def test_a_read_only_library_can_be_searched(library, material, monkeypatch):
+    monkeypatch.setattr(server.os, "access", lambda *_: False)
+    with TestClient(create_app(library), base_url="http://127.0.0.1") as client:
+        assert ok(client.get("/api/library"))["read_only"]
+        assert search_for(client, material)["hits"]
+    assert list(Library(library.path).saved) == []
+
+
+def test_the_command_serves_an_empty_library_and_refuses_a_busy_port(tmp_path):
+    command = [sys.executable, "-c", "from reelfind.cli.app import main; main()", "serve", "--port", "0"]
+    with subprocess.Popen(
+        [*command, "--library", tmp_path / "new"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stderr.readline())
+            assert ok(httpx.get(f"{address[0]}api/library", timeout=120, trust_env=False))["files"] == 0
+            with pytest.raises(InputError, match="Try another --port"):
+                server.serve(Library(tmp_path / "new"), port=int(address[1]))
+        finally:
+            process.terminate()
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,209 @@
+"""Whole jobs in a real browser. The fixture fails a test on any console error."""
+
+import csv
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from reelfind import Library, Results
+from reelfind.store.saved.records import Query, Thing
+
+MATCHES = ".card[data-verdict=match]"
+
+
+def choose_file(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button, exact=True).first.click()
+    chooser.value.set_files(path)
+
+
+def drag_over(page, element, size, start, end):
+    """From one point to another, in the units in which the element has that size."""
+    bounds = element.bounding_box()
+    for (x, y), press in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(
+            bounds["x"] + x / size[0] * bounds["width"], bounds["y"] + y / size[1] * bounds["height"], steps=4
+        )
+        press()
+
+
+def press_and_wait(page, key, path):
+    with page.expect_response(re.compile(f"{path}(\\?.*)?$")):
+        page.keyboard.press(key)
+
+
+def exported(page, description):
+    page.keyboard.press("e")
+    page.get_by_label(description).check()
+    with page.expect_download() as download:
+        page.get_by_role("dialog").get_by_role("button", name="Export").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    return download.value.path().read_text(encoding="utf-8")
+
+
+def test_add_a_folder_then_box_find_and_play_mpeg2(open_app, material, tmp_path, shown_frame):
+    library = Library(tmp_path / "new")
+    page = open_app(library)
+    page.get_by_role("button", name="Add footage").click()
+    page.get_by_label("Folder or file").fill(str(material.things))
+    page.get_by_text("More options").click()
+    for channel in ("appearance", "meaning", "motion"):
+        page.locator(f"input[name={channel}]").uncheck()
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.locator(".progress")).to_contain_text("Indexed 3 files")
+    expect(page.locator(".file.indexed")).to_have_count(3)
+    expect(page.locator(".file.skipped")).to_contain_text(re.compile("broken.mp4.*not a video"))
+    expect(page.locator(".file .name", has_text=material.markup)).to_be_visible()
+
+    page.get_by_role("link", name="Find a thing").click()
+    choose_file(page, "Choose pictures", material.picture)
+    x, y, width, height = material.box
+    drag_over(page, page.locator(".surface"), (320, 240), (x, y), (x + width, y + height))
+    page.keyboard.press("Enter")
+    expect(page.locator(MATCHES)).to_have_count(2)
+    (picture,) = library.saved["thing"].query.things[0].pictures
+    assert picture.box == pytest.approx(material.box, abs=1)
+
+    page.locator(MATCHES, has_text="tape.mpg").click()
+    expect(page.locator(".player")).to_have_attribute("data-route", "pieces")
+    expect(page.locator("video")).to_have_js_property("paused", False)
+    expect(page.locator("video")).to_have_js_property("paused", True)  # at the end of the hit
+    hit = next(hit for hit in library.saved.last_run("thing") if hit.file.name == "tape.mpg")
+    assert (hit.start, hit.end) == pytest.approx((4, 7), abs=1)
+    assert shown_frame(page) == pytest.approx(25 * hit.end - 1, abs=1)
+    expect(page.locator(".player .box")).to_be_visible()
+    frame, box = (page.locator(f".player {part}").bounding_box() for part in (".frame", ".box"))
+    assert (box["x"] - frame["x"]) / frame["width"] == pytest.approx(150 / 320, abs=0.05)
+
+    # The address is the search, and a judgement outlives the page.
+    press_and_wait(page, "x", "marks")
+    page.reload()
+    expect(page.locator(".card[data-role=wrong]")).to_contain_text("tape.mpg")
+
+
+def test_mark_detect_reject_refine_and_export(open_app, library, material):
+    page = open_app(library, "#/actions")
+    page.get_by_role("option", name="first.mp4").click()
+    page.wait_for_selector(".player[data-state=ready]")
+    now = 0
+    for index, (start, end) in enumerate(material.waves):
+        for key in [*">" * (start - now), "i", *">" * (end - start), ",", "o", ".", "Enter"]:
+            page.keyboard.press(key)
+        if index == 0:
+            page.keyboard.type("<b>wave</b>\n")
+        now = end
+    for key in "lov":
+        page.keyboard.press(key)
+    press_and_wait(page, "r", "run")
+    search = library.saved["<b>wave</b>"]
+    stretches = [time for example in search.examples for time in (example.start, example.end)]
+    assert stretches == pytest.approx([*(time for wave in material.waves for time in wave), 0, 21], abs=0.01)
+    assert [example.label for example in search.examples] == ["<b>wave</b>"] * 4 + ["reviewed"]
+
+    expect(page.locator(".card").first).to_contain_text("second.mp4")
+    first, second, *_ = library.saved.last_run(search.id)
+    press_and_wait(page, "x", "marks")
+    press_and_wait(page, "z", "marks")
+    assert library.saved[search.id].judgements == []
+    press_and_wait(page, "x", "marks")
+
+    # Rejecting moves on to the next hit, whose end is now dragged on the timeline.
+    expect(page.locator(".card[aria-selected=true] .badge")).to_have_text("2")
+    with page.expect_response(re.compile("marks$")):
+        drag_over(page, page.locator(".timeline"), (21, 130), (second.end, 42), (second.end - 0.8, 42))
+    press_and_wait(page, "r", "run")
+    expect(page.get_by_role("listbox", name="Rejected").locator(".card")).to_have_count(1)
+
+    rows = list(csv.DictReader(exported(page, "CSV").splitlines()))
+    assert (float(rows[0]["start"]), float(rows[0]["end"])) == pytest.approx(
+        (second.start, second.end - 0.8), abs=0.1
+    )
+    assert rows[0]["verdict"] == "match"
+    assert not [
+        row
+        for row in rows
+        if row["file"] == str(first.file) and float(row["start"]) < first.at < float(row["end"])
+    ]
+
+    press_and_wait(page, "u", "informative")
+    expect(page.get_by_role("heading", name="Is this “<b>wave</b>”?")).to_be_visible()
+
+
+def test_a_paused_frame_and_a_painted_mask_make_a_search(open_app, library, material):
+    page = open_app(library, "#/library")
+    page.get_by_role("option", name="tape.mpg").click()
+    page.wait_for_selector(".player[data-state=ready]")
+    for key in "lf":
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Paint").click()
+    for y in range(105, 190, 12):
+        drag_over(page, page.locator(".surface"), (320, 240), (165, y), (265, y))
+    page.keyboard.press("Enter")
+    expect(page.locator(MATCHES, has_text=material.markup)).to_have_count(1)
+    (topic,) = library.saved.topics(library.saved[1].query)
+    opacity = topic.samples[0].mask.getchannel("A")
+    assert (opacity.getpixel((210, 140)), opacity.getpixel((60, 140))) == (255, 0)
+
+
+def test_marks_made_while_the_server_is_away_are_stored_when_it_returns(open_app, library, material):
+    library.find(material.picture, box=material.box, save="logo")
+    page = open_app(library, "#/search/1")
+    expect(page.locator(MATCHES)).to_have_count(2)
+    page.route("**/marks", lambda route: route.abort())
+    page.keyboard.press("a")
+    expect(page.locator(".toast")).to_contain_text("Not saved yet")
+    page.unroute("**/marks")
+    expect(page.get_by_text("Your marks are saved")).to_be_visible()
+    assert [judgement.right for judgement in library.saved["logo"].judgements] == [True]
+    page.problems[:] = [problem for problem in page.problems if "ERR_FAILED" not in problem]
+
+
+def test_an_offline_file_is_shown_as_such_and_can_be_relinked(open_app, tmp_path, material):
+    library, old, new = Library(tmp_path / "library"), tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    shutil.copy(material.things / "without.mp4", old)
+    Image.open(material.picture).save(old / "still.jpg")
+    library.add(old, channels="keypoints", jobs=1)
+    old.rename(new)
+    page = open_app(library, "#/library")
+    page.locator(".file.offline", has_text="without.mp4").click()
+    expect(page.locator(".player .notice")).to_contain_text("offline")
+    page.get_by_role("button", name="Relink").click()
+    page.get_by_label("Where it is now").fill(str(new))
+    page.keyboard.press("Enter")
+    page.locator(".file.indexed", has_text="still.jpg").click()
+    expect(page.locator(".player[data-state=ready] .frame img")).to_have_js_property("naturalWidth", 320)
+
+
+def test_long_lists_fetch_only_what_is_in_view(open_app, library, material):
+    (hit, *_) = library.find(material.picture, box=material.box)
+    number = library.saved.create("many", Query(kind="things", things=(Thing(name=hit.query, text="many"),)))
+    many = Results(replace(hit, rank=n + 1, start=n / 200, end=n / 200 + 1, at=n / 200) for n in range(1000))
+    library.saved.conclude(library.saved[number], many, None)
+    with closing(sqlite3.connect(library.path / "catalogue.sqlite")) as database, database:
+        paths = [(f"/~more/{n:06}.mp4",) for n in range(100_000)]
+        database.executemany("INSERT INTO files (path, stamp, reason) VALUES (?, '', 'synthetic')", paths)
+
+    page, requests = open_app(library, "#/library"), []
+    page.on("request", lambda request: requests.append(request.url))
+    expect(page.locator(".file").first).to_be_visible()
+    page.locator(".scroller").evaluate("list => list.scrollTop = list.scrollHeight")
+    expect(page.locator(".file", has_text="099999.mp4")).to_be_in_viewport()
+    assert page.locator(".file").count() < 50
+    page.get_by_role("link", name="many").click()
+    expect(page.locator(".card")).to_have_count(1000)
+    page.keyboard.press("End")
+    expect(page.locator(".card").last).to_be_in_viewport()
+    assert len(requests) < 500
+
+
+def test_the_api_page_lists_every_path(open_app, library, client):
+    page = open_app(library, "docs")
+    paths = client.get("/openapi.json").json()["paths"]
+    expect(page.locator(".method")).to_have_count(sum(map(len, paths.values())))

@@ -1,0 +1,221 @@
+"""Saved searches and judgements, on the command line and in Python."""
+
+import csv
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from reelfind import Hit, Library, Results, Scope
+from reelfind.cli.app import app
+from reelfind.errors import InputError, LibraryError
+from reelfind.store.saved.records import Mark, Query
+from reelfind.store.saved.review import reviewed
+from reelfind.store.saved.searches import RECENT
+from reelfind.store.writer import writing
+
+
+@pytest.fixture
+def run(library):
+    def run(*arguments):
+        return CliRunner().invoke(
+            app, [*map(str, arguments), "--library", str(library.path)], catch_exceptions=False
+        )
+
+    return run
+
+
+def rows(result):
+    assert result.exit_code == 0, result.output
+    return list(csv.DictReader(result.stdout.splitlines()))
+
+
+def matches(results):
+    return sorted(hit.file.name for hit in results if hit.verdict == "match")
+
+
+@pytest.fixture
+def own(tmp_path, material):
+    """A library of footage that a test may move, with a saved search in which the tape is judged wrong."""
+    library, folder = Library(tmp_path / "own"), tmp_path / "footage"
+    library.add(shutil.copytree(material.things, folder), channels="keypoints", jobs=1)
+    hits = library.find(material.picture, box=material.box, scope=Scope((str(folder),)), save="logo")
+    library.saved.judge("logo", wrong=[next(hit for hit in hits if hit.file.name == "tape.mpg")])
+    return library
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "find",
+        "find a.png --topics t.csv",
+        "find a.png --box 1,2,3",
+        "find a.png --box 1,2,3,4 --box 1,2,3,4",
+        "find --text a --mask m.png",
+        "find a.png --top 0",
+        "find a.png --from 1:00 --to 30",
+        "find a.png --from soon",
+        "find a.png --option k",
+        "find a.png --format nonsense",
+        "find a.png --replace",
+        "detect",
+        "saved judge logo",
+        "saved judge logo --right 5-2",
+    ],
+)
+def test_wrong_usage_exits_2(run, arguments):
+    assert run(*arguments.split()).exit_code == 2
+
+
+def test_a_search_can_be_limited_to_files_and_times(run, material):
+    found = rows(
+        run("find", material.picture, "--in", "*.mpg", "--from", "0:05", "--to", 6, "--format", "csv")
+    )
+    assert {(Path(row["file"]).name, float(row["start"]), float(row["end"])) for row in found} == {
+        ("tape.mpg", 5, 6)
+    }
+
+
+def test_hits_are_judged_by_rank_and_the_next_run_honours_that(run, material, tmp_path):
+    picture = shutil.copy(material.picture, tmp_path)
+    first, second, *_ = rows(
+        run("find", picture, "--box", "40,60,130,110", "--save", "logo", "--format", "csv")
+    )
+    Path(picture).unlink()
+    assert rows(run("saved", "run", "logo", "--format", "csv"))[:2] == [first, second]
+
+    with pytest.raises(InputError, match="no hit of rank 900"):
+        run("saved", "judge", "logo", "--right", "1,900")
+    run("saved", "judge", "logo", "--right", "1-2")
+    assert "1 right and 1 wrong" in run("saved", "judge", "logo", "--wrong", 1).stderr
+    after = rows(run("saved", "run", "logo", "--format", "csv"))
+    assert [row["file"] for row in after if row["verdict"] == "match"] == [second["file"]]
+    assert run("saved", "list").stdout.splitlines()[1].split()[:3] == ["logo", "things", "2"]
+
+    run("saved", "judge", "logo", "--forget-all")
+    assert rows(run("saved", "run", "logo", "--format", "csv"))[:2] == [first, second]
+
+
+def test_a_saved_detector_runs_on_footage_added_later(tmp_path, material):
+    library = Library(tmp_path / "library")
+    library.add(material.actions / "first.mp4", channels="motion", jobs=1)
+    assert library.detect(material.examples, save="wave") == []
+    library.add(material.actions / "second.mp4", jobs=1)
+    best = sorted(library.run("wave")[:4], key=lambda hit: hit.start)
+    assert np.array([(hit.start, hit.end) for hit in best]) == pytest.approx(np.array(material.waves), abs=1)
+
+
+def test_saving_never_overwrites_unasked_and_a_failed_search_is_not_saved(own, material):
+    with pytest.raises(InputError, match="already a saved search"):
+        own.find(material.picture, save="logo")
+    for name, overwrite in (("logo", True), ("other", False)):
+        with pytest.raises(InputError):
+            own.find(material.picture, box=(900, 900, 5, 5), save=name, replace=overwrite)
+    assert [one.name for one in own.saved] == ["logo"]
+    assert own.saved["logo"].query.things[0].pictures[0].box == material.box
+
+    array = np.asarray(Image.open(material.picture))
+    assert matches(own.find(array, box=material.box, save="logo", replace=True)) == [material.markup]
+    assert matches(own.run("logo")) == [material.markup]
+
+
+def test_judgements_follow_a_move_a_rename_and_a_repair(own, material, tmp_path):
+    moved = (tmp_path / "footage").rename(tmp_path / "moved")
+    own.relink(tmp_path / "footage", moved)
+    (moved / "tape.mpg").rename(moved / "renamed.mpg")
+    own.add(moved, jobs=1)
+    next((own.path / "segments").glob("keypoints*")).write_bytes(b"damage")
+    own.verify(repair=True)
+    own.saved.rename("logo", "brand")
+    (judgement,) = own.saved["brand"].judgements
+    assert (judgement.file, judgement.query) == (moved / "renamed.mpg", "brand")
+    assert matches(own.saved.results("brand")) == matches(own.run("brand")) == [material.markup]
+
+
+def test_marks_wait_for_footage_that_was_removed(own, tmp_path):
+    own.remove(tmp_path / "footage" / "tape.mpg")
+    assert "tape.mpg" in own.run("logo").notes[-1]
+    assert own.saved["logo"].judgements == []
+    own.add(tmp_path / "footage", jobs=1)
+    assert len(own.saved["logo"].judgements) == 1
+
+
+def test_an_export_carries_a_search_to_another_library_without_overwriting(own, library, material, tmp_path):
+    archive = tmp_path / "searches.zip"
+    own.saved.export(archive)
+    library.detect(material.examples, save="logo")
+    assert library.saved.import_from(archive) == library.saved.import_from(archive) == ["logo (2)"]
+    assert len(library.saved["logo"].examples) == 5
+    assert [one.file for one in library.saved["logo (2)"].judgements] == [material.things / "tape.mpg"]
+    assert matches(library.run("logo (2)", scope=Scope())) == [material.markup]
+    with pytest.raises(InputError, match="not a ZIP"):
+        own.saved.export(tmp_path / "footage" / "tape.mpg")
+
+
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [("[]", "not an export"), ('{"format": 1}', "not an export"), ('{"format": 99}', "Upgrade")],
+)
+def test_a_bad_export_is_refused(library, tmp_path, index, message):
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.writestr("searches.json", index)
+    with pytest.raises((InputError, LibraryError), match=message):
+        library.saved.import_from(tmp_path / "bad.zip")
+    assert list(library.saved) == []
+
+
+def test_it_can_be_written_during_an_add_and_refuses_a_newer_format(library, material):
+    with writing(library.path) as writer, writer.transaction():
+        library.saved.judge("logo", right=library.find(material.picture, save="logo")[:1])
+    assert len(library.saved["logo"].judgements) == 1
+    with closing(sqlite3.connect(library.saved.path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(LibraryError, match="format 99"):
+        library.run("logo")
+
+
+def test_only_recent_searches_are_ever_forgotten_and_pictures_go_with_their_search(library, material):
+    library.find(material.picture, save="logo")
+    for _ in range(RECENT + 2):
+        library.saved.create("draft", Query(kind="things"), kept=False)
+    assert [one.kept for one in library.saved] == [False] * RECENT + [True]
+    (digest,) = library.saved["logo"].query.digests()
+    assert library.saved.picture(digest) == material.picture.read_bytes()
+    library.saved.delete("logo")
+    with pytest.raises(InputError):
+        library.saved.picture(digest)
+
+
+def test_judgements_correct_a_ranking():
+    def hit(rank, start, end, verdict):
+        return Hit("q", rank, Path("a"), start, end, 1 / rank, verdict, start)
+
+    def mark(role, start, end, was=None):
+        return Mark(role=role, query="q", file=Path("a"), start=start, end=end, was=was)
+
+    results = Results(
+        [hit(1, 0, 10, "match"), hit(2, 20, 30, "match"), hit(3, 40, 90, "maybe"), hit(4, 95, 99, "maybe")]
+    )
+    results.known = [hit(1, 100, 105, "match"), hit(2, 200, 205, "match")]
+    marks = [
+        mark("wrong", 1, 9),  # the first hit, though its ends have moved
+        mark("wrong", 22, 23),  # too little of the second to reject it
+        mark("right", 25, 26),  # already within a match
+        mark("right", 50, 55, was=(40, 90)),
+        mark("right", 100, 105),  # which a detector leaves out of its ranking as known
+    ]
+    corrected = reviewed(results, marks)
+    assert [(one.rank, one.start, one.end, one.verdict) for one in corrected] == [
+        (1, 50, 55, "match"),
+        (2, 100, 105, "match"),
+        (3, 20, 30, "match"),
+        (4, 95, 99, "maybe"),
+    ]
+    assert [one.start for one in corrected.known] == [200]
+    assert reviewed(corrected, marks) == corrected
