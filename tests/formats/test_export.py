@@ -1,17 +1,20 @@
 import csv
 import json
+import os
+import sys
 from dataclasses import replace
 
 import numpy as np
 import openpyxl
 import pympi
 import pytest
+import typer
 import webvtt
-from numbered import number_of
+from numbered import number_of, write
 from PIL import Image
 
-from reelfind import Box, Example, Results
-from reelfind.cli.output import show
+from reelfind import Box, Example, Hit, Library, Results
+from reelfind.cli.output import check_output, show
 from reelfind.errors import InputError
 from reelfind.formats.examples import read_examples
 from reelfind.formats.export import FORMATS
@@ -104,6 +107,41 @@ def test_overlapping_hits_get_tiers_in_elan_and_are_joined_in_boris(archive, tmp
     assert tiers == {"a": [(0, 2000, "a"), (2000, 2500, "a")], "a #2": [(1000, 3000, "a")]}
     (path,) = archive.library.export(found, tmp_path / "a.boris")
     assert read_examples(path) == [Example(archive.folder / "pal.mov", 0, 3, "a")]
+
+
+def test_annotations_in_the_way_are_kept(archive, results, tmp_path):
+    for work in ("Monday's work", "Tuesday's work"):
+        (tmp_path / "a.boris").write_text(work)
+        archive.library.export(results, tmp_path / "a.boris")
+    assert [path.read_text() for path in sorted(tmp_path.glob("*.bak"))] == [
+        "Monday's work",
+        "Tuesday's work",
+    ]
+
+
+def test_output_may_not_be_an_input(tmp_path):
+    with pytest.raises(typer.BadParameter, match="would write over"):
+        check_output(None, tmp_path / "a.csv", None, tmp_path / "b" / ".." / "a.csv")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "trec"])
+def test_file_name_that_is_not_utf8(oddly_named, tmp_path, name):
+    library, hit = oddly_named
+    (path,) = library.export(Results([hit]), tmp_path / "out", name)
+    assert path.stat().st_size
+    if name in ("elan", "boris"):
+        (example,) = read_examples(path.rename(path.with_suffix(FORMATS[name].suffixes[0])))
+        assert example.file == hit.file
+
+
+@pytest.fixture(scope="module")
+def oddly_named(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("odd")
+    file = write(folder / "a.mp4", range(25)).rename(folder / os.fsdecode(b"caf\xe9.mp4"))
+    library = Library(folder / "library")
+    library.add(file, channels="keyframes", jobs=1)
+    return library, Hit("a", 1, file, 0.2, 0.6, 1.0, "match", 0.4)
 
 
 def test_page_holds_its_pictures_and_no_markup_of_the_users(archive, results, tmp_path):

@@ -48,6 +48,7 @@ def assert_plays(source, count=100, tolerance=0.0):
             True,
         ),
         ("a.mkv", "libx264", {}, True),
+        ("offset.mkv", "libx264", {"muxer": {"output_ts_offset": "100"}}, True),
         ("a.flv", "flv", {}, True),
         ("a.wmv", "wmv2", {}, True),
         ("a.nut", "ffv1", {}, True),
@@ -73,8 +74,7 @@ def test_containers(tmp_path, name, codec, options, seekable):
     info = assert_plays(path)
     assert (info.width, info.height, info.rate, info.seekable) == (160, 96, 25, seekable)
     assert path.suffix.lower() in SUFFIXES
-    if seekable:
-        assert info.duration == pytest.approx(4, abs=0.05)
+    assert info.duration == pytest.approx(4, abs=0.05)
 
 
 def test_dv_has_its_rate_shape_and_timecode(tmp_path):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,12 +41,21 @@ PaddingOption = Annotated[
 ]
 
 
-def check_output(format: str | None, output: Path | None) -> str:
+def check_output(format: str | None, output: Path | None, *inputs: Path | None) -> str:
     """The format's name. Call it before a search, so that a wrong option costs no wait."""
     from reelfind.formats.export import format_of
 
-    try:
+    with checking(output, *inputs):
         return format_of(output, format)
+
+
+@contextmanager
+def checking(output: Path | None, *inputs: Path | None) -> Iterator[None]:
+    """What is wrong with the output is wrong usage."""
+    if output and any(path and path.resolve() == output.resolve() for path in inputs):
+        raise typer.BadParameter(f"--output would write over {output}, which the search reads")
+    try:
+        yield
     except InputError as error:
         raise typer.BadParameter(str(error)) from error
 

@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from reelfind.cli import common, output
-from reelfind.errors import InputError
 
 commands = typer.Typer()
 
@@ -51,10 +50,8 @@ def report(
         raise typer.BadParameter("there are more boxes than pictures")
     if (label or complete) and not examples:
         raise typer.BadParameter("--label and --complete go with --examples")
-    try:
+    with output.checking(destination, topics, examples, *(images or [])):
         name = format_of(destination, format)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
     opened, scope = common.open_library(library), common.parse_scope(within, start, end)
     query = opened.saved[saved].query if saved else None
     of_actions = bool(examples) or (query is not None and query.kind == "actions")

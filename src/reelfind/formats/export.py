@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,6 +30,8 @@ class Format(NamedTuple):
     folder: bool = False
     """Whether the output is a folder, which the writer fills itself. It returns the paths."""
     stills: bool = True
+    annotated: bool = False
+    """Whether people go on working in the file, so that one in the way must be kept."""
 
     def holds(self, hit: Hit, maybes: bool) -> bool:
         return (self.ranking or maybes or hit.verdict == "match") and (self.stills or hit.end > 0)
@@ -58,8 +61,12 @@ FORMATS = {
         "fcp7:write_fcp7", (".xml",), "Final Cut Pro 7 XML (Premiere, Resolve)", "application/xml"
     ),
     "vtt": Format("vtt:write_vtt", (".vtt",), "WebVTT subtitles", "text/vtt", stills=False),
-    "elan": Format("elan:write_elan", (".eaf",), "ELAN annotations", "application/xml", stills=False),
-    "boris": Format("boris:write_boris", (".boris",), "BORIS project", "application/json", stills=False),
+    "elan": Format(
+        "elan:write_elan", (".eaf",), "ELAN annotations", "application/xml", stills=False, annotated=True
+    ),
+    "boris": Format(
+        "boris:write_boris", (".boris",), "BORIS project", "application/json", stills=False, annotated=True
+    ),
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
 OPTIONS = ("maybes", "padding", "shots")
@@ -88,18 +95,19 @@ def export(
     name = format_of(output, format)
     kind, options = FORMATS[name], _checked(options or {})
     hits = [hit for hit in results if kind.holds(hit, options.get("maybes", False))]
-    if output is not None:
-        _protect_footage(output, snapshot)
     written = resolve_name(f"{__package__}.{kind.writer}")(Job(results, hits, snapshot, output, options))
     if kind.folder:
         return list(written)
     documents: Documents = written
     if len(documents) == 1:
-        return save(*documents.values(), output)
-    if output is None:
+        paths = [output]
+    elif output is None:
         raise InputError(f"These hits need {len(documents)} {name} files. Give --output FILE.")
-    paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(map(file_name, documents))]
-    return [saved for path, text in zip(paths, documents.values(), strict=True) for saved in save(text, path)]
+    else:
+        paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(map(file_name, documents))]
+    _protect_footage(paths, snapshot)
+    pairs = zip(documents.values(), paths, strict=True)
+    return [saved for content, path in pairs for saved in save(content, path, keep_old=kind.annotated)]
 
 
 def _checked(options: Settings) -> Settings:
@@ -110,11 +118,11 @@ def _checked(options: Settings) -> Settings:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _protect_footage(output: Path, snapshot: Snapshot) -> None:
-    if output.is_file():
-        target = output.resolve()
-        sources = (source for recording in snapshot.recordings() for source in recording.sources)
-        if any(target == source.path or target in source.parts for source in sources):
-            raise InputError(
-                f"{output} is footage in the library, and is never written to. Choose another name."
-            )
+def _protect_footage(outputs: list[Path | None], snapshot: Snapshot) -> None:
+    existing = {path.resolve() for path in outputs if path and os.path.isfile(path)}  # noqa: PTH113 (never raises)
+    for recording in snapshot.recordings() if existing else ():
+        for source in recording.sources:
+            for path in existing.intersection([source.path, *source.parts]):
+                raise InputError(
+                    f"{path} is footage in the library, and is never written to. Choose another name."
+                )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -70,13 +69,13 @@ def about(results: Results) -> dict[str, Value]:
         "from": scope.start or None,
         "to": scope.end if scope.end < math.inf else None,
     }
-    return {
-        name: value
-        if isinstance(value, str | int | float)
-        else json.dumps(value, default=str, ensure_ascii=False)
-        for name, value in values.items()
-        if value not in (None, (), [], {})
-    }
+    return {name: _plain(value) for name, value in values.items() if value not in (None, (), [], {})}
+
+
+def _plain(value: object) -> Value:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return value if isinstance(value, int | float) else str(value)
 
 
 def label_of(hit: Hit) -> str:

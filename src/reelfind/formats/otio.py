@@ -7,7 +7,7 @@ import opentimelineio as otio
 
 from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
 from reelfind.formats.job import Documents, Job
-from reelfind.formats.plain import hit_rows
+from reelfind.formats.text import valid
 
 
 def write_otio(job: Job) -> Documents:
@@ -34,12 +34,12 @@ def _range(reel: Reel, first: int, count: int) -> Any:
 
 
 def _clip(cut: Cut) -> Any:
-    columns, (row,) = hit_rows([cut.hit])
+    hit = cut.hit
     return otio.schema.Clip(
         cut.name,
         _reference(cut.reel),
         _range(cut.reel, cut.reel.origin + cut.first, cut.last - cut.first),
-        {"reelfind": dict(zip(columns, row, strict=True))},
+        {"reelfind": {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}},
     )
 
 
@@ -50,8 +50,8 @@ def _reference(reel: Reel) -> Any:
         return otio.schema.ExternalReference(reel.path.as_uri(), available)
     return otio.schema.ImageSequenceReference(
         target_url_base=reel.path.parent.as_uri() + "/",
-        name_prefix=numbered[1],
-        name_suffix=numbered[3] + reel.path.suffix,
+        name_prefix=valid(numbered[1]),
+        name_suffix=valid(numbered[3] + reel.path.suffix),
         start_frame=int(numbered[2]),
         rate=float(reel.info.rate or reel.rate),
         frame_zero_padding=len(numbered[2]),

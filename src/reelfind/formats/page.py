@@ -11,6 +11,7 @@ import jinja2
 from reelfind.formats.job import Documents, Job, about
 from reelfind.formats.plain import summary
 from reelfind.formats.previews import preview
+from reelfind.formats.text import valid
 from reelfind.formats.times import clock
 from reelfind.store.snapshot import threads
 from reelfind.types import Hit
@@ -27,7 +28,7 @@ def write_html(job: Job) -> Documents:
         (query, summary(hits), list(threads().map(partial(_card, job), hits[:PICTURED])), hits[PICTURED:])
         for query, hits in job.by_query().items()
     ]
-    return {"": template.render(sections=sections, notes=job.results.notes, about=about(job.results))}
+    return {"": valid(template.render(sections=sections, notes=job.results.notes, about=about(job.results)))}
 
 
 def _card(job: Job, hit: Hit) -> dict[str, Any]:

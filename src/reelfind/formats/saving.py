@@ -1,15 +1,17 @@
 """Put finished documents where the user asked, whole or not at all."""
 
+import shutil
 import sys
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.files import replacing
 
 
-def save(content: str | bytes, output: Path | None) -> list[Path]:
-    """To a file, or else to standard output. Text is UTF-8 in both."""
+def save(content: str | bytes, output: Path | None, keep_old: bool = False) -> list[Path]:
+    """To a file, or else to standard output. Text is UTF-8 in both. `keep_old` makes a NAME.1.bak."""
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     if output is None:
         if hasattr(sys.stdout, "buffer"):
@@ -21,6 +23,9 @@ def save(content: str | bytes, output: Path | None) -> list[Path]:
         return []
     with replacing(output) as path:
         path.write_bytes(data)
+        if keep_old and output.is_file() and output.read_bytes() != data:
+            backups = (output.with_name(f"{output.name}.{number}.bak") for number in count(1))
+            shutil.copy2(output, next(backup for backup in backups if not backup.exists()))
     return [output]
 
 

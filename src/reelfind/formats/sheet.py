@@ -40,7 +40,7 @@ def write_sheet(job: Job) -> Documents:
     kind = "PNG" if job.output and job.output.suffix.lower() == ".png" else "JPEG"
     pages: Documents = {}
     for first in range(0, len(rows), ROWS):
-        strips = []
+        strips: list[Image.Image] = []
         for heading, is_first, hits in rows[first : first + ROWS]:
             strips += [_line(heading, 20, _INK)] if is_first or not strips else []
             strips += [_strip(job, hits)] if hits else []

@@ -228,7 +228,9 @@ def _unify(rows: list[Row], column: str) -> None:
 def beside(document: Path, written: str) -> Path:
     """A path as a document gives it, from any operating system. A relative one starts at the document."""
     if written.startswith("file:"):
-        written = re.sub(r"^///?(?=[A-Za-z]:)|^//(localhost)?(?=/)", "", unquote(written[5:]))
+        written = re.sub(
+            r"^///?(?=[A-Za-z]:)|^//(localhost)?(?=/)", "", unquote(written[5:], errors="surrogateescape")
+        )
     if os.path.exists(literal := document.absolute().parent / written):  # noqa: PTH110 (never raises)
         return Path(os.path.normpath(literal))
     if PureWindowsPath(written).drive:

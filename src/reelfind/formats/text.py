@@ -14,6 +14,11 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+", " ", text)
 
 
+def valid(text: str) -> str:
+    """For formats that must be Unicode, which a file's name need not be."""
+    return text.encode(errors="replace").decode()
+
+
 def tidy(name: str) -> str:
     """Labels and topics that look the same are the same."""
     return " ".join(unicodedata.normalize("NFC", one_line(name)).split())

@@ -9,7 +9,7 @@ import xlsxwriter
 from reelfind.errors import InputError
 from reelfind.formats.job import Documents, Job, about
 from reelfind.formats.plain import hit_rows, summary
-from reelfind.formats.text import Value
+from reelfind.formats.text import Value, valid
 
 _MOST_ROWS = 1_048_575
 
@@ -37,10 +37,10 @@ def workbook(sheets: Mapping[str, Sheet], pictures: Mapping[str, bytes] | None =
                 sheet.write_string(0, column, title, heading)
                 style = percent if "share" in title else None
                 for row, cells in enumerate(rows, 1):
-                    if isinstance(cells[column], str):
-                        sheet.write_string(row, column, cells[column])
-                    elif cells[column] is not None:
-                        sheet.write(row, column, cells[column], style)
+                    if isinstance(cell := cells[column], str):
+                        sheet.write_string(row, column, valid(cell))
+                    elif cell is not None:
+                        sheet.write(row, column, cell, style)
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(rows), len(columns) - 1)
             sheet.autofit(600)

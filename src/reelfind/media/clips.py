@@ -76,7 +76,7 @@ def write_clip(
 @contextmanager
 def _created(destination: Path | BinaryIO, fragmented: bool) -> Iterator[OutputContainer]:
     with ExitStack() as stack:
-        flags = "frag_keyframe+empty_moov+default_base_moof" if fragmented else ""
+        flags = "frag_keyframe+empty_moov+default_base_moof+delay_moov" if fragmented else ""
         target: str | BinaryIO
         if isinstance(destination, Path):
             target, flags = str(stack.enter_context(replacing(destination))), flags or "faststart"

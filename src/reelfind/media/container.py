@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -16,6 +17,7 @@ from av.video import VideoStream
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media.files import open_file
 
+Packet: TypeAlias = "av.Packet[Any]"
 MOST_FRAME_PIXELS = 8192 * 8192
 
 # Playlists and scripts are left out, because they name other files, and so are demuxers that draw any text.
@@ -64,18 +66,19 @@ class Video:
         """What the file's own clock reads when a player's reads 0."""
         self.rate = self.stream.guessed_rate or self.stream.average_rate or Fraction(25)
         self.step = float(1 / self.rate)
-        self.timed = not container.format.flags & Flags.no_timestamps.value
-        self._leaps = bool(container.format.flags & Flags.ts_discont.value)
+        flags = [flag for flag in Flags if container.format.flags & cast(int, flag.value)]
+        self.timed = Flags.no_timestamps not in flags
+        self._leaps = Flags.ts_discont in flags
         self.may_be_spliced = self._leaps or self.format.endswith("flv")
         self.spliced = False
         """Whether `packets` has met a break in the clock."""
 
-    def packets(self, stream: Stream) -> Iterator[av.Packet]:
+    def packets(self, stream: Stream) -> Iterator[Packet]:
         """From the current position until the end or until damage, on a clock without breaks."""
         packets = self._intact_packets(stream)
         return self._mended(packets, stream) if self.may_be_spliced else packets
 
-    def _intact_packets(self, stream: Stream) -> Iterator[av.Packet]:
+    def _intact_packets(self, stream: Stream) -> Iterator[Packet]:
         failures = 0
         while failures < 100:
             try:
@@ -89,7 +92,7 @@ class Video:
                 failures += 1
         self._source.check()
 
-    def _mended(self, packets: Iterator[av.Packet], stream: Stream) -> Iterator[av.Packet]:
+    def _mended(self, packets: Iterator[Packet], stream: Stream) -> Iterator[Packet]:
         """Recordings that were joined byte by byte play on: a step back, or far on, counts as one packet."""
         tick = float(stream.time_base or 1)
         leap = max(10, 3 * self.step) / tick if self._leaps else math.inf

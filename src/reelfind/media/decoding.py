@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import av
 from av.video import VideoFrame
 
-from reelfind.media.container import Video, opened
+from reelfind.media.container import Packet, Video, opened
 from reelfind.media.frame import Frame
 from reelfind.media.pixels import Presenter
 
@@ -29,7 +29,7 @@ class _Timed(NamedTuple):
     presenter: Presenter
 
 
-def decoded(decoder: Any, packets: Iterable[av.Packet]) -> Iterator[Any]:
+def decoded(decoder: Any, packets: Iterable[Packet]) -> Iterator[Any]:
     """Damage costs only the packets that it touches."""
     for packet in chain(packets, [None]):
         try:
@@ -77,7 +77,7 @@ def _margin(video: Video) -> float:
     return 1.0 if video.format == "mpeg" else 0.0  # only some frames there have a time of their own
 
 
-def packet_time(video: Video, packet: av.Packet) -> float:
+def packet_time(video: Video, packet: Packet) -> float:
     """NaN, which no comparison accepts, where the packet has none."""
     stamp = packet.dts if packet.pts is None else packet.pts
     return math.nan if stamp is None else float(stamp * packet.time_base) - video.origin
@@ -98,9 +98,9 @@ def _after_seeking(video: Video, start: float) -> Iterator[_Timed] | None:
     return None
 
 
-def _from_keyframe(video: Video, packets: Iterator[av.Packet], time: float) -> Iterator[av.Packet]:
+def _from_keyframe(video: Video, packets: Iterator[Packet], time: float) -> Iterator[Packet]:
     """Pass over packets without decoding them, up to the last keyframe before `time`."""
-    held: list[av.Packet] = []
+    held: list[Packet] = []
     size = 0
     for packet in packets:
         moment = packet_time(video, packet)
@@ -113,7 +113,7 @@ def _from_keyframe(video: Video, packets: Iterator[av.Packet], time: float) -> I
     return chain(held, packets)
 
 
-def _frames(video: Video, packets: Iterator[av.Packet]) -> Iterator[_Timed]:
+def _frames(video: Video, packets: Iterator[Packet]) -> Iterator[_Timed]:
     """In strictly rising time, each frame lasting until the next."""
     tick = float(video.stream.time_base or 1)
     before = -math.inf
@@ -135,7 +135,7 @@ def _frames(video: Video, packets: Iterator[av.Packet]) -> Iterator[_Timed]:
         yield held
 
 
-def _stamped(video: Video, packets: Iterator[av.Packet]) -> Iterator[tuple[int | None, VideoFrame]]:
+def _stamped(video: Video, packets: Iterator[Packet]) -> Iterator[tuple[int | None, VideoFrame]]:
     decoder = video.stream.codec_context
     if not video.timed:
         return ((None, frame) for frame in decoded(decoder, packets))
@@ -144,7 +144,7 @@ def _stamped(video: Video, packets: Iterator[av.Packet]) -> Iterator[tuple[int |
     return ((frame.pts, frame) for frame in decoded(decoder, packets))
 
 
-def _shown_when_decoded(packet: av.Packet) -> av.Packet:
+def _shown_when_decoded(packet: Packet) -> Packet:
     packet.pts = packet.dts
     return packet
 

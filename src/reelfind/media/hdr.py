@@ -47,7 +47,7 @@ def _light_table(transfer: int, studio_range: bool) -> Array:
 
 
 def standard_rgb(rgb: Array, transfer: int) -> Array:
-    light = cv2.transform(cv2.LUT(rgb, _light_table(transfer, False)), _BT2020_TO_BT709)
+    light: Array = cv2.transform(cv2.LUT(rgb, _light_table(transfer, False)), _BT2020_TO_BT709)
     return _levels().take(light)
 
 

@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import cv2
@@ -88,7 +88,7 @@ class Presenter:
         if self.luma_bits is None or plane.line_size < 0:
             grey = cv2.cvtColor(self._rgb(frame), cv2.COLOR_RGB2GRAY)
             return cv2.convertScaleAbs(grey, alpha=219 / 255, beta=16) if self.studio_range else grey
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+        rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         # One field of an interlaced frame has no combs, and costs nothing.
         rows = rows[: frame.height : 2 if frame.interlaced_frame else 1]
         if self.luma_bits > 8:

@@ -38,6 +38,8 @@ def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
             rate = exact_rate(round(1 / median(frame.duration for frame in frames), 2) or 1)
         duration = (container.duration or 0) / av.time_base if video.timed else 0.0
         seekable = video.format in _SEEKABLE
+        if video.format == "matroska" and video.origin > 0.25:  # writers differ on where its duration starts
+            duration = 0.0
         if video.may_be_spliced or not 0 < duration < _LONGEST_BELIEVED:
             duration, spliced = _survey(path, float(1 / rate), beat)
             seekable &= not spliced
@@ -68,8 +70,9 @@ def _survey(path: Path, step: float, beat: Callable[[], None]) -> tuple[float, b
 
 
 def _timecode(video: Video) -> str | None:
-    for holder in (video.stream, video.container, *video.container.streams.data):
-        tags = {name.lower(): value for name, value in holder.metadata.items()}
+    others = [stream.metadata for stream in video.container.streams.data]
+    for metadata in (video.stream.metadata, video.container.metadata, *others):
+        tags = {name.lower(): value for name, value in metadata.items()}
         if found := re.fullmatch(r"(\d\d:\d\d:\d\d)([:;.])(\d{2,3})", tags.get("timecode", "")):
             return f"{found[1]}{':' if found[2] == ':' else ';'}{found[3]}"
     return None

@@ -45,7 +45,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
             place: dict[str, Value] = {"label": label, "file": str(coverage.file), "region": coverage.region}
             latency = bouts[0].start - coverage.extent.start if bouts else None
             figures = _figures(bouts, coverage.seconds) if coverage.searched else {}
-            rows["files"].append(place | figures | {"status": coverage.status, "latency": latency})
+            rows["files"].append({**place, **figures, "status": coverage.status, "latency": latency})
             rows["occurrences"] += [place | _occurrence(bout, given) for bout in bouts]
             if bin:
                 rows["bins"] += [place | row for row in _bins(coverage, bouts, bin)]

@@ -118,4 +118,6 @@ def _lines(sheet: Sheet, most: int | None = None) -> list[str]:
 def _cell(column: str, value: Value) -> str:
     if isinstance(value, float):
         return f"{value:.2%}" if "share" in column else f"{value:.2f}"
+    if column == "status":
+        return str(value).partition(":")[0]  # the reason is too long for a column
     return "-" if value is None else str(value)

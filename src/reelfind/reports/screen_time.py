@@ -115,7 +115,7 @@ def screen_time(
                 "region": coverage.region,
             }
             figures = _figures(found, coverage.seconds) if coverage.searched else {}
-            rows["files"].append(place | figures | {"status": coverage.status})
+            rows["files"].append({**place, **figures, "status": coverage.status})
             rows["appearances"] += [place | _figures([one], 0.0) | one.interval._asdict() for one in found]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
         rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched})} | figures)

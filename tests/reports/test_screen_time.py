@@ -1,0 +1,86 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reelfind.objects.watch import Sighting
+from typer.testing import CliRunner
+
+from reelfind import Box, Hit, Results, Sample, Topic
+from reelfind.cli.app import app
+from reelfind.reports.screen_time import Looking, appearances_in, covered
+
+SHARE = 120 * 90 / (640 * 360)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(*[st.integers(-2, 11)] * 2, *[st.integers(1, 8)] * 2), max_size=5))
+def test_covered_agrees_with_counting_pixels(boxes):
+    pixels = np.zeros((10, 10))
+    for x, y, width, height in boxes:
+        pixels[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = 1
+    assert covered([Box(*(value / 10 for value in box)) for box in boxes]) == pytest.approx(pixels.mean())
+
+
+@pytest.mark.parametrize(
+    ("looking", "expected"),
+    [
+        (Looking(), [(0, 2.5), (3, 3.5), (6, 7)]),
+        (Looking(shortest=1), [(0, 2.5), (6, 7)]),
+        (Looking(gap=0.5, shortest=1.1), [(0, 3.5)]),
+    ],
+)
+def test_gaps_short_appearances_and_overlaps(looking, expected):
+    seen = [(0, 1), (1, 1), (3, 0.5), (6, 1), (1.5, 1), (0.2, 0.3)]
+    sightings = [Sighting(time, duration, [Box(0, 0, 1, 1)]) for time, duration in seen]
+    found = appearances_in([*sightings, Sighting(3.5, 2.5, [])], looking)
+    assert [one.interval for one in found] == expected
+    assert sum(one.duration for one in found[0].sightings) == (3 if looking.gap else 2.5)
+
+
+@pytest.fixture
+def loose(folder):
+    """Two matches that overlap, and take in the cutaway and more."""
+    hit = Hit("logo", 1, folder / "match.mp4", 0.0, 4.0, 1.0, "match", 2.0)
+    return Results([hit, replace(hit, start=2.0, end=6.0)])
+
+
+def test_cutaway_is_not_counted_and_both_copies_are(library, logo, loose):
+    topics = [Topic("logo", (Sample(logo),))]
+    report = library.screen_time(topics, loose)
+    broken, match, other = report.rows()
+    assert [(row["start"], row["end"], row["most_copies"]) for row in report.rows("appearances")] == [
+        (1, 3, 1),
+        (3.4, 5, 2),
+    ]
+    assert (match["appearances"], match["seconds"], match["share_of_time"]) == (2, 3.6, 0.45)
+    assert match["mean_share_of_picture"] == pytest.approx(SHARE * (2 + 2 * 1.6) / 3.6, rel=0.05)
+    assert (other["seconds"], broken["seconds"]) == (0, None)
+    bridged = library.screen_time(topics, loose, gap=0.5)
+    assert (bridged.rows()[1]["seconds"], bridged.settings["gap"]) == (4, 0.5)
+
+
+def test_offline_file_is_not_zero(library, folder, logo, loose, tmp_path):
+    away = (folder / "match.mp4").rename(tmp_path / "away.mp4")
+    try:
+        row = library.screen_time([Topic("logo", (Sample(logo),))], loose).rows()[1]
+    finally:
+        away.rename(folder / "match.mp4")
+    assert row["seconds"] is None and "cannot be read" in row["status"]
+
+
+def test_command(library, logo):
+    def run(*arguments):
+        return CliRunner().invoke(app, ["report", "--library", str(library.path), *map(str, arguments)])
+
+    report = json.loads(run(logo, "--format", "json", "--shortest", 1.9).stdout)
+    assert (
+        report["totals"][0]["seconds"] == pytest.approx(2, abs=0.2) and report["settings"]["shortest"] == 1.9
+    )
+    library.find(logo, save="sponsor", replace=True)
+    report = json.loads(run("--saved", "sponsor", "--format", "json").stdout)
+    assert report["totals"][0]["seconds"] == pytest.approx(3.6, abs=0.3)
+    for wrong in ([], [logo, "--bin", 5], [logo, "--topics", "a.csv"], [logo, "--format", "xlsx"]):
+        assert run(*wrong).exit_code == 2
