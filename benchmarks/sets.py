@@ -63,7 +63,9 @@ def small_logos(data, out):
         for index in range(PASTES_A_BRAND):
             logo = boxed_picture(logos, rows[1::2][index % 2])
             name = f"{len(relevant):03}.jpg"
-            cv2.imwrite(str(out / "images" / name), paste(next(frames), logo, random.uniform(0.08, 0.2), random))
+            cv2.imwrite(
+                str(out / "images" / name), paste(next(frames), logo, random.uniform(0.08, 0.2), random)
+            )
             relevant.append({"topic": brand, "file": name, "relevance": 1})
     for index, frame in zip(range(CLEAN_PICTURES), frames, strict=False):
         cv2.imwrite(str(out / "images" / f"{len(relevant) + index:03}.jpg"), frame)

@@ -5,23 +5,19 @@ A new quantiser changes what stored codes mean, so it needs a new library format
 """
 
 import io
-import string
 from pathlib import Path
 
 import cv2
 import faiss
-import matplotlib
 import numpy as np
-import skimage.data
-from PIL import Image, ImageDraw, ImageFont
+from material import SCENES, TEXTURES, lettering, photograph
+from PIL import Image, ImageDraw
 from safetensors.numpy import save_file
 
 from reelfind.channels import keypoints
 from reelfind.channels.keypoints.quantiser import CENTRES, PARTS, Quantiser
 from reelfind.channels.keypoints.sift import find_points
 
-PHOTOGRAPHS = ("astronaut", "camera", "chelsea", "coffee", "rocket", "coins", "brick", "grass", "gravel", "text")
-FONTS = sorted((Path(matplotlib.get_data_path()) / "fonts/ttf").glob("DejaVuS*[dsfe].ttf"))
 random = np.random.default_rng(0)
 
 
@@ -34,8 +30,7 @@ def drawing():
         shape = (pen.rectangle, pen.rectangle, pen.ellipse)[random.integers(3)]
         shape((x, y, x + width, y + height), fill=int(random.integers(256)))
     for _ in range(8):
-        word = "".join(random.choice(list(string.ascii_letters), random.integers(3, 10)))
-        font = ImageFont.truetype(FONTS[random.integers(len(FONTS))], random.uniform(12, 70))
+        word, font = lettering(random, (12, 70))
         pen.text(random.uniform(0, 380, 2).tolist(), word, int(random.integers(256)), font)
     return np.asarray(picture)
 
@@ -46,7 +41,9 @@ def varied(grey):
     warp[0] *= random.uniform(0.6, 1.2)
     grey = cv2.warpAffine(grey[:, :: random.choice([1, -1])], warp, (400, 300), borderMode=cv2.BORDER_REFLECT)
     saved = io.BytesIO()
-    Image.fromarray(grey if random.random() < 0.5 else 255 - grey).save(saved, "JPEG", quality=int(random.integers(40, 95)))
+    Image.fromarray(grey if random.random() < 0.5 else 255 - grey).save(
+        saved, "JPEG", quality=int(random.integers(40, 95))
+    )
     return np.asarray(Image.open(saved))
 
 
@@ -57,7 +54,7 @@ def centres(vectors):
 
 
 def main():
-    photographs = [np.asarray(Image.fromarray(getattr(skimage.data, name)()).convert("L")) for name in PHOTOGRAPHS]
+    photographs = [photograph(name, "L") for name in SCENES + TEXTURES]
     pictures = photographs[:5] * 36 + photographs[5:] * 10 + [drawing() for _ in range(110)]
     vectors = np.concatenate([find_points(varied(picture), 500).descriptors for picture in pictures])
 

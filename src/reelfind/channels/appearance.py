@@ -1,25 +1,28 @@
-"""The `appearance` channel: DINOv2, which tells one building or one scene from another."""
+"""The `appearance` channel: DINOv2, which tells one building, toy or scene from another."""
 
 import numpy as np
 
-from reelfind.channels.embedding import Embedding, patches_of, unit
+from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
 from reelfind.channels.models.weights import Model
 from reelfind.media.frame import resized
 from reelfind.types import Array
 
+_PATCH, _PATCHES = 14, 256
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
+
 
 class Appearance(Embedding):
     model = Model("facebook/dinov2-small", ("dinov2",))
+    regions = square_regions((1, 1.0), (2, 0.64), (3, 0.43))
 
     def embed(self, rgb: Array) -> Array:
-        rows = round((256 / np.clip(rgb.shape[1] / rgb.shape[0], 1 / 3, 3)) ** 0.5)
-        columns = round(256 / rows)
-        pixels = (resized(rgb, (columns * 14, rows * 14)) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-        tokens = self.run("dinov2", patches=patches_of(pixels.astype(np.float32), 14), grid=np.array([rows, columns]))
-        return unit(tokens[0, :1])
+        rows = round(float(_PATCHES / np.clip(rgb.shape[1] / rgb.shape[0], 1 / 3, 3)) ** 0.5)
+        columns = round(_PATCHES / rows)
+        pixels = (resized(rgb, (columns * _PATCH, rows * _PATCH)) - _MEAN) / _DEVIATION
+        (tokens,) = self.run("dinov2", patches=patches_of(pixels, _PATCH), grid=np.array([rows, columns]))
+        pooled = patches_within(self.regions, rows, columns).astype(np.float32) @ unit(tokens[1:])
+        return rotated(np.vstack([tokens[:1], pooled]))
 
-
-def keyframe_vectors(snapshot, keyframes):
-    from reelfind.store.keyframes import keyframe_rows
-
-    return unit(keyframe_rows(snapshot, "appearance", "whole").gather("whole", keyframes))
+    def embed_thing(self, rgb: Array) -> Array:
+        return self.embed(rgb)[:2]

@@ -1,24 +1,87 @@
-"""The `meaning` channel: SigLIP, which knows brands, products and words."""
+"""The `meaning` channel: SigLIP, which knows brands and products, and answers words."""
 
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
 import numpy as np
 
-from reelfind.channels.embedding import Embedding, patches_of, unit
+from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions
 from reelfind.channels.models.weights import Model
+from reelfind.errors import InputError
 from reelfind.media.frame import resized
-from reelfind.types import Array
+from reelfind.types import WHOLE, Array, Box
+
+_SIDE, _PATCH, _GRID = 224, 16, 14
+_WORDS, _END_OF_TEXT = 64, 1
+
+
+@cache
+def _clutter() -> Array:
+    """A mottled ground that shows nothing, but is as busy as a scene."""
+    random = np.random.default_rng(0)
+    layers = [
+        cv2.resize(
+            random.normal(size=(size, size, 3)) * 0.4 + random.normal(size=(size, size, 1)),
+            (_SIDE, _SIDE),
+            interpolation=cv2.INTER_CUBIC,
+        )
+        / size**0.35
+        for size in (4, 8, 16, 32, 64, 128)
+    ]
+    return np.clip(115 + 38 * np.sum(layers, axis=0), 0, 255).astype(np.uint8)
+
+
+def staged(rgb: Array, share: float = 0.2) -> tuple[Array, Box]:
+    """A scene with the thing small in its middle, squeezed as a wide frame is, and the patches that it touches."""
+    height, width = rgb.shape[:2]
+    scale = share * _SIDE / (height * width) ** 0.5
+    across, down = (int(np.clip(side * scale, 12, _SIDE)) for side in (width * 0.85, height * 1.2))
+    left, top = (_SIDE - across) // 2, (_SIDE - down) // 2
+    scene = _clutter().copy()
+    scene[top : top + down, left : left + across] = resized(rgb, (across, down))
+    x, y = left // _PATCH / _GRID, top // _PATCH / _GRID
+    return scene, Box(x, y, 1 - 2 * x, 1 - 2 * y)
+
+
+@cache
+def _tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(str(path)).compile()
 
 
 class Meaning(Embedding):
     model = Model(
-        "google/siglip-base-patch16-224", ("siglip-vision", "siglip-pooling", "siglip-text"), ("tokenizer.json",)
+        "google/siglip-base-patch16-224",
+        ("siglip-vision", "siglip-pooling", "siglip-text"),
+        ("tokenizer.json",),
     )
+    regions = square_regions((2, 9 / 14), (3, 6 / 14), (6, 4 / 14))
+
+    def embed_boxes(self, rgb: Array, boxes: Array) -> Array:
+        """The pooling head looks at each box's patches alone, so one pass of the tower serves them all."""
+        pixels = resized(rgb, (_SIDE, _SIDE)) / np.float32(127.5) - 1
+        tokens = self.run("siglip-vision", patches=patches_of(pixels, _PATCH))
+        hidden = np.where(patches_within(boxes, _GRID, _GRID), 0, -1e4).astype(np.float32)
+        return rotated(self.run("siglip-pooling", tokens=tokens, regions=hidden))
 
     def embed(self, rgb: Array) -> Array:
-        tokens = self.run("siglip-vision", patches=patches_of(resized(rgb, (224, 224)) / np.float32(127.5) - 1, 16))
-        return unit(self.run("siglip-pooling", tokens=tokens, regions=np.zeros((1, 196), np.float32)))
+        return self.embed_boxes(rgb, np.vstack([WHOLE, self.regions]))
 
+    def embed_thing(self, rgb: Array) -> Array:
+        # The model sees a thing that is small in a scene quite differently from one that fills the picture.
+        scene, box = staged(rgb)
+        (filling,), (small,) = (
+            self.embed_boxes(rgb, np.array([WHOLE])),
+            self.embed_boxes(scene, np.array([box])),
+        )
+        return np.stack([filling, small])
 
-def keyframe_vectors(snapshot, keyframes):
-    from reelfind.store.keyframes import keyframe_rows
-
-    return unit(keyframe_rows(snapshot, "meaning", "whole").gather("whole", keyframes))
+    def embed_text(self, text: str) -> Array:
+        words = list(_tokenizer(self.model.file(self.settings, "tokenizer.json")).encode(text[:10_000]).ids)
+        if not 1 < len(words) <= _WORDS:
+            raise InputError(f"Give between one and about 40 words to find, not {text[:80]!r}.")
+        padded = np.array([words + [_END_OF_TEXT] * (_WORDS - len(words))], np.int64)
+        return rotated(self.run("siglip-text", words=padded)[0, -1])

@@ -25,7 +25,9 @@ class Quantiser:
             array.astype(np.float32) for array in (rotation, coarse, fine, parts)
         )
         self.coarse_cost: Array = (self.coarse**2).sum(axis=1) / 2
-        self.list_cost: Array = self.coarse_cost[:, None] + self.coarse @ self.fine.T + (self.fine**2).sum(axis=1) / 2
+        self.list_cost: Array = (
+            self.coarse_cost[:, None] + self.coarse @ self.fine.T + (self.fine**2).sum(axis=1) / 2
+        )
         """Half the squared length of each list's centre: the nearest has the largest product minus this."""
 
     def rotate(self, descriptors: Array) -> Array:
@@ -73,7 +75,9 @@ def encode_geometry(geometry: Array) -> Array:
 
 def decode_geometry(packed: Array) -> Array:
     low, high = _LOG_SIZES
-    steps = (packed[:, None] >> np.array([0, 10, 20, 26], np.uint32)) & np.array([1023, 1023, 63, 63], np.uint32)
+    steps = (packed[:, None] >> np.array([0, 10, 20, 26], np.uint32)) & np.array(
+        [1023, 1023, 63, 63], np.uint32
+    )
     units = np.array([1 / 1024, 1 / 1024, (high - low) / 64, 2 * np.pi / 64], np.float32)
     geometry: Array = (steps.astype(np.float32) + 0.5) * units + np.array([0, 0, low, 0], np.float32)
     return geometry

@@ -82,14 +82,18 @@ class Graph:
         """
         gain = np.sqrt(np.maximum(np.abs(norm.weight), 1e-3))
         normed = self.norm(tokens, Affine(norm.weight / gain, np.zeros_like(gain)))
-        return [self.linear(normed, Affine(weight * gain, bias + weight @ norm.bias)) for weight, bias in layers]
+        return [
+            self.linear(normed, Affine(weight * gain, bias + weight @ norm.bias)) for weight, bias in layers
+        ]
 
     def mlp(self, tokens: str, norm: Affine, expand: Affine, contract: Affine) -> str:
         (hidden,) = self._normed(tokens, norm, [expand])
         hidden = self.node(self._activation, hidden, domain=_ORT)
         # A few tokens have huge activations. Scaling each on its own keeps the others' precision.
         peak = self.node("Max", self.node("ReduceMax", hidden, axes=[-1]), np.array(1, np.float32))
-        product = self.linear(self.node("Mul", hidden, self.node("Reciprocal", peak)), contract._replace(bias=0 * contract.bias))
+        product = self.linear(
+            self.node("Mul", hidden, self.node("Reciprocal", peak)), contract._replace(bias=0 * contract.bias)
+        )
         return self.node("Add", tokens, self.node("Add", self.node("Mul", product, peak), contract.bias))
 
     def encoder(self, tokens: str, layers: Sequence[Layer]) -> str:
@@ -102,9 +106,13 @@ class Graph:
         return tokens
 
     def model(self, outputs: Mapping[str, str]) -> bytes:
-        nodes = self._nodes + [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
+        nodes = self._nodes + [
+            helper.make_node("Identity", [value], [name]) for name, value in outputs.items()
+        ]
         results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
         graph = helper.make_graph(nodes, "tower", self._inputs, results, self._constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_ORT, 1)]
-        serialised: bytes = helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
+        serialised: bytes = helper.make_model(
+            graph, opset_imports=operators, ir_version=9
+        ).SerializeToString()
         return serialised

@@ -40,7 +40,9 @@ def _dinov2(tensors: _Tensors, precision: str) -> bytes:
     side, width = round((len(positions) - 1) ** 0.5), positions.shape[1]
     sizes = graph.node("Concat", np.array([1, width]), graph.input("grid", [2], np.int64), axis=0)
     square = np.ascontiguousarray(positions[1:].T).reshape(1, width, side, side)
-    fitted = graph.node("Reshape", graph.node("Resize", square, "", "", sizes, mode="cubic"), np.array([1, width, -1]))
+    fitted = graph.node(
+        "Reshape", graph.node("Resize", square, "", "", sizes, mode="cubic"), np.array([1, width, -1])
+    )
     patches = _embedded_patches(graph, tensors.affine("embeddings.patch_embeddings.projection"))
     patches = graph.node("Add", patches, graph.node("Transpose", fitted, perm=[0, 2, 1]))
     tokens = graph.node("Concat", tensors["embeddings.cls_token"] + positions[0], patches, axis=1)
@@ -60,9 +62,7 @@ def _dinov2(tensors: _Tensors, precision: str) -> bytes:
     return graph.model({"tokens": graph.norm(graph.encoder(tokens, layers), tensors.affine("layernorm"))})
 
 
-_SIGLIP_LAYER = (
-    "layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj layer_norm2 mlp.fc1 mlp.fc2"
-)
+_SIGLIP_LAYER = "layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj layer_norm2 mlp.fc1 mlp.fc2"
 
 
 def _siglip_vision(tensors: _Tensors, precision: str) -> bytes:

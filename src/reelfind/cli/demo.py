@@ -1,0 +1,57 @@
+"""`reelfind demo`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reelfind.cli.add import indexing_progress
+from reelfind.cli.common import open_library, say
+from reelfind.cli.output import show
+
+commands = typer.Typer()
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="For the footage and the results.")] = Path("reelfind-demo"),
+    channels: Annotated[
+        str, typer.Option(metavar="A,B", help="keypoints,motion needs no download of models.")
+    ] = "",
+    serve: Annotated[bool, typer.Option("--serve", help="Then open the demo in the web app.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="For --serve.")] = 8765,
+    # Not read from the environment: the demo's footage does not belong in the user's own library.
+    library: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, in the folder.")] = None,
+) -> None:
+    """Make a small archive, index it, and run one search of each kind."""
+    from reelfind.demo import WORDS, make_demo
+    from reelfind.types import Results
+
+    say(f"Making a small archive in {folder}")
+    made, archive = make_demo(folder), open_library(library or folder / "library")
+    say(f"\n$ reelfind add {made.footage}")
+    with indexing_progress() as progress:
+        archive.add(made.footage, channels=channels or (), progress=progress)
+    indexed, hits = archive.status().channels, []
+
+    def report(command: str, results: Results) -> None:
+        say(f"\n$ reelfind {command}")
+        show(archive, results)
+        hits.extend(hit for hit in results if hit.verdict == "match")
+
+    if set(indexed) - {"motion"}:
+        report(f"find {made.logo} --top 8", archive.find(made.logo, top=8, save="Kestrel logo", replace=True))
+    if "meaning" in indexed:
+        report(
+            f'find --text "{WORDS}" --top 6', archive.find(text=WORDS, top=6, save="Flowers", replace=True)
+        )
+    if "motion" in indexed:
+        spins = archive.detect(made.examples, labels="spin", top=5, save="Spinning", replace=True)
+        report(f"detect --examples {made.examples} --label spin --top 5", spins)
+    (sheet,) = archive.export(Results(hits), folder / "contact-sheet.jpg")
+    say(f"\nThe matches are drawn in {sheet}. To search on, add --library {archive.path}")
+    if serve:
+        from reelfind.web import server
+
+        server.serve(archive, "127.0.0.1", port, sys.stderr.isatty())

@@ -1,0 +1,63 @@
+"""Join ranked keyframes into appearances."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reelfind.objects.ranking import Ranking
+from reelfind.store.hits import Finding
+from reelfind.store.keyframes import KeyframeTable
+from reelfind.types import Box
+
+_BRIDGED_SECONDS = 1.0
+_STILL_THERE = -2.0
+"""Within one shot, these log odds are enough for a thing that was there a moment before."""
+_SAME_SHOT_SHARE = 0.7
+
+
+def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
+    """Best first, and matches before maybes. Each grows from its best keyframe, which no other then takes."""
+    score, odds = np.full(len(table), -np.inf), np.full(len(table), -np.inf)
+    score[ranking.keyframes], odds[ranking.keyframes] = ranking.score, ranking.odds
+    taken = np.zeros(len(table), bool)
+
+    def belongs(keyframe: int, peak: int, after_cut: bool) -> bool:
+        if odds[keyframe] > 0 or after_cut:
+            return bool(odds[keyframe] > 0)
+        alike = score[keyframe] >= score[peak] - (1 - _SAME_SHOT_SHARE) * abs(score[peak])
+        return bool(alike or (odds[peak] > 0 and odds[keyframe] > _STILL_THERE))
+
+    def reach(peak: int, step: int) -> int:
+        """The furthest keyframe of the appearance in one direction."""
+        last = keyframe = peak
+        gap, cuts = 0.0, 0
+        while 0 <= keyframe + step < len(table):
+            keyframe += step
+            if taken[keyframe] or table.recording[keyframe] != table.recording[peak]:
+                break
+            cuts += int(table.cut[max(keyframe, keyframe - step)])
+            # A moment of blur or occlusion is bridged; a cut away and back makes two appearances.
+            if cuts < 2 and belongs(keyframe, peak, cuts > 0):
+                last, gap, cuts = keyframe, 0.0, 0
+                continue
+            gap += table.end[keyframe] - table.start[keyframe]
+            if gap > _BRIDGED_SECONDS or cuts > 1:
+                break
+        return last
+
+    for index in np.argsort(ranking.odds <= 0, kind="stable").tolist():
+        peak = int(ranking.keyframes[index])
+        if taken[peak]:
+            continue
+        first, last = reach(peak, -1), reach(peak, 1)
+        taken[first : last + 1] = True
+        box = ranking.boxes[index]
+        yield Finding(
+            recording=int(table.recording[peak]),
+            start=table.start[first],
+            end=table.end[last],
+            score=score[peak],
+            match=bool(odds[peak] > 0),
+            at=max(table.time[peak], table.start[peak]),
+            box=None if np.isnan(box[0]) else Box(*box).inside(Box(*table.crop[peak])),
+        )

@@ -1,0 +1,52 @@
+"""Example pictures, made ready for the channels."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from reelfind.channels.keyframes import crop_of
+from reelfind.media.frame import cut
+from reelfind.media.pictures import read_sample
+from reelfind.types import Array, Sample
+
+
+class Exemplar(NamedTuple):
+    rgb: Array
+    mask: Array
+    box: tuple[int, int, int, int]
+    """Around the mask, in pixels."""
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Exemplar":
+        marked = read_sample(sample)
+        rgb, mask = marked.rgb, marked.mask
+        if marked.opacity is not None:
+            # What is transparent becomes a plain ground that contrasts with the thing.
+            ground = np.full_like(rgb, 255 if rgb[mask].mean() < 190 else 0)
+            cover = marked.opacity.astype(np.float32) / 255
+            rgb = cv2.blendLinear(rgb, ground, cover, 1 - cover)
+        elif mask.all():
+            crop = crop_of(rgb)
+            rgb, mask = np.ascontiguousarray(cut(rgb, crop)), cut(mask, crop)
+        x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        return cls(rgb, mask, (x, y, width, height))
+
+    def surroundings(self, margin: float) -> tuple[Array, Array, tuple[int, int]]:
+        """Pixels and mask of the box with a margin, in shares of its mean side, and the box's corner in them."""
+        x, y, width, height = self.box
+        extra = round(margin * (width * height) ** 0.5)
+        left, top = min(x, extra), min(y, extra)
+        area = slice(y - top, y + height + extra), slice(x - left, x + width + extra)
+        return self.rgb[area], self.mask[area], (left, top)
+
+    def alone(self) -> Array:
+        """The box with a little of its surroundings. What a mask excludes is blurred beyond recognition."""
+        rgb, mask, (left, top) = self.surroundings(0.05)
+        if mask[top : top + self.box[3], left : left + self.box[2]].all():
+            return rgb
+        size = rgb.shape[1], rgb.shape[0]
+        blurred = cv2.resize(cv2.resize(rgb, (4, 4), interpolation=cv2.INTER_AREA), size)
+        soft = max(1, round(min(size) * 0.04))
+        cover = np.minimum(2 * cv2.blur(mask.astype(np.float32), (soft, soft)), 1)
+        return cv2.blendLinear(np.ascontiguousarray(rgb), blurred, cover, 1 - cover)

@@ -1,0 +1,1 @@
+"""Search by keypoints: votes from an inverted file, then geometric verification."""

@@ -1,0 +1,154 @@
+"""Does a frame hold the thing? Match their points, and look for one transform on which many agree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.channels.keypoints.sift import Points
+from reelfind.compiled import kernel
+from reelfind.objects.keypoints.views import View
+from reelfind.types import Array, Box
+
+_MOST_PAIRS, _SEEDS = 300, 40
+_RIVAL = 4
+"""A pair is as strong as it beats the query point's fourth best partner, which allows for several copies."""
+
+
+class Fit(NamedTuple):
+    strength: float
+    """The summed weights of the pairs that agree; each is at most 1."""
+    inliers: int
+    coverage: float
+    """The share of the view's points that lie where the agreeing ones do."""
+    box: Box | None
+    """In units of the frame's longer side."""
+
+
+NO_FIT = Fit(0.0, 0, 0.0, None)
+
+
+@kernel
+def _pairs(similarity: Array) -> tuple[Array, Array, Array]:
+    """From [frame points, view points]: each frame point with its best partner, strongest first."""
+    rows, columns = similarity.shape
+    first, second = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
+    third, fourth = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            value = similarity[row, column]
+            a, b, c = first[column], second[column], third[column]
+            fourth[column] = max(fourth[column], min(c, value))
+            third[column] = max(c, min(b, value))
+            second[column] = max(b, min(a, value))
+            first[column] = max(a, value)
+    rival = np.maximum(fourth, np.float32(0.84))
+    partners, weights = np.zeros(rows, np.int64), np.zeros(rows, np.float32)
+    for row in range(rows):
+        best = np.float32(0)
+        for column in range(columns):
+            margin = similarity[row, column] - rival[column]
+            if margin > best:
+                best, partners[row] = margin, column
+        weights[row] = min(best / (1.01 - rival[partners[row]]) / 0.6, 1.0)
+    order = np.argsort(-weights)[: min(_MOST_PAIRS, np.count_nonzero(weights > 0.08))]
+    return order, partners[order], weights[order]
+
+
+@kernel
+def _agreeing(
+    source: Array, target: Array, weights: Array, affine: Array, slack: float, kept: Array
+) -> float:
+    """Mark the pairs that fit in place, size and angle, each spot of either picture once; sum their weights."""
+    scale = np.sqrt(max(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0], 1e-12))
+    turn = np.arctan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
+    growth, reach = np.log(scale), (slack * scale + 0.003) ** 2
+    chosen, count, total = np.empty(len(weights), np.int64), 0, 0.0
+    for pair in range(len(weights)):
+        kept[pair] = False
+        x, y = source[pair, 0], source[pair, 1]
+        across = affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - target[pair, 0]
+        down = affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - target[pair, 1]
+        if across**2 + down**2 > reach or abs(target[pair, 2] - source[pair, 2] - growth) > 0.5:
+            continue
+        if np.cos(target[pair, 3] - source[pair, 3] - turn) < 0.87:
+            continue
+        for other in chosen[:count]:
+            if abs(source[other, 0] - x) + abs(source[other, 1] - y) < 0.006:
+                break
+            if abs(target[other, 0] - target[pair, 0]) + abs(target[other, 1] - target[pair, 1]) < 0.003:
+                break
+        else:
+            kept[pair], chosen[count] = True, pair
+            count, total = count + 1, total + weights[pair]
+    return total
+
+
+@kernel
+def _refit(source: Array, target: Array, kept: Array, affine: Array) -> bool:
+    """Least squares, drawn towards the old transform where the points lie on a line. False if implausible."""
+    (chosen,) = np.nonzero(kept)
+    if len(chosen) < 2:
+        return False
+    x = y = u = v = 0.0
+    for pair in chosen:
+        x, y, u, v = x + source[pair, 0], y + source[pair, 1], u + target[pair, 0], v + target[pair, 1]
+    x, y, u, v = x / len(chosen), y / len(chosen), u / len(chosen), v / len(chosen)
+    pull = 0.003
+    xx, xy, yy = pull, 0.0, pull
+    ux, uy, vx, vy = pull * affine[0, 0], pull * affine[0, 1], pull * affine[1, 0], pull * affine[1, 1]
+    for pair in chosen:
+        dx, dy, du, dv = source[pair, 0] - x, source[pair, 1] - y, target[pair, 0] - u, target[pair, 1] - v
+        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+        ux, uy, vx, vy = ux + du * dx, uy + du * dy, vx + dv * dx, vy + dv * dy
+    spread = xx * yy - xy * xy
+    a, b = (ux * yy - uy * xy) / spread, (uy * xx - ux * xy) / spread
+    c, d = (vx * yy - vy * xy) / spread, (vy * xx - vx * xy) / spread
+    affine[0, 0], affine[0, 1], affine[0, 2] = a, b, u - a * x - b * y
+    affine[1, 0], affine[1, 1], affine[1, 2] = c, d, v - c * x - d * y
+    # Neither mirrored, nor squeezed to less than a third.
+    return bool(a * d - b * c > 0.3 * (a * a + b * b + c * c + d * d))
+
+
+@kernel
+def _best_transform(source: Array, target: Array, weights: Array) -> tuple[float, Array, Array]:
+    """One pair's size and angle already give a transform, so each strong pair is tried, then refined."""
+    best, best_affine, best_kept = 0.0, np.zeros((2, 3)), np.zeros(len(weights), np.bool_)
+    affine, kept, tried = np.zeros((2, 3)), best_kept.copy(), best_kept.copy()
+    for seed in range(min(_SEEDS, len(weights))):
+        if tried[seed]:
+            continue
+        scale, turn = np.exp(target[seed, 2] - source[seed, 2]), target[seed, 3] - source[seed, 3]
+        cosine, sine, x, y = scale * np.cos(turn), scale * np.sin(turn), source[seed, 0], source[seed, 1]
+        affine[0, 0], affine[0, 1], affine[0, 2] = cosine, -sine, target[seed, 0] - cosine * x + sine * y
+        affine[1, 0], affine[1, 1], affine[1, 2] = sine, cosine, target[seed, 1] - sine * x - cosine * y
+        total = _agreeing(source, target, weights, affine, 0.12, kept)
+        for slack in (0.07, 0.045, 0.03):
+            if not _refit(source, target, kept, affine):
+                total = 0.0
+                break
+            total = _agreeing(source, target, weights, affine, slack, kept)
+        if total > 0:
+            tried |= kept
+        if total > best:
+            best, best_affine[:], best_kept[:] = total, affine, kept
+    return best, best_affine, best_kept
+
+
+def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
+    """The best placements of the view in the frame, best first. The frame's descriptors are rotated."""
+    if not len(view.vectors) or not len(frame.descriptors):
+        return []
+    rows, columns, weights = _pairs(frame.descriptors @ view.vectors.T)
+    source, target, found = view.geometry[columns], frame.geometry[rows], []
+    for _ in range(copies):
+        strength, affine, kept = _best_transform(source, target, weights)
+        if not strength:
+            break
+        corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * view.shape @ affine[:, :2].T + affine[:, 2]
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        spots, agreed = view.geometry[:, :2], source[kept, :2]
+        covered = ((spots >= agreed.min(axis=0) - 0.05) & (spots <= agreed.max(axis=0) + 0.05)).all(axis=1)
+        found.append(Fit(strength, len(agreed), float(covered.mean()), Box(*low, *(high - low))))
+        outside = ~kept & ((target[:, :2] < low) | (target[:, :2] > high)).any(axis=1)
+        source, target, weights = source[outside], target[outside], weights[outside]
+    return found
