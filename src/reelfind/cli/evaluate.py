@@ -58,7 +58,7 @@ def evaluate(
     if format == "json":
         text = json.dumps({"queries": scored.scores, "mean": scored.means}, indent=1) + "\n"
     elif format == "csv":
-        text = as_csv([heading, *((query, *own.values()) for query, own in lines)])
+        text = as_csv([heading, *([query, *own.values()] for query, own in lines)])
     else:
         rows = [(query, *(f"{value:.4f}" for value in own.values())) for query, own in lines]
         text = "\n".join(aligned([heading, *rows], right=range(1, len(heading)))) + "\n"
@@ -70,7 +70,9 @@ def evaluate(
 @commands.command()
 def figures(
     truth: _TruthOption,
-    folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the plots and tables.")],
+    folder: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", file_okay=False, help="For the plots and tables.")
+    ],
     topics: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For the instance paper's figures.")
     ] = None,
@@ -92,7 +94,6 @@ def figures(
     from reelfind.evaluation import action_study, inputs, instance_study
     from reelfind.evaluation.figures import draw_actions, draw_instances
     from reelfind.formats.examples import read_examples
-    from reelfind.formats.saving import writing
     from reelfind.formats.text import one_line
     from reelfind.formats.topics import read_topics
 
@@ -102,8 +103,6 @@ def figures(
     snapshot = common.open_library(library).snapshot()
     files = (str(source.path) for recording in snapshot.recordings() for source in recording.sources)
     known = inputs.read_truth(truth, files).only(labels)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
     if topics:
         runs = instance_study.study_instances(
             snapshot, read_topics(topics), known, folder / "libraries", options, tell

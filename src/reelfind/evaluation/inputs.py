@@ -16,7 +16,7 @@ from reelfind.formats.examples import read_examples
 from reelfind.formats.grids import WORKBOOKS, read_grids, read_text
 from reelfind.formats.labelled import Examples, expecting, read_json
 from reelfind.formats.names import paired_files
-from reelfind.formats.tables import Layout, read_tables
+from reelfind.formats.tables import Layout, beside, read_tables
 from reelfind.formats.text import tidy
 from reelfind.types import REVIEWED, Example
 
@@ -120,15 +120,15 @@ def read_truth(path: Path, searched: Iterable[str]) -> Truth:
         for row in (row for table in read_tables(path, _RELEVANCE) for row in table.rows):
             relevance[row.name("topic")][row.text("file", True)] = row.number("relevance")
         return _by_relevance(relevance, ignoring=True)
-    examples = read_examples(path)
-    ambiguous = list(examples.ambiguous)
-    if (
-        datasets.is_thumos(path)
-        and (sibling := path.with_name(f"Ambiguous_{path.name.rpartition('_')[2]}")).is_file()
-    ):
-        datasets.read_thumos(sibling, others := Examples())
-        ambiguous = others.ambiguous
-    return _by_interval(examples, ambiguous)
+    return _by_interval(read_examples(path), _ambiguous(path) if datasets.is_thumos(path) else ())
+
+
+def _ambiguous(path: Path) -> Iterable[Occurrence]:
+    """THUMOS's doubtful intervals, for a folder of classes or for one class's file."""
+    folder, ending = (path, "*.txt") if path.is_dir() else (path.parent, path.name.rpartition("_")[2])
+    for file in folder.glob(f"Ambiguous_{ending}"):
+        for origin, (video, *times) in trec.spaced_rows(file, "video start end"):
+            yield Occurrence(str(beside(file, video)), *(trec.finite_number(origin, time) for time in times))
 
 
 def _has_relevance(path: Path) -> bool:
@@ -146,14 +146,14 @@ def _by_relevance(relevance: dict[str, dict[str, float]], ignoring: bool) -> Tru
     return Truth(right, False, junk if ignoring else {}, files)
 
 
-def _by_interval(examples: Iterable[Example], ambiguous: Iterable[Example] = ()) -> Truth:
+def _by_interval(examples: Iterable[Example], ambiguous: Iterable[Occurrence] = ()) -> Truth:
     right: dict[str, list[Occurrence]] = defaultdict(list)
     files = set()
     for example in dict.fromkeys(examples):
         files.add(str(example.file))
         if example.label.casefold() != REVIEWED:
             right[example.label].append(Occurrence(str(example.file), example.start, example.end))
-    ignored = [Occurrence(str(one.file), one.start, one.end) for one in ambiguous]
+    ignored = list(ambiguous)
     return Truth(dict(right), True, dict.fromkeys(right, ignored), frozenset(files))
 
 

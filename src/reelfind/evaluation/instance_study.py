@@ -33,13 +33,13 @@ class Outcome(NamedTuple):
 def try_method(snapshot: Snapshot, topics: Sequence[Topic], truth: Truth, request: Request) -> Outcome:
     """The first topic is searched once beforehand, so that loading models and tables is not timed."""
     find(snapshot, topics[:1], request)
-    hits, seconds = {}, {}
+    rankings, seconds = Rankings({}), {}
     for topic in topics:
         started = time.perf_counter()
         results = find(snapshot, [topic], request)
         seconds[topic.name] = time.perf_counter() - started
-        hits |= Rankings.of(results).hits
-    scores = evaluate(Rankings(hits), truth.only(seconds), by_file=True).scores
+        rankings.hits.update(Rankings.of(results).hits)
+    scores = evaluate(rankings, truth.only(seconds), by_file=True).scores
     return Outcome({name: own[BY_FILE] for name, own in scores.items()}, seconds)
 
 

@@ -1,7 +1,6 @@
 """A library's hash tables: made at first use, stored, extended as it grows, redrawn when it has doubled."""
 
 import os
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +9,8 @@ import numpy as np
 from reelfind.actions.paper.detector import in_path_order
 from reelfind.actions.paper.rmmh import HashFunctions
 from reelfind.actions.timeline import Timeline, spread, timeline_of
-from reelfind.errors import LibraryError
+from reelfind.errors import InputError, LibraryError
+from reelfind.media.files import replacing
 from reelfind.store.segment import Segment
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Columns
@@ -108,14 +108,7 @@ def _store(path: Path, columns: Columns) -> None:
     """Whole or not at all. A library that cannot be written to is searched from memory."""
     from safetensors.numpy import save
 
-    unfinished = path.with_suffix(f".{uuid.uuid4().hex}")
-    with suppress(OSError):
-        try:
-            path.parent.mkdir(exist_ok=True)
-            with unfinished.open("wb") as file:
-                file.write(save({name: np.ascontiguousarray(array) for name, array in columns.items()}))
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+    with suppress(InputError), replacing(path) as unfinished, unfinished.open("wb") as file:
+        file.write(save({name: np.ascontiguousarray(array) for name, array in columns.items()}))
+        file.flush()
+        os.fsync(file.fileno())

@@ -72,4 +72,5 @@ def train_detector(snapshot: Snapshot, lesson: Lesson, penalty: float = PENALTY)
 
 
 def _at_most(windows: Array, count: int) -> Array:
-    return windows[np.linspace(0, len(windows) - 1, min(count, len(windows))).round().astype(int)]
+    taken: Array = windows[np.linspace(0, len(windows) - 1, min(count, len(windows))).round().astype(int)]
+    return taken

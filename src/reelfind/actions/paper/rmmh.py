@@ -48,7 +48,7 @@ class HashFunctions(NamedTuple):
             gram = intersections(samples[index * size : (index + 1) * size])
             support, coefficients, biases[function] = fit_svm(gram, np.arange(size) % 2, _HARD_MARGIN)
             alphas[function][support] = coefficients
-            norms[function] = np.sqrt(max(alphas[function] @ gram @ alphas[function], 1e-12))
+            norms[function] = np.sqrt(max(float(alphas[function] @ gram @ alphas[function]), 1e-12))
         return cls(samples, alphas, biases, norms)
 
     def columns(self) -> Columns:

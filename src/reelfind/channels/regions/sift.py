@@ -175,8 +175,8 @@ def _pool(strength: Array, angle: Array, weights: Array, histogram: Array) -> No
             position = angle[row * _STRIDE + column] * np.float32(_DIRECTIONS)
             weight = strength[row * _STRIDE + column] * _WINDOW[row, column]
             upper = weight * (position - np.floor(position))
-            slot = np.uint64(column * spare) + np.uint64(np.uint32(position))
-            directions[row, slot], directions[row, slot + np.uint64(1)] = weight - upper, upper
+            lower = np.uint64(column * spare) + np.uint64(np.uint32(position))
+            directions[row, lower], directions[row, lower + np.uint64(1)] = weight - upper, upper
     bands = np.zeros((cells, _SIDE * spare), np.float32)
     for cell in range(cells):
         for row in range(_SIDE):

@@ -130,6 +130,6 @@ def _count(snapshot: Snapshot, recordings: Array, times: Array, weights: Array) 
     votes = np.bincount(file_of, frame_votes)
     best_times = moments[moment[np.lexsort((-frame_votes, owners))[first]]]
     ranks = ranks_by_path(snapshot)
-    for index in np.lexsort(([ranks[file] for file in files], -votes)):
+    for index in np.lexsort((np.array([ranks[file] for file in files]), -votes)):
         recording = snapshot.recording(files[index])
         yield Finding(recording.id, 0.0, recording.info.duration, votes[index], False, best_times[index])

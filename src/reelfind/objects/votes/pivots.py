@@ -154,7 +154,7 @@ def _collect(table: Array, own: Array, limit: int, block: Array, positions: Arra
     """List the points whose estimate is at most the limit, and count them."""
     to_first = table[0, :-ESTIMATES]
     start = np.searchsorted(to_first, np.int64(own[0]) - limit)
-    stop = np.searchsorted(to_first, np.int64(own[0]) + limit + 1)
+    stop = int(np.searchsorted(to_first, np.int64(own[0]) + limit + 1))
     table_at, own_at, block_at = np.int64(table.ctypes.data), own.ctypes.data, block.ctypes.data
     count = 0
     for first in range(start, stop, ESTIMATES):
