@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 from fractions import Fraction
 
 import av
@@ -98,6 +99,21 @@ def test_spliced_stream_plays_on_and_is_not_seekable(tmp_path, second_clock):
     (tmp_path / "a.ts").write_bytes(b"".join(halves))
     info = assert_plays(tmp_path / "a.ts")
     assert (info.seekable, info.duration) == (False, 4)
+
+
+def test_stream_that_turns_up_late(tmp_path):
+    first = write(tmp_path / "a.ts", range(200), muxer={"output_ts_offset": "10"}).read_bytes()
+    later = write(tmp_path / "a.ts", range(200, 250), sound="ac3", muxer={"output_ts_offset": "18"})
+    later.write_bytes(first + later.read_bytes())
+    assert [number for number, _ in shown(Source(later), probe(Source(later)))] == list(range(250))
+
+
+def test_garbled_timestamp_does_not_stretch_the_clock(tmp_path):
+    data = bytearray(write(tmp_path / "a.ts", range(100), bf="0").read_bytes())
+    header = [found.start() for found in re.finditer(b"\0\0\1\xe0", data)][50]
+    data[header + 10] ^= 0x40  # hours, in the presentation time
+    (tmp_path / "a.ts").write_bytes(data)
+    assert assert_plays(tmp_path / "a.ts").duration == 4
 
 
 def test_frames_may_change_size(tmp_path):
@@ -222,7 +238,7 @@ def test_failing_drive_is_not_taken_for_the_end_of_the_file(tmp_path, monkeypatc
 
 def test_content_decides_between_still_and_video(tmp_path):
     assert_plays(write(tmp_path / "video.jpg", range(100), format="mp4"))
-    for name, format in (("a.mp4", "JPEG"), ("a.jpg", "PNG"), ("a.gif", "GIF")):
+    for name, format in (("a.mp4", "JPEG"), ("a.jpg", "PNG"), ("a.gif", "GIF"), ("a.mov", "HEIF")):
         Image.fromarray(numbered(7)).save(tmp_path / name, format)
         info = probe(source := Source(tmp_path / name))
         assert (info.width, info.height, info.duration, info.rate) == (160, 96, 0, None)

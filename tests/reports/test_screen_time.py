@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reelfind.objects.watch import Sighting
 from typer.testing import CliRunner
 
 from reelfind import Box, Hit, Results, Sample, Topic
 from reelfind.cli.app import app
+from reelfind.objects.watch import Sighting
 from reelfind.reports.screen_time import Looking, appearances_in, covered
 
 SHARE = 120 * 90 / (640 * 360)
@@ -75,12 +75,11 @@ def test_command(library, logo):
     def run(*arguments):
         return CliRunner().invoke(app, ["report", "--library", str(library.path), *map(str, arguments)])
 
-    report = json.loads(run(logo, "--format", "json", "--shortest", 1.9).stdout)
-    assert (
-        report["totals"][0]["seconds"] == pytest.approx(2, abs=0.2) and report["settings"]["shortest"] == 1.9
-    )
-    library.find(logo, save="sponsor", replace=True)
-    report = json.loads(run("--saved", "sponsor", "--format", "json").stdout)
-    assert report["totals"][0]["seconds"] == pytest.approx(3.6, abs=0.3)
+    matches = [hit for hit in library.find(logo, save="sponsor", replace=True) if hit.verdict == "match"]
+    assert matches
+    for query in ([logo], ["--saved", "sponsor"]):
+        report = json.loads(run(*query, "--format", "json", "--shortest", 1).stdout)
+        assert report["totals"][0]["seconds"] == pytest.approx(sum(hit.end - hit.start for hit in matches))
+        assert report["settings"]["shortest"] == 1
     for wrong in ([], [logo, "--bin", 5], [logo, "--topics", "a.csv"], [logo, "--format", "xlsx"]):
         assert run(*wrong).exit_code == 2

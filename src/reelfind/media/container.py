@@ -90,6 +90,8 @@ class Video:
                 break
             except av.FFmpegError:  # most demuxers find their feet again
                 failures += 1
+            except IndexError:  # PyAV, at the end of a file in which a further stream turned up
+                break
         self._source.check()
 
     def _mended(self, packets: Iterator[Packet], stream: Stream) -> Iterator[Packet]:
@@ -105,6 +107,8 @@ class Video:
                 packet.dts = last
             if packet.pts is not None:
                 packet.pts += shift
+                if packet.dts is not None and abs(packet.pts - packet.dts) * tick > max(10, 20 * self.step):
+                    packet.pts = None  # garbled in transmission
             yield packet
 
     def seek(self, stream: Stream, time: float) -> bool:

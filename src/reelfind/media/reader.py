@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -39,30 +40,22 @@ def probe(source: Source, beat: Callable[[], None] = lambda: None) -> MediaInfo:
         return MediaInfo(*size, float(len(source.parts) / rate), rate, seekable=True, container="frames")
     if source.parts:
         return _probe_parts(source.parts, beat)
-    # A suffix may be wrong, so it only decides what is tried first and which failure is reported.
-    attempts = [partial(probe_video, source.path, beat), partial(_probe_still, source.path)]
-    if source.path.suffix.lower() in pictures.SUFFIXES:
-        attempts.reverse()
+    # A suffix may be wrong. Pillow gives the first frame of an animation, and FFmpeg scraps of a bad picture.
+    named_as_still = source.path.suffix.lower() in pictures.SUFFIXES
     try:
-        info = attempts[0]()
+        size = pictures.still_size(source.path)
+        if named_as_still or not _moves(source.path):
+            return MediaInfo(*size, 0.0)
     except MediaError:
-        with suppress(MediaError):
-            if (info := attempts[1]()).container != "mjpeg":  # which is a JPEG that has just been refused
-                return info
-        raise
-    if info.container in ("gif", "mjpeg") and _is_one_frame(source.path):
-        return _probe_still(source.path)
-    return info
+        if named_as_still and not _moves(source.path):
+            raise
+    return probe_video(source.path, beat)
 
 
-def _probe_still(path: Path) -> MediaInfo:
-    return MediaInfo(*pictures.still_size(path), 0.0)
-
-
-def _is_one_frame(path: Path) -> bool:
-    with closing(frames_from(path, 0.0, False)) as frames:
-        next(frames)
-        return next(frames, None) is None
+def _moves(path: Path) -> bool:
+    with suppress(MediaError), closing(frames_from(path, 0.0, False)) as frames:
+        return len(list(islice(frames, 2))) == 2
+    return False
 
 
 def _probe_parts(paths: Sequence[Path], beat: Callable[[], None]) -> MediaInfo:
