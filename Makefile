@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.installed
+	$(BIN)/reelfind demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA is the folder of labelled sets that docs/performance.md describes. WORK keeps the libraries between runs.
+WORK ?= build/bench
+bench: $(VENV)/.installed-dev
+	@test -n "$(DATA)" || { echo "Usage: make bench DATA=folder"; exit 2; }
+	@status=0; \
+	$(BIN)/python benchmarks/things_at_scale.py "$(DATA)" "$(WORK)/things" || status=1; \
+	$(BIN)/python benchmarks/actions.py "$(DATA)" || status=1; \
+	exit $$status
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[dev]"
+	touch $@ $(VENV)/.installed
