@@ -90,7 +90,7 @@ def test_webvtt(archive, results, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("suffix", [".eaf", ".boris"])
+@pytest.mark.parametrize("suffix", [".eaf", ".boris", ".csv", ".xlsx"])
 def test_round_trip(archive, results, tmp_path, suffix):
     results += archive.results(("walk", "pal.mov", 1.6, 2.0), ("parts", "GX010007.MP4", 2.5, 3))
     paths = archive.library.export(results, tmp_path / f"a{suffix}", maybes=True)

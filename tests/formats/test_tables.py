@@ -105,6 +105,7 @@ def test_time_cell_without_seconds_is_ambiguous(tmp_path):
         ("file,start,start,end,label\na,1,2,3,b", "two columns are named start"),
         ("file,start,label\na,1,b", "no column named end"),
         (HEADER, "no rows"),
+        pytest.param(HEADER + "," * 2_000_000, "too long a line", id="endless line"),
         ("", "needs a header row"),
         ((HEADER + "a.mp4,1,2,café").encode("cp1252"), "line 2: this is not UTF-8"),
     ],

@@ -24,8 +24,9 @@ _PLAIN = Layout(
         "file": ("file name", "video", "video file", "path", "file path", "clip"),
         "start": ("start time", "begin", "begin time", "onset", "from"),
         "end": ("end time", "stop", "stop time", "offset", "to"),
-        "label": ("behavior", "behaviour", "action", "class"),
+        "label": ("behavior", "behaviour", "action", "class", "query", "topic"),
         "region": (),
+        "verdict": (),
     },
     required=("file", "start", "end", "label"),
     numeric=("start", "end"),
@@ -70,7 +71,8 @@ def _read_table(path: Path, snapshot: Snapshot | None, found: Examples) -> None:
         for row in table.rows:
             file = beside(path, row.text("file", required=True))
             region = None if row.is_blank("region") else row.name("region")
-            found.add(file, *row.interval(), row.name("label"), row.origin, region)
+            label = row.name("label") + MAYBE * (row.text("verdict").casefold() == "maybe")
+            found.add(file, *row.interval(), label, row.origin, region)
 
 
 def _length(snapshot: Snapshot | None, file: Path) -> float | None:

@@ -14,6 +14,7 @@ from reelfind.errors import InputError
 
 MOST_BYTES = 100_000_000
 MOST_COLUMNS = 1000
+_MOST_LINES, _LONGEST_LINE = 2**20 + 1, 2**20  # a spreadsheet may save all its empty rows
 WORKBOOKS = (".xlsx", ".xlsm")
 
 
@@ -70,8 +71,15 @@ def read_grids(path: Path) -> Iterator[Grid]:
             yield Grid(path.name, _split(path, text, delimiter), delimiter)
 
 
+def _text_lines(path: Path, text: str) -> Iterator[str]:
+    for number, line in enumerate(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), 1):
+        if number > _MOST_LINES or line.end() - line.start() > _LONGEST_LINE:
+            raise InputError(f"{path.name} has too many lines, or too long a line, to be a table.")
+        yield line[0]
+
+
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(_text_lines(path, text), delimiter=delimiter, skipinitialspace=True)
     number = 1
     try:
         for cells in reader:

@@ -164,7 +164,7 @@ def read_tables(path: Path, *layouts: Layout) -> list[Table]:
     if not tables:
         raise InputError(
             f"{path.name} has no column named {' or '.join(nearest)}. "
-            f"It needs a header row such as {','.join(layouts[0].columns)}."
+            f"It needs a header row with at least {','.join(layouts[0].required)}."
         )
     if not any(table.rows for table in tables):
         raise InputError(f"{path.name} has no rows under its header.")

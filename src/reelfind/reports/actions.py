@@ -51,7 +51,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
                 rows["bins"] += [place | row for row in _bins(coverage, bouts, bin)]
         searched = [one for one in coverages if one.searched]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
-        rows["totals"].append({"label": label, "files": len({one.file for one in searched})} | figures)
+        rows["totals"].append({"label": label, "files": len({one.file for one in searched}), **figures})
     regions = any(one.region for one in coverages)
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
     settings = about(results) | ({"bin": bin} if bin else {})

@@ -118,7 +118,7 @@ def screen_time(
             rows["files"].append({**place, **figures, "status": coverage.status})
             rows["appearances"] += [place | _figures([one], 0.0) | one.interval._asdict() for one in found]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
-        rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched})} | figures)
+        rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched}), **figures})
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
     notes = results.notes + coverage_notes(lane.coverage for lane in lanes)
     return Report("Screen time", sheets, lanes, about(results) | asdict(looking), notes)
