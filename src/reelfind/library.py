@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from reelfind.store.saved.records import SavedSearch
     from reelfind.store.saved.searches import SavedSearches
 
+_OPENING = threading.Lock()
+
 
 class Library:
     """An index of footage in one folder. Any number of threads and processes may search it at once."""
@@ -55,7 +57,11 @@ class Library:
         """The library as it is now."""
         snapshot = self._snapshot
         if snapshot is None or not snapshot.is_current():
-            snapshot = self._snapshot = Snapshot(self.path)
+            with _OPENING:
+                # Threads that ask at once must share one, and with it all that searches keep ready.
+                if (newer := self._snapshot) is None or not newer.is_current():
+                    newer = self._snapshot = Snapshot(self.path)
+            return newer
         return snapshot
 
     def release(self) -> None:

@@ -2,18 +2,17 @@
 
 import os
 import shutil
-import socket
-import threading
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import uvicorn
+from browser import chromium, chromium_path, served
 from fastapi.testclient import TestClient
 from footage import pasted, texture, write_video
 from numbered import numbered, write
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from reelfind import Library
 from reelfind.web.server import create_app
@@ -22,7 +21,6 @@ PATIENCE_MS = 120_000
 THING = texture(99, (130, 110))
 MARKUP = "<img src=x>&amp;.mp4" if os.name == "posix" else "&amp;.mp4"
 WAVES = [(2, 4), (7, 9), (12, 14), (17, 19)]
-QUIET = "gpu quic background-networking component-update sync".split()  # noqa: SIM905
 SHOWN = """() => {
     const video = document.querySelector("video");
     if (video.seeking || video.readyState < 2) return -1;
@@ -98,42 +96,31 @@ def client(library):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
+    if chromium_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("The app's tests need Chromium on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        flags = [*(f"--disable-{name}" for name in QUIET), "--no-first-run"]
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
+    with chromium() as browser:
         yield browser
-        browser.close()
 
 
 @pytest.fixture
 def open_app(browser):
     """Opens the app on a library. Any console error, or request to another address, fails the test."""
-    page, problems, running = browser.new_page(viewport={"width": 1400, "height": 900}), [], []
+    page, problems = browser.new_page(viewport={"width": 1400, "height": 900}), []
     page.set_default_timeout(PATIENCE_MS)
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error.stack))
     page.problems = problems
 
     def open_app(library, path=""):
-        listener = socket.create_server(("127.0.0.1", 0))
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        server = uvicorn.Server(uvicorn.Config(create_app(library), log_level="warning"))
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        running.append((server, thread))
+        address = servers.enter_context(served(library))
         page.on("request", lambda request: address in request.url or problems.append(request.url))
         page.goto(address + path)
         return page
 
-    yield open_app
-    page.close()
-    for server, thread in running:
-        server.should_exit = True
-        thread.join()
+    with ExitStack() as servers:
+        yield open_app
+        page.close()
     assert not problems
 
 

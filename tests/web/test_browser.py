@@ -40,7 +40,7 @@ def press_and_wait(page, key, path):
 
 def exported(page, description):
     page.keyboard.press("e")
-    page.get_by_label(description).check()
+    page.get_by_role("radio", name=description).check()
     with page.expect_download() as download:
         page.get_by_role("dialog").get_by_role("button", name="Export").click()
     expect(page.get_by_role("dialog")).to_have_count(0)

@@ -50,5 +50,6 @@ def test_stepping_and_playing_keep_to_the_frame(open_app, formats, shown_frame, 
 
     for key in ("s", "s", "Space"):
         page.keyboard.press(key)
-    expect(page.locator("video")).to_have_js_property("ended", True)
+    expect(page.locator("video")).to_have_js_property("paused", True)
+    page.wait_for_timeout(100)
     assert shown_frame(page) == 199

@@ -50,7 +50,7 @@ def find(
     if max(len(boxes), len(masks)) > len(images):
         raise typer.BadParameter("there are more boxes or masks than pictures")
     scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
-    output.check_output(format, destination)
+    output.check_output(format, destination, topics, *images, *masks)
     common.check_saving(save, replace)
 
     from reelfind.types import Box, Sample

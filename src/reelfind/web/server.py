@@ -101,15 +101,7 @@ def _copy_of_saved(library: Library, folder: Path) -> SavedSearches:
     return SavedSearches(library.path, folder / FILE)
 
 
-def serve(
-    library: Library,
-    host: str = "127.0.0.1",
-    port: int = DEFAULT_PORT,
-    open_browser: bool = False,
-    token: str | None = None,
-) -> None:
-    """Serve until interrupted. Any address but this computer's own gets a token, made up if none is given."""
-    token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
+def listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -119,6 +111,19 @@ def serve(
         raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Try another --port.") from error
     # Accepted connections inherit it. Otherwise each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    library: Library,
+    host: str = "127.0.0.1",
+    port: int = DEFAULT_PORT,
+    open_browser: bool = False,
+    token: str | None = None,
+) -> None:
+    """Serve until interrupted. Any address but this computer's own gets a token, made up if none is given."""
+    token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    listener = listening(host, port)
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else "")
     print(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)

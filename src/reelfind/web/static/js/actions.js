@@ -16,8 +16,8 @@ export function actionsView(search, signal, given) {
   let tab = search.hits ? "hits" : search.marks.size ? "examples" : "footage";
   /** The windows worth judging, for the label that they were asked for. */
   let unsure = null;
-  const curves = new Map();
-  let wantedCurve = null;
+  let curves = new Map();
+  let fetchingCurve = false;
   const examples = () => [...search.marks.values()].filter((mark) => mark.role === "example");
 
   const marker = new Marker((stretch) => {
@@ -57,21 +57,20 @@ export function actionsView(search, signal, given) {
   };
   const files = new FileList({ kind: "videos", compact: true, choose: (file) => openFile(file, 0) }, signal);
 
+  /** The first curve may have to train the detector, so they are asked for one at a time. */
   async function drawCurve() {
     const { file } = player;
     if (!file?.rate || !search.hits || !review.query || search.query.method !== "fused") return;
-    const region = review.selected?.region ?? (marker.region.value || null);
-    const key = JSON.stringify([file.id, review.query, region]);
-    if (!curves.has(key)) {
-      player.timeline.show({ curve: null });
-      // The hits are still good without it, and whatever stops it will stop the next run and be told then.
-      const asked = () =>
-        get(`${search.path}/curves/${file.id}`, { label: review.query, region }).catch(() => null);
-      curves.set(key, Promise.resolve(search.stored()).then(asked));
-    }
-    wantedCurve = key;
-    const curve = await curves.get(key);
-    if (wantedCurve === key && player.file === file) player.timeline.show({ curve });
+    const asked = { label: review.query, region: review.selected?.region ?? (marker.region.value || null) };
+    const key = JSON.stringify([file.id, asked]);
+    player.timeline.show({ curve: curves.get(key) ?? null });
+    if (curves.has(key) || fetchingCurve) return;
+    const own = curves;
+    fetchingCurve = true;
+    // The hits are still good without it, and whatever stops it will stop the next run and be told then.
+    own.set(key, await get(`${search.path}/curves/${file.id}`, asked).catch(() => null));
+    fetchingCurve = false;
+    if (!signal.aborted) drawCurve();
   }
 
   async function askUnsure() {
@@ -165,25 +164,15 @@ export function actionsView(search, signal, given) {
     marker.offer(search.queries);
   }
 
-  search.addEventListener(
-    "run",
-    () => {
-      curves.clear();
-      unsure = null;
-      showTab("hits");
-    },
-    { signal },
-  );
-  search.addEventListener(
-    "marks",
-    () => {
-      if (tab === "examples") showExamples();
-      drawTabs();
-      if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
-    },
-    { signal },
-  );
-  search.addEventListener("load", drawCurve, { signal });
+  const listen = (name, listener) => search.addEventListener(name, listener, { signal });
+  listen("run", () => showTab("hits"));
+  listen("ran", () => ([curves, unsure] = [new Map(), null]));
+  listen("marks", () => {
+    if (tab === "examples") showExamples();
+    drawTabs();
+    if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
+  });
+  listen("load", drawCurve);
   player.addEventListener("open", drawCurve);
 
   const nextTab = (key) =>

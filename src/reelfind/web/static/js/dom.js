@@ -101,6 +101,11 @@ function leaveFields(event) {
   document.activeElement?.blur();
 }
 
+/** The server's messages quote commands in backticks. */
+export function prose(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+}
+
 export function emptyState(name, title, text, ...others) {
   return h(".empty", icon(name), h("h2", title), h("p", text), ...others);
 }

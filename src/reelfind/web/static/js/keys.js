@@ -36,7 +36,14 @@ export function listenForKeys(current) {
 
 export function showKeys(groups) {
   const cap = (key) =>
-    key.split(/ |(?<=Shift)\+/).map((one) => h("kbd", SHOWN[one] ?? one[0].toUpperCase() + one.slice(1)));
+    key
+      .split(" ")
+      .map((one) =>
+        h(
+          "kbd",
+          SHOWN[one] ?? one.replace(/\b[a-z]/g, (letter) => letter.toUpperCase()).replace("Shift+", "⇧"),
+        ),
+      );
   const caps = (keys) => (keys.length > 4 ? [cap(keys[0]), "…", cap(keys.at(-1))] : keys.map(cap));
   const body = Object.entries(groups).map(([title, bindings]) =>
     h(
@@ -48,5 +55,5 @@ export function showKeys(groups) {
       ),
     ),
   );
-  openDialog({ title: "Keys", body, kind: "keys" });
+  openDialog({ title: "Keys", body: h(".groups", body), kind: "keys" });
 }

@@ -262,7 +262,8 @@ export class Player extends EventTarget {
   }
 
   #settle(event) {
-    if (event === "ended") return this.#setPlaying(false);
+    // Playing drops frames, so the last one is asked for by name.
+    if (event === "ended") return this.step(0);
     if (event === "waiting") return this.#setState("loading");
     if (this.video.seeking) return;
     this.#setState("ready");

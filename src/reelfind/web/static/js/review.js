@@ -1,7 +1,7 @@
 // What searches for things and for actions share: a grid of hits beside a player, to judge, refine and export.
 
 import { ApiError } from "./api.js";
-import { button, emptyState, fill, h } from "./dom.js";
+import { button, emptyState, fill, h, prose } from "./dom.js";
 import { Grid } from "./grid.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
@@ -143,7 +143,7 @@ export class Review {
 
   showHits() {
     const { search, hits } = this;
-    const problem = this.problem && h("p.note.failure", { role: "alert" }, this.problem);
+    const problem = this.problem && h("p.note.failure", { role: "alert" }, prose(this.problem));
     if (!search.hits && this.running && !problem) return this.grid.showWaiting();
     if (!search.hits)
       return this.grid.show(
@@ -190,7 +190,7 @@ export class Review {
         notes.length > 0 &&
           h(
             ".note",
-            notes.map((note) => h("p", note)),
+            notes.map((note) => h("p", prose(note))),
           ),
         none,
       ],

@@ -16,7 +16,7 @@ export const REVIEWED = "reviewed";
 export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
-/** Fires "marks" when only marks have changed, "run" as a run starts, and "load" when all may have changed. */
+/** Fires "marks" when only marks have changed, "load" when all may have, and "run" and "ran" around a run. */
 export class Search extends EventTarget {
   #pending = new Map();
   #storing = null;
@@ -56,6 +56,9 @@ export class Search extends EventTarget {
   constructor(view) {
     super();
     this.#load(view);
+    const overruled = ({ mark, verdict }) =>
+      this.marks.has(mark) && (verdict === "maybe" || this.marks.get(mark).role === "wrong");
+    this.stale = this.hits?.some(overruled) ?? this.marks.size > 0;
   }
 
   get path() {
@@ -137,7 +140,9 @@ export class Search extends EventTarget {
         await this.stored();
         view = await get(this.path);
       }
-      if (run === this.#runs) this.#load(view);
+      if (run !== this.#runs) return;
+      this.dispatchEvent(new Event("ran"));
+      this.#load(view);
     } finally {
       refreshSearches();
     }

@@ -30,7 +30,7 @@ export class Timeline {
   #time = 0;
   #duration = 1;
   #dragged = null;
-  #request = 0;
+  #due = false;
 
   /** `seek(time)`, `pick(item)` and `adjust(start, end)` report what the pointer does. */
   constructor({ seek, pick, adjust, lanes = 1, scored = false }, signal) {
@@ -157,8 +157,10 @@ export class Timeline {
   }
 
   redraw() {
-    this.#request ||= requestAnimationFrame(() => {
-      this.#request = 0;
+    if (this.#due) return;
+    this.#due = true;
+    requestAnimationFrame(() => {
+      this.#due = false;
       if (this.element.clientWidth) this.#paint();
     });
   }

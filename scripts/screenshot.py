@@ -1,0 +1,50 @@
+"""Make the README's picture of the app from the demo's material.
+
+python -m scripts.screenshot [DEMO_FOLDER]
+
+Without a folder that `reelfind demo` has made, it runs the demo first. The Inter font is used if installed.
+"""
+
+import argparse
+import io
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from reelfind import Library
+from tests.browser import chromium, served
+
+PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
+
+
+def photograph(library: Library) -> bytes:
+    search = next(one for one in library.saved if any(t.pictures for t in library.saved[one.id].query.things))
+    library.run(search.id)
+    with served(library) as address, chromium() as browser:
+        size = {"width": 1440, "height": 860}
+        page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.25)
+        page.set_default_timeout(120_000)
+        page.goto(f"{address}#/search/{search.id}")
+        page.wait_for_selector(".player[data-state=ready]")
+        page.locator(".card").nth(11).locator("img[src*='/frame']").wait_for()
+        page.wait_for_timeout(2000)
+        return page.screenshot()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("demo", nargs="?", type=Path)
+    demo = parser.parse_args().demo
+    with tempfile.TemporaryDirectory() as scratch:
+        if demo is None:
+            demo = Path(scratch)
+            subprocess.run([Path(sys.executable).with_name("reelfind"), "demo", demo], check=True)
+        Image.open(io.BytesIO(photograph(Library(demo / "library")))).save(PICTURE, optimize=True)
+    print(f"Wrote {PICTURE}")
+
+
+if __name__ == "__main__":
+    main()
