@@ -10,8 +10,8 @@ from reelfind import Library
 from reelfind.actions.examples import resolve_examples
 from reelfind.actions.paper import detect_by_paper
 from reelfind.actions.paper.buckets import draw_tables, hash_tables
-from reelfind.actions.paper.detector import train_detector
-from reelfind.actions.paper.intersection import intersections
+from reelfind.actions.paper.detector import train_detector, validated_penalty
+from reelfind.actions.paper.intersection import intersections, kernel_matrix
 from reelfind.actions.paper.merging import Scored, merge_windows
 from reelfind.actions.paper.probing import kernel_k_means, probe_sequence, prototypes
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
@@ -55,7 +55,7 @@ def feature_map(windows):
 def test_the_kernel_is_the_sum_of_minima(search):
     some, others = histograms(search, np.arange(70)), histograms(search, np.arange(100, 110))
     assert intersections(some, others) == pytest.approx(plain_kernel(some, others), abs=1e-6)
-    assert intersections(some) == pytest.approx(plain_kernel(some, some), abs=1e-6)
+    assert kernel_matrix(some) == pytest.approx(plain_kernel(some, some), abs=1e-6)
 
 
 def test_look_up_scores_equal_the_kernel_sum(search):
@@ -88,6 +88,16 @@ def test_codes_do_not_depend_on_how_many_functions_are_applied_at_once(search):
     tables = draw_tables(search.snapshot, (5, 32, 4), 0)
     expected = codes_of(tables.functions.values(histograms(search, np.arange(180))))
     assert np.bitwise_count(tables.codes ^ expected).mean() < 0.01
+
+
+def test_validation_prefers_a_soft_margin_only_for_noisy_classes():
+    random, positive = np.random.default_rng(0), np.arange(240) < 30
+    noisy = random.normal(0, 0.3, (240, 200)) + 0.04 * positive[:, None]
+    assert validated_penalty(noisy @ noisy.T, positive) < 1
+    # Here the classes differ only along an axis whose scale is tiny.
+    fine = np.c_[random.normal(0, 1, 240), 0.05 * positive]
+    assert validated_penalty(fine @ fine.T, positive) > 1
+    assert validated_penalty(fine @ fine.T, np.arange(240) < 2) == 1
 
 
 def test_probes_come_in_order_of_probability():

@@ -1,22 +1,24 @@
 """The action paper's detector: an SVM with the intersection kernel (its equation 1)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.svm import SVC
 
 from reelfind.actions.examples import Lesson
-from reelfind.actions.paper.intersection import intersections
+from reelfind.actions.paper.intersection import kernel_matrix
 from reelfind.actions.tables import TableSvm
 from reelfind.actions.timeline import timeline_of
 from reelfind.actions.windows import window_histograms
 from reelfind.errors import InputError
 from reelfind.store.order import ranks_by_path
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array
 
-PENALTY = 1.0
+_PENALTIES, _FOLDS = (1.0, 0.1, 10.0, 0.01), 3
+"""Of equally good penalties, the first is taken."""
 _MOST_POSITIVES, _MOST_NEGATIVES = 1500, 3000
 """Beyond these, windows are taken at even steps. Neighbours share five sixths of their frames."""
 
@@ -40,10 +42,27 @@ class Detector:
 
 def fit_svm(gram: Array, positive: Array, penalty: float) -> tuple[Array, Array, float]:
     """The indices of the support vectors, their coefficients and the bias. Both classes weigh the same."""
-    from sklearn.svm import SVC
-
     svm = SVC(kernel="precomputed", C=penalty, class_weight="balanced").fit(gram, positive)
     return svm.support_, svm.dual_coef_[0], float(svm.intercept_[0])
+
+
+def validated_penalty(gram: Array, positive: Array) -> float:
+    """The one with the best balanced accuracy on held-out windows.
+
+    Each class is cut into unbroken stretches, since a window is nearly the same as its neighbours.
+    """
+    if min(positive.sum(), (~positive).sum()) < _FOLDS:
+        return _PENALTIES[0]
+    fold = np.empty(len(positive), int)
+    for own in (positive, ~positive):
+        fold[own] = np.arange(own.sum()) * _FOLDS // own.sum()
+    right = np.empty((len(_PENALTIES), len(positive)), bool)
+    for held in range(_FOLDS):
+        taught, tested = np.flatnonzero(fold != held), np.flatnonzero(fold == held)
+        fit = partial(fit_svm, gram[np.ix_(taught, taught)], positive[taught])
+        for row, (support, beta, bias) in zip(right, threads().map(fit, _PENALTIES), strict=True):
+            row[tested] = (gram[np.ix_(tested, taught[support])] @ beta + bias > 0) == positive[tested]
+    return _PENALTIES[np.argmax(right[:, positive].mean(axis=1) + right[:, ~positive].mean(axis=1))]
 
 
 def in_path_order(snapshot: Snapshot, windows: Array) -> Array:
@@ -56,8 +75,8 @@ def in_path_order(snapshot: Snapshot, windows: Array) -> Array:
     return ordered
 
 
-def train_detector(snapshot: Snapshot, lesson: Lesson, penalty: float = PENALTY) -> Detector:
-    """Where no time is known to be negative, windows from all over the library stand in."""
+def train_detector(snapshot: Snapshot, lesson: Lesson, penalty: float = 0.0) -> Detector:
+    """A penalty of 0 is chosen by validation. Without time known to be negative, the whole library stands in."""
     timeline = timeline_of(snapshot)
     others = lesson.negative if len(lesson.negative) else np.delete(np.arange(len(timeline)), lesson.positive)
     if not len(others):
@@ -65,8 +84,9 @@ def train_detector(snapshot: Snapshot, lesson: Lesson, penalty: float = PENALTY)
     positives = _at_most(in_path_order(snapshot, lesson.positive), _MOST_POSITIVES)
     windows = np.concatenate([positives, _at_most(in_path_order(snapshot, others), _MOST_NEGATIVES)])
     histograms, count = window_histograms(timeline, windows), len(positives)
-    gram = intersections(histograms)
-    support, beta, bias = fit_svm(gram, np.arange(len(windows)) < count, penalty)
+    gram = kernel_matrix(histograms)
+    positive = np.arange(len(windows)) < count
+    support, beta, bias = fit_svm(gram, positive, penalty or validated_penalty(gram, positive))
     norm = float(np.sqrt(max(beta @ gram[np.ix_(support, support)] @ beta, 0.0)))
     return Detector(histograms[support], beta, bias, norm, histograms[:count], gram[:count, :count].copy())
 

@@ -12,29 +12,42 @@ _BLOCK = 64
 """Windows that stay in the cache while all the others pass."""
 
 
-def whole_counts(histograms: csr_array) -> Array:
-    """uint16, dense: in this form the kernel takes a few vector instructions for a hundred words."""
-    counts = np.rint(histograms.data * MASS).astype(np.uint16)
-    dense: Array = csr_array((counts, histograms.indices, histograms.indptr), histograms.shape).toarray()
-    return dense
-
-
-def intersections(first: csr_array, second: csr_array | None = None) -> Array:
-    """float64 [len(first), len(second)]. Without `second`, of `first` with itself, in half the time."""
-    rows = whole_counts(first)
-    columns = rows if second is None else whole_counts(second)
-    sums = np.zeros((len(rows), len(columns)), np.uint16)
-    starts = range(0, len(rows), _BLOCK)
-    list(threads().map(lambda start: _sum_minima(rows, columns, start, second is None, sums), starts))
-    values: Array = (np.maximum(sums, sums.T) if second is None else sums) / MASS
+def kernel_matrix(histograms: csr_array) -> Array:
+    """float64 [n, n]. As dense whole counts, a hundred words take a few vector instructions."""
+    whole = np.rint(histograms.data * MASS).astype(np.uint16)
+    counts = csr_array((whole, histograms.indices, histograms.indptr), histograms.shape).toarray()
+    sums = np.zeros((len(counts), len(counts)), np.uint16)
+    list(threads().map(lambda start: _upper_rows(counts, start, sums), range(0, len(counts), _BLOCK)))
+    values: Array = np.maximum(sums, sums.T) / MASS
     return values
 
 
 @kernel
-def _sum_minima(rows: Array, columns: Array, start: int, symmetric: bool, sums: Array) -> None:
-    for column in range(start if symmetric else 0, len(columns)):
-        for row in range(start, min(start + _BLOCK, len(rows))):
+def _upper_rows(counts: Array, start: int, sums: Array) -> None:
+    for column in range(start, len(counts)):
+        for row in range(start, min(start + _BLOCK, len(counts))):
             total = np.uint16(0)
-            for word in range(rows.shape[1]):
-                total = np.uint16(total + min(rows[row, word], columns[column, word]))
+            for word in range(counts.shape[1]):
+                total = np.uint16(total + min(counts[row, word], counts[column, word]))
             sums[row, column] = total
+
+
+def intersections(few: csr_array, many: csr_array) -> Array:
+    """[len(few), len(many)]. Only the few are made dense."""
+    return _sparse_minima(few.toarray(), many.data, many.indices, many.indptr)
+
+
+@kernel
+def _sparse_minima(dense: Array, values: Array, words: Array, bounds: Array) -> Array:
+    sums = np.empty((len(dense), len(bounds) - 1))
+    for column in range(len(bounds) - 1):
+        own, own_words = (
+            values[bounds[column] : bounds[column + 1]],
+            words[bounds[column] : bounds[column + 1]],
+        )
+        for row in range(len(dense)):
+            total = np.float32(0)
+            for entry in range(len(own)):
+                total += min(own[entry], dense[row, np.uint32(own_words[entry])])
+            sums[row, column] = total
+    return sums

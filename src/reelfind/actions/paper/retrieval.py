@@ -9,7 +9,7 @@ import numpy as np
 
 from reelfind.actions.examples import Lesson
 from reelfind.actions.paper.buckets import HashTables, hash_tables
-from reelfind.actions.paper.detector import PENALTY, Detector
+from reelfind.actions.paper.detector import Detector
 from reelfind.actions.paper.merging import Scored
 from reelfind.actions.paper.probing import probe_sequence, prototypes
 from reelfind.actions.paper.rmmh import codes_of
@@ -26,7 +26,8 @@ _LIMITS = {"L": (1, 64), "D": (1, 32), "M": (2, 128), "K": (1, 200), "P": (1, 10
 
 @dataclass(frozen=True)
 class PaperOptions:
-    C: float = PENALTY
+    C: float = 0.0
+    """The SVM's penalty; 0 chooses it by cross-validation."""
     L: int = 16
     """Hash tables."""
     D: int = 24
@@ -47,8 +48,8 @@ class PaperOptions:
                 raise InputError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
         if not 0 < self.share <= 1:
             raise InputError(f"share must be above 0 and up to 1 (0.1 for 10%), not {self.share}.")
-        if not 0 < self.C <= 1e4:
-            raise InputError(f"C must be above 0 and up to 10000, not {self.C}.")
+        if not 0 <= self.C <= 1e4:
+            raise InputError(f"C must be from 0 to 10000, not {self.C}.")
 
     @property
     def hash_shape(self) -> tuple[int, int, int]:

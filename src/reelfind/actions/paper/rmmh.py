@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from reelfind.actions.paper.detector import Detector, fit_svm
-from reelfind.actions.paper.intersection import intersections
+from reelfind.actions.paper.intersection import intersections, kernel_matrix
 from reelfind.actions.timeline import Timeline
 from reelfind.actions.windows import MASS, window_histograms
 from reelfind.channels.motion.layout import WORDS
@@ -45,7 +45,7 @@ class HashFunctions(NamedTuple):
         samples = window_histograms(timeline, np.concatenate(drawn))
         alphas, biases, norms = np.zeros(shape), np.zeros(shape[:2]), np.zeros(shape[:2])
         for index, function in enumerate(np.ndindex(*shape[:2])):
-            gram = intersections(samples[index * size : (index + 1) * size])
+            gram = kernel_matrix(samples[index * size : (index + 1) * size])
             support, coefficients, biases[function] = fit_svm(gram, np.arange(size) % 2, _HARD_MARGIN)
             alphas[function][support] = coefficients
             norms[function] = np.sqrt(max(float(alphas[function] @ gram @ alphas[function]), 1e-12))
