@@ -16,10 +16,10 @@ from reelfind.errors import InputError, LibraryError, UnreachableError
 from reelfind.indexing import places, run, spans, tasks
 from reelfind.indexing.progress import Gauge
 from reelfind.store import catalogue
+from reelfind.store.hits import unsearched_note
 from reelfind.store.keyframes import keyframe_table
-from reelfind.store.status import list_files
 from reelfind.store.writer import Writer
-from reelfind.types import MediaInfo, Source
+from reelfind.types import MediaInfo, Scope, Source
 
 
 def test_a_second_add_reads_and_writes_nothing(filled, media, pool, monkeypatch):
@@ -69,7 +69,6 @@ def test_a_missing_file_is_offline_and_stays(filled, media):
     filled.add(media)
     filled.add()
     assert filled.status().offline == [media / "a.mp4"]
-    assert [entry.state for entry in list_files(filled.path)] == ["offline", "indexed", "indexed"]
     assert contents(filled.path) == before
 
 
@@ -253,7 +252,6 @@ def test_odd_names(tmp_path, media, pool):
     assert names(library.path) == sorted(odd)
     assert library.add(folder).unchanged == 4
     assert library.snapshot().resolve(folder / odd[0]).sources[0].path == folder / odd[0]
-    assert [entry.file.name for entry in list_files(library.path, "DÍA")] == [odd[1]]
     (library.path / catalogue.CATALOGUE).unlink()
     assert library.verify(repair=True).whole
     assert library.relink(folder, folder.rename(tmp_path / "plain")).count == 5
@@ -314,3 +312,21 @@ def test_the_time_left_follows_the_pace_while_the_total_settles(monkeypatch, tmp
         monkeypatch.setattr("reelfind.indexing.progress.time", SimpleNamespace(monotonic=lambda now=now: now))
         reading = gauge.reading(done, first.path)
     assert (reading.total, reading.seconds_left) == pytest.approx((300, 48))
+
+
+def test_a_cancelled_add_knows_what_it_has_left(library, media, pool, monkeypatch):
+    monkeypatch.setattr(run, "_REPORT_SECONDS", 0)
+    for seed in range(3, 9):
+        clip(media / "z" / f"{seed}x.mp4", seed)
+    (media / "0bad.mp4").write_text("no video")
+    cancel = threading.Event()
+    library.add(
+        media, channels="keyframes", cancel=cancel, progress=lambda it: it.files_done == 2 and cancel.set()
+    )
+    left = 9 - len(names(library.path))
+    assert len(library.status().unfinished) == left > 5
+    unfinished, skipped = unsearched_note(library.snapshot(), ["keyframes"], Scope())
+    assert f"{left} files are not fully indexed" in unfinished and "1 file is skipped" in skipped
+    assert unsearched_note(library.snapshot(), ["keyframes"], Scope((str(media / "a.mp4"),))) == []
+    assert library.add().indexed == left
+    assert (library.status().files, library.status().unfinished) == (9, [])

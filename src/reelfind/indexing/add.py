@@ -85,7 +85,7 @@ def _index(
     report: AddReport,
     stopped: Callable[[], bool],
 ) -> Ledger:
-    joined = known_sources(writer, "parts IS NOT NULL AND content IS NOT NULL")
+    joined = known_sources(writer, "parts IS NOT NULL AND (content IS NOT NULL OR stamp = '')")
     named, notes = sources_of(found.files, options.join_parts, options.frame_rate, joined)
     new = list(islice((source for source in named if not is_known(writer, source)), _EARLY_WORKERS))
     report.notes += notes if new or options.join_parts or options.frame_rate else []

@@ -84,6 +84,13 @@ class Ledger:
             (path, stamp, parts, content, reason and key(reason), key(drive)),
         )
 
+    def announce(self, source: Source) -> None:
+        """List a new file before it is opened, so that an interrupted `add` knows what it has left."""
+        self.database.execute(
+            "INSERT OR IGNORE INTO files (path, stamp, parts) VALUES (CAST(? AS TEXT), '', ?)",
+            (key(source.path), catalogue.parts_to_json(source)),
+        )
+
     def _forget(self, paths: Iterable[Path | str]) -> None:
         self.database.executemany(f"DELETE FROM files WHERE {_AT_PATH}", [(key(path),) for path in paths])
 

@@ -84,6 +84,8 @@ class Run:
         if content is None and reason is not None:
             self._report.skipped.append(Skipped(source.path, reason))
         elif content is None or content in self._unfinished or regions:
+            if content is None and not regions:  # an `add` without paths would not know the regions
+                self._ledger.announce(source)
             self._gauge.expect(source, size_in(stamp))
             self._waiting.append(_File(source, stamp, regions, content))
         else:

@@ -91,7 +91,9 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
             Coverage(source.path, recording.region, status, searched, extent[0])
             for source in recording.sources
         ]
-    for path, reason in snapshot.query("SELECT path, coalesce(reason, '') FROM files WHERE content IS NULL"):
+    for path, reason in snapshot.query(
+        "SELECT path, coalesce(reason, 'not indexed yet') FROM files WHERE content IS NULL"
+    ):
         found.append(Coverage(Path(path), None, f"{NOT_SEARCHED}: {reason}", [], Interval(0.0, 0.0)))
     return sorted((one for one in found if fits(str(one.file))), key=lambda one: (one.file, one.region or ""))
 

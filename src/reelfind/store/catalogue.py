@@ -63,6 +63,8 @@ COMMIT;
 
 ORPHANS = "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)"
 """Contents whose file has changed. They stay until an `add` ends, in case they turn up under another name."""
+WAITING = "(content IS NULL AND reason IS NULL)"
+"""Files that an `add` has found and not yet opened."""
 
 
 class DamagedError(LibraryError):

@@ -61,13 +61,20 @@ def ranked_hits(
 
 
 def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -> list[str]:
-    """Sentences on footage in the scope that one of the channels has yet to index."""
-    notes = []
+    """Sentences on footage in the scope that one of the channels has yet to index, or that was skipped."""
+    missing = np.zeros(len(snapshot.spans.id), bool)
     for channel in channels:
-        missing = snapshot.spans_within(scope) & snapshot.unindexed(channel)
-        if count := len(np.unique(snapshot.spans.recording[missing])):
-            notes.append(
-                f"Some footage was not searched: the {channel} channel has yet to index all of "
-                f"{count} file{'s' * (count > 1)}. Run `reelfind add` to finish."
-            )
-    return notes
+        missing |= snapshot.unindexed(channel)
+    begun = len(np.unique(snapshot.spans.recording[missing & snapshot.spans_within(scope)]))
+    fits = path_filter(scope)
+    unread = snapshot.query("SELECT path, reason IS NULL FROM files WHERE content IS NULL")
+    waiting = [waits for path, waits in unread if fits(path)]
+    counts = {
+        "not fully indexed yet. Run `reelfind add` to finish": begun + sum(waiting),
+        "skipped. `reelfind status` says why": len(waiting) - sum(waiting),
+    }
+    return [
+        f"Some footage was not searched: {count:,} {'files are' if count > 1 else 'file is'} {state}."
+        for state, count in counts.items()
+        if count
+    ]

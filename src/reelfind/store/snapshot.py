@@ -146,7 +146,9 @@ class Snapshot:
 
     def unfinished_files(self) -> list[Path]:
         lacking = {it for name in self.channels for it in self.spans.recording[self.unindexed(name)].tolist()}
-        return sorted({Path(path) for path, it in self._paths() if it in lacking}) if lacking else []
+        begun = {path for path, recording in self._paths() if recording in lacking} if lacking else set()
+        waiting = {path for (path,) in self.query(f"SELECT path FROM files WHERE {catalogue.WAITING}")}
+        return [Path(path) for path in sorted(begun | waiting)]
 
     def recordings_of(self, file: PathLike) -> list[Recording]:
         """A file's recordings, one for each region, by its path or else by a unique end of its path."""

@@ -6,13 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from reelfind.store import catalogue
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import MediaInfo
-
-_FILES = "files LEFT JOIN contents ON contents.id = content"
 
 
 @dataclass(frozen=True)
@@ -36,45 +32,11 @@ class Status:
     """Indexed as far as they could be read."""
 
 
-@dataclass(frozen=True)
-class FileEntry:
-    id: int
-    """Stays the same while the file is in the library."""
-    file: Path
-    state: Literal["indexed", "skipped", "offline"]
-    reason: str | None
-    info: MediaInfo | None
-
-
-def list_files(folder: Path, containing: str = "", offset: int = 0, limit: int = -1) -> list[FileEntry]:
-    """In order of path. Only the files returned are looked for on disk."""
-    wanted = containing.casefold()
-    with catalogue.connect(folder) as database:
-        database.create_function(
-            "fits", 1, lambda path: wanted in path.decode(errors="surrogatepass").casefold()
-        )
-        rows = database.execute(
-            f"SELECT files.id, path, coalesce(reason, note), info FROM {_FILES}"
-            " WHERE ? OR fits(CAST(path AS BLOB)) ORDER BY path LIMIT ? OFFSET ?",
-            (not wanted, limit, offset),
-        ).fetchall()
-    return [
-        FileEntry(
-            id=number,
-            file=Path(path),
-            state="skipped" if info is None else "indexed" if os.path.exists(path) else "offline",  # noqa: PTH110
-            reason=reason,
-            info=info and catalogue.info_from_json(info),
-        )
-        for number, path, reason, info in rows
-    ]
-
-
 def status(folder: Path) -> Status:
     snapshot = Snapshot(folder)
     rows = snapshot.query(
-        f"SELECT path, content, coalesce(reason, note), json_extract(info, '$.duration') FROM {_FILES}"
-        " ORDER BY path"
+        "SELECT path, content, coalesce(reason, note), json_extract(info, '$.duration')"
+        f" FROM files LEFT JOIN contents ON contents.id = content WHERE NOT {catalogue.WAITING} ORDER BY path"
     )
     indexed = [row for row in rows if row[1] is not None]
     present = _presence()
