@@ -6,7 +6,7 @@ import numpy as np
 
 from reelfind.actions.examples import Teaching
 from reelfind.actions.features import Linear, respond
-from reelfind.actions.sequence import Chain
+from reelfind.actions.sequence import Chain, Odds
 from reelfind.actions.syllabus import Syllabus, rivals
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import timeline_of
@@ -32,8 +32,7 @@ class Detector:
     lengths: Array
     """Each label's median length in cells."""
 
-    def odds(self, snapshot: Snapshot, ticks: Ticks) -> Array:
-        """[labels, ticks] log odds."""
+    def odds(self, snapshot: Snapshot, ticks: Ticks) -> Odds:
         return self.chain.odds(respond(snapshot, self.function, ticks), ticks.bounds)
 
 

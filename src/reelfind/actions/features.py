@@ -15,6 +15,7 @@ from reelfind.actions.timeline import Timeline, spread, timeline_of
 from reelfind.actions.windows import cell_words
 from reelfind.channels.embedding import unit
 from reelfind.channels.motion.layout import FLOW_SIZE, WORDS
+from reelfind.channels.motion.sketch import sum_flow
 from reelfind.compiled import kernel
 from reelfind.store.keyframes import keyframe_rows, keyframe_table
 from reelfind.store.segment import Segment
@@ -60,34 +61,12 @@ def _vectors(snapshot: Snapshot, channel: str, keyframes: Array) -> Array:
     return unit(keyframe_rows(snapshot, channel, "whole").gather("whole", keyframes))
 
 
-@kernel
-def _sum_flow(flow: Array, flow_row: Array, ranges: Array, into: Array) -> None:
-    for i in range(len(ranges)):
-        for cell in range(ranges[i, 0], ranges[i, 1]):
-            if flow_row[cell] >= 0:
-                row, total = flow[flow_row[cell]], into[i]
-                for j in range(len(row)):
-                    total[j] += np.float32(row[j])
-
-
-def _pieces(timeline: Timeline, ranges: Array) -> tuple[Array, Array, Array]:
-    """Cut ranges of cells at the ends of spans: each piece's range, its segment, and its rows there."""
-    rows = timeline.rows
-    spans = np.stack([rows.span_of(ranges[:, 0]), rows.span_of(ranges[:, 1] - 1) + 1], axis=1)
-    owner, span = np.repeat(np.arange(len(ranges)), np.diff(spans)[:, 0]), spread(spans)
-    first = rows.first[span, None]
-    local = np.clip(ranges[owner], first, rows.first[span + 1, None]) - first + rows.local_first[span, None]
-    return owner, rows.segment_of_span[span], local
-
-
 def mean_flow(timeline: Timeline, ranges: Array) -> Array:
-    owner, segment_of, local = _pieces(timeline, ranges)
+    owner, segment_of, local = timeline.to_segments(ranges)
     sums = np.zeros((len(owner), FLOW_SIZE), np.float32)
     for index in np.unique(segment_of[segment_of >= 0]):
         segment, here = timeline.rows.segments[index], segment_of == index
-        part = sums[here]
-        _sum_flow(segment["flow"], segment["flow_row"], local[here], part)
-        sums[here] = part
+        sums[here] = sum_flow(segment["flow"], segment["flow_row"], local[here])
     totals = np.add.reduceat(sums, np.searchsorted(owner, np.arange(len(ranges))))
     means: Array = totals / np.diff(ranges).astype(np.float32)
     return means
@@ -115,6 +94,15 @@ def describe(snapshot: Snapshot, cells: Array, size: int, channels: list[str]) -
     } | {channel: _vectors(snapshot, channel, _keyframes_at(snapshot, cells)) for channel in channels}
 
 
+def motion_only(snapshot: Snapshot, function: Linear, cells: Array) -> Linear:
+    """The function with its picture features fixed at their mean over these cells."""
+    weights, bias = dict(function.weights), function.bias
+    for channel in set(weights).intersection(PICTURE_CHANNELS):
+        keyframes = _keyframes_at(snapshot, cells[:: len(cells) // 200 + 1])
+        bias = bias + _vectors(snapshot, channel, keyframes).mean(axis=0) @ weights.pop(channel)
+    return Linear(weights, bias)
+
+
 @kernel
 def _sum_words(words: Array, bounds: Array, ranges: Array, weights: Array, into: Array) -> None:
     total = np.empty(weights.shape[1], np.float32)
@@ -137,9 +125,7 @@ def _project(segment: Segment, ranges: Array, flow_weights: Array, word_weights:
     outputs = flow_weights.shape[1] // 3
     projected = np.empty((len(ranges), 3 * outputs), np.float32)
     for start in range(0, len(ranges), _BATCH):
-        part = ranges[start : start + _BATCH]
-        sums = np.zeros((len(part), FLOW_SIZE), np.float32)
-        _sum_flow(segment["flow"], segment["flow_row"], part, sums)
+        sums = sum_flow(segment["flow"], segment["flow_row"], ranges[start : start + _BATCH])
         np.matmul(sums, flow_weights, out=projected[start : start + _BATCH])
     _sum_words(
         segment["words"], segment["word_bounds"], ranges, word_weights, projected[:, outputs : 2 * outputs]
@@ -175,7 +161,7 @@ def respond(snapshot: Snapshot, function: Linear, ticks: Ticks) -> Array:
     """float32 [ticks, outputs]: equal to `function.of(describe(...))`, at a fraction of the cost."""
     timeline, outputs = timeline_of(snapshot), len(function.bias)
     wider = Ticks.covering(timeline, ticks.stretches, ticks.size, CONTEXT)
-    owner, segment_of, local = _pieces(timeline, wider.cells)
+    owner, segment_of, local = timeline.to_segments(wider.cells)
     used = np.unique(segment_of[segment_of >= 0])
     members = [np.flatnonzero(segment_of == index) for index in used]
     flow = np.hstack(np.split(function.weights["flow"], 3))

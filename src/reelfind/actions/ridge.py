@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.sparse import eye_array, kron, sparray
 
 from reelfind.actions.features import Linear
 from reelfind.channels.motion.layout import FLOW_SIZE, MIRRORED, PARTS, WORDS, WORDS_PER_DESCRIPTOR
@@ -18,67 +19,68 @@ Mixture = Mapping[str, float]
 """A weight for each group."""
 
 
+_LEVEL = np.array([[1.0], [1.0], [1.0]]) / 3**0.5
+_CHANGE = np.array([[-1.0, -1.0], [0.0, 2.0], [1.0, -1.0]]) / [2**0.5, 6**0.5]
+"""Ways of combining the three boxes: their mean; and their rise, and the middle one's excess."""
+EV = 0.75
+WV = 0.3
+
+
 class Group:
-    """Some columns of one feature array, centred and scaled to a mean square length of one.
+    """A linear map of one feature array, centred and scaled to a mean square length of one."""
 
-    With `mirror`, each column is added to (1) or taken from (-1) its counterpart in mirrored footage. A
-    detector trained on the sums is the one that would come from adding every example's mirror image.
-    """
-
-    def __init__(
-        self, features: Columns, source: str, columns: Array, evenness: float, mirror: int = 0
-    ) -> None:
+    def __init__(self, features: Columns, source: str, reading: sparray, evenness: float) -> None:
         """`evenness` is how far rare or faint columns are raised to the level of the others."""
-        self.source, self._columns, self._mirror = source, columns, mirror
-        values = features[source][:, columns]
-        if mirror:
-            self._twins = columns // FLOW_SIZE * FLOW_SIZE + MIRRORED[columns % FLOW_SIZE]
-            values += mirror * features[source][:, self._twins]
-        self._mean = values.mean(axis=0)
-        values -= self._mean
-        spread = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
-        scale = 1 / (evenness * spread + (1 - evenness) * spread.mean() + 1e-9)
+        self.source, self._reading = source, reading.astype(np.float32)
+        values = self._reading.T @ features[source]
+        self._mean = values.mean(axis=1)
+        values -= self._mean[:, None]
+        spread = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])
+        scale = 1 / (evenness * spread + (1 - evenness) * spread.mean() + 1e-6)
         # Footage that hardly varies must not have its noise blown up.
         floor = 0.1 * np.linalg.norm(self._mean * scale)
-        self._scale = scale / max(float(np.linalg.norm(spread * scale)), float(floor), 1e-9)
-        self.values = values * self._scale
-        self.gram: Array = self.values @ self.values.T
+        self._scale = scale / max(float(np.linalg.norm(spread * scale)), float(floor), 1e-6)
+        values *= self._scale[:, None]
+        self._values = values
+        self.gram: Array = values.T @ values
 
     def add_to(self, function: Linear, coefficients: Array) -> None:
-        weights = (self.values.T @ coefficients.astype(np.float32)) * self._scale[:, None]
-        function.weights[self.source][self._columns] += weights
-        if self._mirror:
-            function.weights[self.source][self._twins] += self._mirror * weights
+        weights = (self._values @ coefficients.astype(np.float32)) * self._scale[:, None]
+        function.weights[self.source] += self._reading @ weights
         function.bias[:] -= self._mean @ weights
 
 
-def _flow_columns(names: Sequence[str], once: bool = False) -> Array:
-    columns = np.concatenate([PARTS[name] for name in names])
-    columns = columns[columns <= MIRRORED[columns]] if once else columns
-    return (np.arange(3)[:, None] * FLOW_SIZE + columns).ravel()
+def _flow_reading(names: Sequence[str], boxes: Array, mirror: int = 0) -> sparray:
+    """With `mirror`, each column is added to (1) or taken from (-1) its counterpart in mirrored footage.
+
+    A detector trained on the sums is the one that would come from adding every example's mirror image.
+    """
+    columns, identity = np.concatenate([PARTS[name] for name in names]), eye_array(FLOW_SIZE, format="csc")
+    if mirror:
+        columns = columns[columns < MIRRORED[columns] + (mirror > 0)]
+    return kron(boxes, identity[:, columns] + mirror * identity[:, MIRRORED[columns]], format="csc")
 
 
 def groups_of(features: Columns) -> dict[str, Group]:
-    grids, places = ["grid_flow", "grid_boundaries", "grid_edges", "outward"], ["place"]
-    rest = [name for name in PARTS if name not in grids + places]
-    boundaries = WORDS - WORDS_PER_DESCRIPTOR
-    return {
-        "pattern": Group(features, "flow", _flow_columns(rest, once=True), EV, 1),
-        "region": Group(features, "flow", _flow_columns(["region"]), EV),
-        "layout": Group(features, "flow", _flow_columns(grids, once=True), EV, 1),
-        "sides": Group(features, "flow", _flow_columns([*grids, "radial"], once=True), EV, -1),
-        "place": Group(features, "flow", _flow_columns(places), EV),
-        "words": Group(features, "words", np.arange(boundaries), WV),
-        "boundary words": Group(features, "words", np.arange(boundaries, WORDS), WV),
-    } | {
-        name: Group(features, name, np.arange(values.shape[1]), 0.0)
-        for name, values in features.items()
-        if name not in ("flow", "words")
+    grids = ["grid_flow", "grid_boundaries", "grid_edges", "outward"]
+    rest = [name for name in PARTS if name not in [*grids, "place"]]
+    columns = {name: np.ascontiguousarray(values.T) for name, values in features.items()}
+    both, words = np.hstack([_LEVEL, _CHANGE]), eye_array(WORDS, format="csc")
+    flow = {
+        "pattern": _flow_reading(rest, _LEVEL, 1),
+        "change": _flow_reading(rest, _CHANGE, 1),
+        "region": _flow_reading(["region"], both),
+        "layout": _flow_reading(grids, _LEVEL, 1),
+        "layout change": _flow_reading(grids, _CHANGE, 1),
+        "sides": _flow_reading([*grids, "radial"], both, -1),
+        "place": _flow_reading(["place"], both),
     }
-
-
-EV = 0.75
-WV = 0.3
+    groups = {name: Group(columns, "flow", reading, EV) for name, reading in flow.items()}
+    groups["words"] = Group(columns, "words", words[:, :-WORDS_PER_DESCRIPTOR], WV)
+    groups["boundary words"] = Group(columns, "words", words[:, -WORDS_PER_DESCRIPTOR:], WV)
+    for name in sorted(set(features) - {"flow", "words"}):
+        groups[name] = Group(columns, name, eye_array(len(columns[name]), format="csc"), 0.0)
+    return groups
 
 
 class Fit(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from reelfind.actions.detector import Detector
 from reelfind.actions.examples import Lesson
-from reelfind.actions.sequence import occurrences
+from reelfind.actions.sequence import Odds, occurrences
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import Timeline, stretches, timeline_of
 from reelfind.actions.validation import Tuning
@@ -20,8 +20,8 @@ from reelfind.types import Array, Scope
 _BATCH_CELLS = 200_000
 _SCOPE_MARGIN = 25
 """Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
-_UNLIKELY = -7.0
-"""Log odds below which a maybe is kept only if there is room."""
+_UNLIKELY = -4.0
+"""The score below which a maybe is kept only if the result has room for it."""
 
 
 class Found(NamedTuple):
@@ -41,6 +41,12 @@ class Found(NamedTuple):
 
     def only(self, chosen: Array | slice) -> "Found":
         return Found(*(column[chosen] for column in self))
+
+    def distinct(self) -> "Found":
+        """Without those that start inside another: the same occurrence, seen from overlapping stretches."""
+        order = np.lexsort((-self.last, self.first))
+        reached = np.maximum.accumulate(np.append(0, self.last[order]))[:-1]
+        return self.only(np.sort(order[self.first[order] >= reached]))
 
 
 def within(ranges: Array, cells: Array) -> Array:
@@ -79,6 +85,15 @@ class Search:
     def known(self) -> Array:
         return stretches(self.timeline, self.lesson.known)
 
+    @cached_property
+    def positive(self) -> Array:
+        return stretches(self.timeline, self.lesson.positive)
+
+    @cached_property
+    def size(self) -> int:
+        """Of the scope, in cells."""
+        return int(np.diff(self.ranges).sum())
+
     def everything(self) -> Ticks:
         return Ticks.covering(self.timeline, self.ranges, self.detector.tick, _SCOPE_MARGIN)
 
@@ -86,10 +101,13 @@ class Search:
         wanted: Array = within(self.ranges, cells) & ~within(self.known, cells)
         return wanted
 
-    def read(self, ticks: Ticks, odds: Array) -> Found:
+    def read(self, ticks: Ticks, odds: Odds) -> Found:
         """The occurrences in the odds that the detector gave these ticks."""
-        own = np.where(self.searchable(ticks.middles), odds[self.label], np.float32("nan"))
-        first, end, peak = occurrences(own, ticks.bounds, *self.tuning.reading).T
+        own = np.where(self.searchable(ticks.middles), odds.decoded[:, self.label], np.float32("nan"))
+        found, scores = occurrences(
+            own, odds.scores[:, self.label].copy(), ticks.bounds, *self.tuning.reading
+        )
+        first, end, peak = found.T
         first, last = ticks.cells[first, 0], ticks.cells[end - 1, 1]
         # A tick may reach a little into known time.
         edges = np.append(self.known.ravel(), 0)
@@ -97,10 +115,10 @@ class Search:
         last = np.where(within(self.known, last - 1), edges[np.searchsorted(edges[:-1], last) - 1], last)
         # What an example left over of its own occurrence is not a new one.
         low, high = self.timeline.run_bounds(first)
-        positive = self.lesson.positive
-        touching = (np.isin(first - 1, positive) & (first > low)) | (np.isin(last, positive) & (last < high))
+        positive = self.positive
+        touching = (within(positive, first - 1) & (first > low)) | (within(positive, last) & (last < high))
         leftover = touching & (last - first < self.detector.lengths[self.label])
-        return Found(first, last, ticks.middles[peak], own[peak]).only(~leftover & (last > first))
+        return Found(first, last, ticks.middles[peak], scores).only(~leftover & (last > first))
 
     def findings(self, found: Found) -> Iterator[Finding]:
         timeline = self.timeline
@@ -118,14 +136,14 @@ class Search:
             yield from map(Finding, *(column.tolist() for column in (*columns, moments)))
 
 
-def full_scan(searches: Sequence[Search], room: int) -> list[Found]:
-    """Score every tick, once for all the searches; they share a detector and a scope."""
+def scan(searches: Sequence[Search], ticks: Ticks, room: int) -> list[Found]:
+    """Score the ticks once for all the searches, which share a detector."""
     snapshot, detector = searches[0].snapshot, searches[0].detector
     parts: list[list[Found]] = [[] for _ in searches]
-    for ticks in searches[0].everything().batches(_BATCH_CELLS):
-        if len(ticks):
-            odds = detector.odds(snapshot, ticks)
+    for batch in ticks.batches(_BATCH_CELLS):
+        if len(batch):
+            odds = detector.odds(snapshot, batch)
             for search, own in zip(searches, parts, strict=True):
-                found = Found.joined([search.read(ticks, odds)])
+                found = Found.joined([search.read(batch, odds)])
                 own.append(found.only(slice(max(room, int((found.score > _UNLIKELY).sum())))))
     return [Found.joined(own) for own in parts]

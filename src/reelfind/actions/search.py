@@ -10,7 +10,8 @@ import numpy as np
 
 from reelfind.actions.detector import Detector, detector_for
 from reelfind.actions.examples import resolve_examples
-from reelfind.actions.scan import Search, full_scan
+from reelfind.actions.scan import Found, Search, scan
+from reelfind.actions.shortlist import shortlisted, worthwhile
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import timeline_of
 from reelfind.actions.validation import LEAST_EXAMPLES
@@ -21,7 +22,9 @@ from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Example, Hit, Judgement, PathLike, Request, Results, Scope, parse_options
 
 _PAPER_METHODS = ("exhaustive", "hamming", "probe", "probe-expand")
-_CURVE_LIMIT = 20.0
+_CURVE_LIMIT = 12.0
+_CONSIDERED = 2000
+"""Hits among which the informative ones are chosen."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Curve(NamedTuple):
     times: Array
     scores: Array
     threshold: float
-    """An occurrence is a match if its score gets this high."""
+    """An occurrence is a match if its mean score is this high."""
 
 
 def _held_out_note(search: Search) -> str:
@@ -81,6 +84,22 @@ def _details(search: Search) -> dict[str, Any]:
     }
 
 
+def _run(searches: Sequence[Search], top: int | None, in_full: bool) -> dict[str, tuple[Found, Ticks]]:
+    """Each label's occurrences, and the ticks that were scored to find them."""
+    outcomes = {}
+    sharing: dict[Detector, list[Search]] = defaultdict(list)
+    for search in searches:
+        if not in_full and worthwhile(search):
+            outcomes[search.lesson.label] = shortlisted(search, top)
+        else:
+            sharing[search.detector].append(search)
+    for group in sharing.values():
+        ticks = group[0].everything()
+        for search, found in zip(group, scan(group, ticks, top or LEAST_HITS), strict=True):
+            outcomes[search.lesson.label] = found, ticks
+    return outcomes
+
+
 def detect(
     snapshot: Snapshot, examples: Sequence[Example], labels: Sequence[str], complete: bool, request: Request
 ) -> Results:
@@ -104,18 +123,16 @@ def detect(
         for label in teaching.wanted
     ]
     trained = time.perf_counter()
-    sharing: dict[Detector, list[Search]] = defaultdict(list)
-    for search in searches:
-        sharing[search.detector].append(search)
-    found = {}
-    for group in sharing.values():
-        found |= dict(zip((s.lesson.label for s in group), full_scan(group, request.top or LEAST_HITS)))
+    outcomes = _run(searches, request.top, bool(options.full_scan))
+    seconds = {"training_seconds": trained - started, "scoring_seconds": time.perf_counter() - trained}
     for search in searches:
         label = search.lesson.label
-        results += ranked_hits(snapshot, label, search.findings(found[label]), scope, request.top)
+        found, scored = outcomes[label]
+        results += ranked_hits(snapshot, label, search.findings(found), scope, request.top)
         results.known += search.lesson.known_hits(snapshot, scope)
         results.notes += _notes(search)
-        results.details[label] = _details(search)
+        share = min(int(np.diff(scored.stretches).sum()) / max(search.size, 1), 1.0)
+        results.details[label] = _details(search) | {"windows": search.size, "share_scored": share} | seconds
     return results
 
 
@@ -146,7 +163,7 @@ def score_curve(
     if not len(ticks):
         return Curve(np.zeros(0), np.zeros(0), search.tuning.match)
     limit = max(_CURVE_LIMIT, search.tuning.match + 1)
-    scores = np.clip(search.detector.odds(snapshot, ticks)[search.label], -_CURVE_LIMIT, limit)
+    scores = np.clip(search.detector.odds(snapshot, ticks).scores[:, search.label], -_CURVE_LIMIT, limit)
     times = (timeline.start(ticks.cells[:, 0]) + timeline.end(ticks.cells[:, 1] - 1)) / 2
     return Curve(times, scores, search.tuning.match)
 
@@ -161,7 +178,7 @@ def informative(
 ) -> list[Hit]:
     """The occurrences of which the detector is least sure, from as many files as possible."""
     search = _search(snapshot, examples, label, complete, judgements)
-    (found,) = full_scan([search], 10 * count)
+    found, _ = _run([search], _CONSIDERED, in_full=False)[label]
     found = found.only(np.argsort(np.abs(found.score - search.tuning.match / 2), kind="stable")[: 3 * count])
     recordings = search.timeline.recording(found.first)
     repeats = np.tril(recordings[:, None] == recordings, -1).sum(axis=1)

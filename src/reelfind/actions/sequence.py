@@ -20,6 +20,15 @@ _FLOOR = -30.0
 """The least evidence for a class, relative to the best. It keeps every path possible."""
 
 
+class Odds(NamedTuple):
+    """Log odds of each label, as float32 [ticks, labels]."""
+
+    decoded: Array
+    """Given the evidence in the tick's whole stretch. They say where an occurrence starts and ends."""
+    scores: Array
+    """Mostly from the tick's own evidence. An occurrence's score is their mean, so length alone gains nothing."""
+
+
 class Chain(NamedTuple):
     first: Array
     """Label `l` owns classes `first[l]` up to `first[l + 1]`."""
@@ -44,16 +53,31 @@ class Chain(NamedTuple):
             np.append(0, np.cumsum(syllabus.phases)), leave, follow / follow.sum(axis=1, keepdims=True)
         )
 
-    def odds(self, evidence: Array, bounds: Array) -> Array:
-        """[labels, ticks]: the log odds of each label, given the log evidence in the tick's whole stretch."""
+    def odds(self, evidence: Array, bounds: Array) -> Odds:
+        """Decode each stretch of log evidence on its own."""
         likelihoods = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), np.float32(_FLOOR)))
-        return np.log(_forward_backward(likelihoods, bounds, *self), dtype=np.float32)
+        decoded, local = np.log(_forward_backward(likelihoods, bounds, *self))
+        return Odds(decoded, local + np.float32(DEC) * (decoded - local))
+
+
+DEC = 0.25
+
+
+@kernel
+def _set_odds(odds: Array, shares: Array) -> None:
+    best, total, rest = np.argmax(shares), shares.sum(), 0.0
+    for label in range(len(shares)):  # subtracting would lose the digits that rank sure hits
+        rest += shares[label] if label != best else 0.0
+    for label in range(len(shares)):
+        odds[label] = min(
+            max(shares[label] / (rest if label == best else total - shares[label]), 1e-30), 1e30
+        )
 
 
 @kernel
 def _forward_backward(likelihoods: Array, bounds: Array, first: Array, leave: Array, follow: Array) -> Array:
     classes, labels = len(leave), len(follow)
-    odds = np.empty((labels, len(likelihoods)), np.float32)
+    odds = np.empty((2, len(likelihoods), labels), np.float32)
     forward = np.empty((np.max(bounds[1:] - bounds[:-1]), classes))
     now, moved, shares = np.empty(classes), np.empty(classes), np.empty(labels)
     for stretch in range(len(bounds) - 1):
@@ -82,12 +106,12 @@ def _forward_backward(likelihoods: Array, bounds: Array, first: Array, leave: Ar
                 shares[label] = 0
                 for k in range(first[label], first[label + 1]):
                     shares[label] += forward[tick, k] * now[k]
-            best, total, rest = np.argmax(shares), shares.sum(), 0.0
-            for label in range(labels):  # subtracting would lose the digits that rank sure hits
-                rest += shares[label] if label != best else 0.0
+            _set_odds(odds[0, bounds[stretch] + tick], shares)
             for label in range(labels):
-                against = rest if label == best else total - shares[label]
-                odds[label, bounds[stretch] + tick] = min(max(shares[label] / against, 1e-30), 1e30)
+                shares[label] = 0
+                for k in range(first[label], first[label + 1]):
+                    shares[label] += own[tick, k]
+            _set_odds(odds[1, bounds[stretch] + tick], shares)
             total = 0.0
             for k in range(classes):
                 moved[k] = now[k] * own[tick, k]
@@ -112,13 +136,16 @@ class Reading(NamedTuple):
 
 
 @kernel
-def occurrences(odds: Array, bounds: Array, threshold: float, bridge: int) -> Array:
-    """[n, 3]: the first tick, the end and the peak of each. Ticks whose odds are NaN belong to none.
+def occurrences(
+    odds: Array, scores: Array, bounds: Array, threshold: float, bridge: int
+) -> tuple[Array, Array]:
+    """The first tick, end and peak of each, as [n, 3], and its score. Ticks whose odds are NaN are in none.
 
     Peaks are taken from the highest down. One that is near or below the threshold still gives an
     occurrence, as far as its odds stay near the peak's, so that a ranking can go on past the likely ones.
     """
     found = np.empty((len(odds), 3), np.int64)
+    means = np.empty(len(odds), np.float32)
     taken, count = np.zeros(len(odds), np.bool_), 0
     for stretch in range(len(bounds) - 1):
         low, high = bounds[stretch], bounds[stretch + 1]
@@ -148,6 +175,6 @@ def occurrences(odds: Array, bounds: Array, threshold: float, bridge: int) -> Ar
                 found[count, side] = edge + side
             if free:
                 taken[found[count, 0] : found[count, 1]] = True
-                found[count, 2] = peak
+                found[count, 2], means[count] = peak, scores[found[count, 0] : found[count, 1]].mean()
                 count += 1
-    return found[:count]
+    return found[:count], means[:count]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.store.segment import Segment
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
 
@@ -66,6 +67,18 @@ class Timeline:
         clipped: Array = np.clip(cells, self.rows.first[spans], self.rows.first[spans + 1])
         return clipped
 
+    def from_segment(self, segment: Segment, ranges: Array) -> tuple[Array, Array]:
+        """Ranges of a segment's rows as ranges of cells, cut at spans: each piece's range, and its cells."""
+        bounds, positions = segment.bounds("trajectories"), self.spans.positions(segment)
+        owner, piece, offsets = cut_at(bounds, np.minimum(ranges, bounds[-1]))
+        live = (positions[piece] >= 0) & (offsets[:, 1] > offsets[:, 0])
+        return owner[live], self.rows.first[positions[piece[live]], None] + offsets[live]
+
+    def to_segments(self, ranges: Array) -> tuple[Array, Array, Array]:
+        """Ranges of cells, cut at spans: each piece's range, its segment's index, and its rows there."""
+        owner, span, offsets = cut_at(self.rows.first, ranges)
+        return owner, self.rows.segment_of_span[span], self.rows.local_first[span, None] + offsets
+
     def scope_ranges(self, snapshot: Snapshot, scope: Scope) -> Array:
         """[spans, 2]: the cells of each span that lie in the scope; an empty range where none does."""
         first, counts = self.rows.first[:-1], np.diff(self.rows.first)
@@ -85,6 +98,19 @@ def spread(ranges: Array) -> Array:
     lengths = ranges[:, 1] - ranges[:, 0]
     numbers: Array = np.arange(lengths.sum()) + np.repeat(ranges[:, 1] - np.cumsum(lengths), lengths)
     return numbers
+
+
+def cut_at(bounds: Array, ranges: Array) -> tuple[Array, Array, Array]:
+    """Cut ranges into parts between bounds: each piece's range, its part, and its place within the part."""
+    parts = np.stack(
+        [np.searchsorted(bounds, ranges[:, 0], "right") - 1, np.searchsorted(bounds, ranges[:, 1])], axis=1
+    )
+    owner, part = np.repeat(np.arange(len(ranges)), parts[:, 1] - parts[:, 0]), spread(parts)
+    return (
+        owner,
+        part,
+        np.clip(ranges[owner], bounds[part, None], bounds[part + 1, None]) - bounds[part, None],
+    )
 
 
 def stretches(timeline: Timeline, cells: Array) -> Array:

@@ -26,7 +26,9 @@ MIX = 0.5
 BAL = 0.5
 
 _MOTION = {
-    "pattern": 1,
+    "pattern": 0.6,
+    "change": 0.4,
+    "layout change": 0.03,
     "region": 0.3,
     "boundary words": 0.7,
     "words": 0.3,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reelfind.actions.features import respond
-from reelfind.actions.sequence import Chain, Reading, occurrences
+from reelfind.actions.sequence import Chain, Odds, Reading, occurrences
 from reelfind.actions.syllabus import Syllabus
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.training import Evidence
@@ -15,8 +15,8 @@ from reelfind.types import Array
 
 LEAST_EXAMPLES = 4
 """Occurrences that must be tested before held-out figures mean anything."""
-_USUAL_MATCH, _LEAST_MATCH = 2.5, 0.5
-"""Log odds at an occurrence's peak."""
+_USUAL_MATCH, _LEAST_MATCH = 1.5, 0.3
+"""Scores, which are log odds."""
 _PRECISION = 0.85
 _LEAST_OVERLAP = 0.3
 _SHORTEST = 5
@@ -37,8 +37,8 @@ class Tuning(NamedTuple):
 
 class HeldOut(NamedTuple):
     ticks: Ticks
-    odds: Array
-    """[labels, ticks]; NaN where a label could not be tested."""
+    odds: Odds
+    """NaN where a label could not be tested."""
 
 
 def held_out_odds(snapshot: Snapshot, syllabus: Syllabus, evidence: Evidence) -> HeldOut:
@@ -49,7 +49,7 @@ def held_out_odds(snapshot: Snapshot, syllabus: Syllabus, evidence: Evidence) ->
         part = np.arange(len(known)) // 500
         labelled = np.bincount(part, syllabus.bout_of >= 0) > 0
         chosen &= labelled[part] | (part % -(-len(known) // _MOST_TICKS) == 0)
-    odds = np.full((syllabus.background + 1, len(known)), np.nan, np.float32)
+    odds = np.full((2, len(known), syllabus.background + 1), np.nan, np.float32)
     for fold, function in enumerate(evidence.without_fold):
         (own,) = np.nonzero(chosen & (evidence.folds == fold))
         if len(own):
@@ -58,8 +58,8 @@ def held_out_odds(snapshot: Snapshot, syllabus: Syllabus, evidence: Evidence) ->
             decoded = Chain.of(syllabus, others).odds(respond(snapshot, function, around), around.bounds)
             taught = np.unique(syllabus.labels[others & (syllabus.labels >= 0)])
             places = np.searchsorted(around.cells[:, 0], known.cells[own, 0])
-            odds[np.ix_(taught, own)] = decoded[np.ix_(taught, places)]
-    return HeldOut(known, odds)
+            odds[:, own[:, None], taught] = np.array(decoded)[:, places[:, None], taught]
+    return HeldOut(known, Odds(*odds))
 
 
 def _comparable(ranges: Array) -> Array:
@@ -69,9 +69,10 @@ def _comparable(ranges: Array) -> Array:
 
 def _judged(held_out: HeldOut, label: int, bouts: Array, reading: Reading) -> tuple[Array, Array]:
     """The held-out hits' scores, best first, and whether each is the first to find an occurrence."""
-    odds, cells = held_out.odds[label], held_out.ticks.cells
-    found = occurrences(odds, held_out.ticks.bounds, *reading)
-    found = found[np.argsort(-odds[found[:, 2]], kind="stable")]
+    odds, scores = (np.ascontiguousarray(it[:, label]) for it in held_out.odds)
+    found, scores = occurrences(odds, scores, held_out.ticks.bounds, *reading)
+    order, cells = np.argsort(-scores, kind="stable"), held_out.ticks.cells
+    found, scores = found[order], scores[order]
     hits, bouts = (
         _comparable(np.stack([cells[found[:, 0], 0], cells[found[:, 1] - 1, 1]], axis=1)),
         _comparable(bouts),
@@ -85,7 +86,7 @@ def _judged(held_out: HeldOut, label: int, bouts: Array, reading: Reading) -> tu
     (fitting,) = np.nonzero(overlap.max(axis=1) >= _LEAST_OVERLAP)
     right = np.zeros(len(hits), bool)
     right[fitting[np.unique(near[fitting, overlap[fitting].argmax(axis=1)], return_index=True)[1]]] = True
-    return odds[found[:, 2]], right
+    return scores, right
 
 
 def _match_score(scores: Array, right: Array) -> float:
@@ -106,7 +107,7 @@ def _match_score(scores: Array, right: Array) -> float:
 def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:
     length = float(np.median(syllabus.lengths[label]))
     usual = Reading(bridge=int(length / 8))
-    tested = np.isfinite(held_out.odds[label])
+    tested = np.isfinite(held_out.odds.decoded[:, label])
     count = len(np.unique(syllabus.bout_of[tested & (syllabus.labels == label)]))
     if count < LEAST_EXAMPLES:
         return Tuning(usual, _USUAL_MATCH)

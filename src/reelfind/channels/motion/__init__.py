@@ -15,7 +15,7 @@ class Motion(FrameChannel):
     flow           the square roots of a cell's flow histograms, in bytes
     """
 
-    lead_in = 1.5
+    lead_in = 2.0
     lead_out = 1.5
 
     def extractor(self, span: Interval) -> Extractor:
@@ -25,8 +25,11 @@ class Motion(FrameChannel):
 
     @staticmethod
     def pack(columns: Columns) -> Columns:
+        from reelfind.channels.motion.sketch import sketch_of
+
         moving = columns["moving"]
-        return columns | {
+        packed = columns | {
             "word_bounds": np.append(0, np.cumsum(columns["trajectories"], dtype=np.int64)).astype(np.int32),
             "flow_row": np.where(moving, np.cumsum(moving, dtype=np.int32) - 1, -1).astype(np.int32),
         }
+        return packed | sketch_of(packed)

@@ -1,76 +1,29 @@
-"""Frames to cells, at a fixed rate whatever the file's own."""
+"""Steps of flow to the rows of a span's cells."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
-from reelfind.channels.motion.flow import FlowMeter, Step, brightened, working_size
+from reelfind.channels.motion.flow import Step
 from reelfind.channels.motion.layout import (
     CELLS_PER_SECOND,
     DESCRIPTORS,
     FLOW_SIZE,
     PARTS,
     STEPS_PER_CELL,
-    STEPS_PER_SECOND,
 )
 from reelfind.channels.motion.statistics import step_statistics, tube_statistics
+from reelfind.channels.motion.steps import SLACK, Stepper
 from reelfind.channels.motion.trajectories import LENGTH, Tracker, descriptors
 from reelfind.channels.motion.vocabulary import words_of
 from reelfind.media.frame import Frame
 from reelfind.types import Array, Columns, Interval
 
-_SLACK = 1e-3
-"""Seconds by which containers round a frame's time."""
-LONGEST_GAP = 1.05
-"""Seconds between frames beyond which they are separate pictures, not motion."""
 _BATCH = 16
 """Cells whose trajectories are described together."""
-
-
-class Stepper:
-    """Measures step `n`: from the frame on screen at `n / STEPS_PER_SECOND` to the one a step later.
-
-    Where a frame lasts several steps, its flow to the next frame is shared among them.
-    """
-
-    def __init__(self, take: Callable[[int, Step | None], None]) -> None:
-        self._take, self._meter = take, FlowMeter()
-        self._newest: Frame | None = None
-        self._held: tuple[int, float, Array, float] | None = None
-        """The last frame used: its first step, its time, its picture and its gain."""
-
-    def feed(self, frame: Frame) -> None:
-        if self._newest is not None:
-            if frame.time <= self._newest.time:
-                return
-            self._shown(self._newest, frame.time)
-        self._newest = frame
-
-    def finish(self) -> None:
-        if self._newest is not None and self._newest.duration:
-            self._shown(self._newest, self._newest.time + self._newest.duration)
-
-    def _shown(self, frame: Frame, until: float) -> None:
-        number = math.ceil((frame.time - _SLACK) * STEPS_PER_SECOND)
-        if number >= (until - _SLACK) * STEPS_PER_SECOND:
-            return
-        size = working_size(frame) if self._held is None else self._held[2].shape[::-1]
-        grey, gain = brightened(frame, (size[0], size[1]))
-        if self._held is not None:
-            first, time, before, gain_before = self._held
-            step = None
-            if frame.time - time <= LONGEST_GAP:
-                before = (
-                    before if gain == gain_before else cv2.convertScaleAbs(before, alpha=gain / gain_before)
-                )
-                step = self._meter.step(before, grey, 1 / STEPS_PER_SECOND / (frame.time - time), gain)
-            for covered in range(first, number if step else min(number, first + LENGTH)):
-                self._take(covered, step)
-        self._held = number, frame.time, grey, gain
 
 
 @dataclass
@@ -86,7 +39,8 @@ class MotionExtractor:
         self._span, self._first = span, round(span.start * CELLS_PER_SECOND)
         self._stepper = Stepper(self._take)
         self._tracker: Tracker | None = None
-        self._before: Array | None = None
+        self._step: Step | None = None
+        self._before: Step | None = None
         self._reached = 0.0
         self._open: dict[int, _Cell] = defaultdict(_Cell)
         self._cells: list[int] = []
@@ -100,14 +54,15 @@ class MotionExtractor:
         self._stepper.feed(frame)
 
     def _take(self, number: int, step: Step | None) -> None:
-        before, self._before = self._before, None if step is None else step.flow
+        if step is not self._step:  # steps that share one flow also share the one before it
+            self._before, self._step = self._step, step
         if self._tracker is None:
             if step is None:
                 return
             self._tracker = Tracker(step.grey.shape[1], step.grey.shape[0])
         blocks = self._tracker.add(number, step)
         if step is not None and step.moving.any():
-            before = step.flow if before is None else before
+            before = (self._before or step).flow
             values = step_statistics(step.flow, before, step.camera, step.moving, step.error, blocks)
             self._open[number // STEPS_PER_CELL].steps.append(values)
         middle = (number - LENGTH // 2) // STEPS_PER_CELL
@@ -140,7 +95,7 @@ class MotionExtractor:
         self._stepper.finish()
         self._close(math.inf)
         end = min(self._reached, self._span.end)
-        count = max(math.ceil((end - _SLACK) * CELLS_PER_SECOND) - self._first, 0)
+        count = max(math.ceil((end - SLACK) * CELLS_PER_SECOND) - self._first, 0)
         trajectories, moving = np.zeros((2, count), np.uint8)
         trajectories[self._cells], moving[self._cells] = self._counts, 1
         return {

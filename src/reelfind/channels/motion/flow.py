@@ -137,6 +137,12 @@ def compensate(first: Array, second: Array, flow: Array, camera: Array, pace: fl
     return change, error
 
 
+def differ(first: Array, second: Array, gain: float) -> bool:
+    """Whether two pictures differ by more than noise. If not, there is no flow worth measuring."""
+    difference = resized(cv2.absdiff(first, second), (first.shape[1] // BLOCK, first.shape[0] // BLOCK))
+    return bool(np.count_nonzero(difference > _LEAST_CHANGE * gain**0.5) >= 2)
+
+
 class FlowMeter:
     def __init__(self) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
@@ -146,16 +152,11 @@ class FlowMeter:
         self._dis.setGradientDescentIterations(8)
 
     def step(self, first: Array, second: Array, pace: float, gain: float) -> Step | None:
-        """None when nothing changes, and at a cut. `pace` is a step's length over the frames' distance."""
-        height, width = first.shape
-        least = _LEAST_CHANGE * gain**0.5
-        difference = resized(cv2.absdiff(first, second), (width // BLOCK, height // BLOCK))
-        if np.count_nonzero(difference > least) < 2:
-            return None
+        """None at a cut. `pace` is a step's length over the frames' distance."""
         flow = self._dis.calc(first, second, None)  # type: ignore[call-overload]
         camera = camera_motion(first, flow)
         change, error = compensate(first, second, flow, camera, pace)
-        changed = change > least
+        changed = change > _LEAST_CHANGE * gain**0.5
         if changed.mean() > 0.4 and error.mean() > max(14, 0.45 * change.mean()):
             return None
         middle = flow[BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
