@@ -48,6 +48,15 @@ class Box(NamedTuple):
             self.height * outer.height,
         )
 
+    def relative_to(self, outer: Box) -> Box:
+        """The reverse of `inside`."""
+        return Box(
+            (self.x - outer.x) / outer.width,
+            (self.y - outer.y) / outer.height,
+            self.width / outer.width,
+            self.height / outer.height,
+        )
+
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 

@@ -1,22 +1,31 @@
-"""Rank a library's keyframes for one topic: scan all, look closely at the best, and widen while they match."""
+"""Rank a library's keyframes for a topic: scan all, look closely at the best, widen while they match."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from reelfind.objects import evidence
 from reelfind.objects.embeddings.aim import Aim, gather, library_spaces, region_boxes
-from reelfind.objects.keypoints.geometry import NO_FIT
+from reelfind.objects.feedback import Judged
+from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED
 from reelfind.objects.keypoints.search import KeypointSearch
-from reelfind.objects.query import Query, embedding
+from reelfind.objects.keypoints.stored import stored_points
+from reelfind.objects.keypoints.views import View, view_in_frame
+from reelfind.objects.order import best_first
+from reelfind.objects.query import LEARNED, Query, embedding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Columns
 
 _SHORTLIST, _BLOCK = 1000, 4096
-_CHECKED_BY_VOTES, _CHECKED_BY_LIKENESS = 50, 30
-_VERIFIED = 4.0
-"""The strength of a fit that is seldom chance."""
+_EXPANSION, _JUDGED_VIEWS = 20, 3
+_DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.0, 0.1
+_ODDS_A_POINT = 0.3
+"""How far the log odds move with each point of score that judgements add or take away."""
+_UNLIKELY, _CERTAIN = -2.0, 3.0
+
+Aims = dict[tuple[str, str], Aim]
+"""By the name of their evidence, and their channel."""
 
 
 class Ranking(NamedTuple):
@@ -25,120 +34,145 @@ class Ranking(NamedTuple):
     keyframes: Array
     score: Array
     odds: Array
-    """Log odds that each shows the thing."""
+    """Log odds that each shows the thing: above 0 for a match."""
     boxes: Array
     """In fractions of the picture inside its bars; NaN where unknown."""
 
 
-def _best(scores: Array, count: int) -> Array:
-    """Indexes of the highest scores above minus infinity, in order."""
-    (usable,) = np.nonzero(scores > -np.inf)
-    if count < len(usable):
-        usable = np.sort(usable[np.argpartition(-scores[usable], count)[:count]])
-    return usable[np.argsort(-scores[usable], kind="stable")]
-
-
 class Ranker:
-    def __init__(self, snapshot: Snapshot, query: Query, allowed: Array) -> None:
-        self._snapshot, self._query, self._allowed = snapshot, query, allowed
-        self._keypoints = KeypointSearch(snapshot, query.views, allowed) if query.views else None
-        self._aims = {
-            (name, name): Aim.of_pictures(name, library_spaces(snapshot, name), pictures)
-            for name, pictures in query.vectors.items()
-        }
-        """By the name of their evidence, and their channel."""
-        if query.text is not None:
-            self._aims["words", "meaning"] = Aim.of_words(library_spaces(snapshot, "meaning"), query.text)
+    def __init__(
+        self, snapshot: Snapshot, channels: Sequence[str], query: Query, allowed: Array, judged: Judged
+    ) -> None:
+        self._snapshot, self._query, self._judged = snapshot, query, judged
+        self._accepted = judged.accepted[allowed[judged.accepted]]
+        self._allowed = allowed.copy()
+        self._allowed[judged.rejected] = False
+        self._aims: Aims = {} if query.text is None else {("words", "meaning"): Aim.of_words(query.text)}
+        for name in LEARNED:
+            if name in query.vectors:
+                self._aims[name, name] = Aim.of_pictures(
+                    name, library_spaces(snapshot, name), query.vectors[name]
+                )
+            elif name in channels and name == "meaning" and len(judged.shown):
+                self._aims[name, name] = Aim.untaught(library_spaces(snapshot, name))
+        views = query.views + (self._judged_views() if query.views else [])
+        self._keypoints = KeypointSearch(snapshot, views, self._allowed) if views else None
 
-    def learn(self, keyframes: Array, weights: Array) -> None:
-        for key, aim in self._aims.items():
-            self._aims[key] = aim.moved(gather(self._snapshot, key[1], keyframes), weights)
+    def _judged_views(self) -> list[View]:
+        judged = self._judged
+        boxed = [
+            (it, box)
+            for it, right, box in zip(judged.shown, judged.right, judged.boxes, strict=True)
+            if right and box
+        ]
+        stored = [(stored_points(self._snapshot, keyframe), box) for keyframe, box in boxed[-_JUDGED_VIEWS:]]
+        return [view_in_frame(*points, box) for points, box in stored if points]
 
-    def rank(self, least: int, include: Sequence[int] = ()) -> Ranking:
-        """At least so many keyframes, where there are that many, and every one that matches."""
-        rough = np.where(self._allowed, np.float32(0), np.float32(-np.inf))
+    def _taught(self, matches: Array) -> Aims:
+        """The aims once they have learned from the judgements, and from these matches."""
+        matches = matches[~np.isin(matches, self._judged.shown)][:_EXPANSION]
+        keyframes = np.concatenate([self._judged.shown, matches])
+        right = np.concatenate([self._judged.right, np.ones(len(matches))])
+        doubt = np.repeat([_DOUBT_OF_A_JUDGEMENT, _DOUBT_OF_A_MATCH], [len(self._judged.shown), len(matches)])
+        taught = dict(self._aims)
         for (name, channel), aim in self._aims.items():
+            if name != "words" and len(keyframes):
+                frames = gather(self._snapshot, channel, keyframes)
+                pointer = aim if aim.vectors.any() else self._aims["words", channel]
+                taught[name, channel] = aim.taught(aim.shown(frames, pointer), right, doubt)
+        return taught
+
+    def rank(self, least: int) -> Ranking:
+        """At least so many keyframes, where there are that many, and every one that matches."""
+        aims = self._taught(np.zeros(0, np.int64))
+        rough = np.where(self._allowed & bool(aims), np.float32(0), np.float32(-np.inf))
+        for (name, channel), aim in aims.items():
             weights = [evidence.RANKING[f"{name} {kind}"] for kind in ("whole", "region")]
             rough += aim.scan(self._snapshot, channel) @ np.array(weights, np.float32)
-        size = max(least, _SHORTLIST)
-        voted = self._verify_by_votes(size)
+        size, chosen = max(least, _SHORTLIST), self._accepted
+        if search := self._keypoints:
+            search.verify_by_votes()
+            voted = search.most_voted(size // 5 if aims else size)
+            chosen = np.concatenate([chosen, voted, np.array(list(search.fits), np.int64)])
         while True:
-            likely = _best(rough, size) if self._aims else voted[:0]
-            keyframes = np.unique(np.concatenate([likely, voted, np.array(include, np.int64)]))
+            likely = best_first(rough, size)
+            keyframes = np.union1d(likely, chosen)
             if not len(keyframes):
                 return Ranking(keyframes, np.zeros(0), np.zeros(0), np.zeros((0, 4)))
-            columns, boxes = self._compare(keyframes)
-            self._verify_by_likeness(keyframes, columns)
-            ranking = self._judge(keyframes, columns, boxes)
-            if (
-                len(likely) < size
-                or not (ranking.odds[np.isin(ranking.keyframes, likely[size * 2 // 3 :])] > 0).mean() > 0.02
-            ):
+            ranking = self._look_closely(keyframes, aims)
+            last_third = np.isin(ranking.keyframes, likely[size * 2 // 3 :])
+            if len(likely) < size or (ranking.odds[last_third] > 0).mean() < 0.02:
                 return ranking
             size *= 4
 
-    def _verify_by_votes(self, least: int) -> Array:
-        """The keyframes with most votes, verified from the top for as long as they hold."""
-        if not (search := self._keypoints):
-            return np.zeros(0, np.int64)
-        batch = _CHECKED_BY_VOTES
-        while True:
-            votes = np.where(search.votes > 0, search.votes, -np.inf)
-            checked = np.array(list(search.fits), np.int64)
-            fresh = votes.copy()
-            fresh[checked] = -np.inf
-            held = np.array([fit.strength >= _VERIFIED for fit in search.verify(_best(fresh, batch))], bool)
-            if held[len(held) // 2 :].sum() < max(0.06 * batch, 2):
-                return np.union1d(_best(votes, least), np.array(list(search.fits), np.int64))
-            verified = sum(fit.strength >= _VERIFIED for fit in search.fits.values())
-            if verified > search.neighbours:
-                search.widen(8 * verified)
-            batch = max(_CHECKED_BY_VOTES, verified // 2)
-
-    def _verify_by_likeness(self, keyframes: Array, columns: Columns) -> None:
-        if not (search := self._keypoints) or not self._aims:
-            return
-        order = keyframes[np.argsort(-evidence.weighted(columns, evidence.RANKING), kind="stable")]
-        order = order[~np.isin(order, list(search.fits))]
-        for start in range(0, len(order), _CHECKED_BY_LIKENESS):
-            if (
-                sum(
-                    fit.strength >= _VERIFIED
-                    for fit in search.verify(order[start : start + _CHECKED_BY_LIKENESS])
-                )
-                < 2
-            ):
-                return
-
-    def _compare(self, keyframes: Array) -> tuple[Columns, Array]:
-        """The learned channels' evidence, and where they see the thing."""
-        blocks: list[Columns] = []
-        for start in range(0, len(keyframes), _BLOCK):
-            block: Columns = {"boxes": np.full((len(keyframes[start : start + _BLOCK]), 4), np.nan)}
-            for channel in dict.fromkeys(channel for _, channel in self._aims):
-                frames = gather(self._snapshot, channel, keyframes[start : start + _BLOCK])
-                block |= evidence.fixed_columns(self._query, channel, frames)
-                for (name, own), aim in reversed(self._aims.items()):
-                    if own == channel:
-                        likeness = aim.likeness(frames)
-                        block |= {f"{name} whole": likeness.whole, f"{name} region": likeness.region}
-                        block["boxes"] = region_boxes(
-                            likeness.by_region, embedding(self._snapshot, channel).regions
-                        )
-            blocks.append(block)
-        columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        return columns, columns.pop("boxes")
-
-    def _judge(self, keyframes: Array, columns: Columns, boxes: Array) -> Ranking:
-        tie_break: Array | float = 0.0
+    def _look_closely(self, keyframes: Array, aims: Aims) -> Ranking:
+        columns = self._likenesses(keyframes, aims) | self._by_block(
+            keyframes, lambda channel, frames: evidence.fixed_columns(self._query, channel, frames)
+        )
+        lesson: Array | float = 0.0
+        if len(self._judged.shown) and aims:
+            before = evidence.weighted(self._likenesses(keyframes, self._aims), evidence.RANKING)
+            lesson = _ODDS_A_POINT * (evidence.weighted(columns, evidence.RANKING) - before)
+        fits = []
         if search := self._keypoints:
+            if aims:
+                search.verify_in_order(
+                    keyframes[best_first(evidence.weighted(columns, evidence.RANKING), len(keyframes))]
+                )
             fits = [search.fits.get(keyframe, NO_FIT) for keyframe in keyframes.tolist()]
-            columns = columns | evidence.fit_columns(fits)
-            for index, fit in enumerate(fits):
-                if fit.box and (fit.strength >= _VERIFIED or not self._aims):
-                    boxes[index] = fit.box
-            if not self._aims:
-                tie_break = 0.3 * search.votes[keyframes] / max(search.votes.max(), 1e-12)
-        score = evidence.weighted(columns, evidence.RANKING) + tie_break
+            columns |= evidence.fit_columns(fits)
+        odds, score = evidence.log_odds(columns) + lesson, evidence.weighted(columns, evidence.RANKING)
+        if self._query.vectors and (odds > 0).any():
+            matches = keyframes[best_first(np.where(odds > 0, score, -np.inf), 2 * _EXPANSION)]
+            columns |= self._likenesses(keyframes, self._taught(matches))
+            score = evidence.weighted(columns, evidence.RANKING)
+        if search and not aims:
+            score += 0.3 * search.votes[keyframes] / max(search.votes.max(), 1e-12)
+
+        boxes = columns.get("boxes", np.full((len(keyframes), 4), np.nan))
+        for index, fit in enumerate(fits):
+            if fit.box and (fit.strength >= VERIFIED or not aims):
+                boxes[index] = fit.box
+        odds[np.isin(keyframes, self._accepted)] = 2 * _CERTAIN
         order = np.argsort(-score, kind="stable")
-        return Ranking(keyframes[order], score[order], evidence.log_odds(columns)[order], boxes[order])
+        return Ranking(keyframes[order], score[order], _settled(odds[order]), boxes[order])
+
+    def _likenesses(self, keyframes: Array, aims: Aims) -> Columns:
+        """In the library's spaces, and the `boxes` in which the last aim sees the thing."""
+
+        def compare(channel: str, frames: Columns) -> Columns:
+            columns = {}
+            for (name, own), aim in aims.items():
+                if own == channel:
+                    likeness = aim.likeness(frames)
+                    boxes = region_boxes(likeness.by_region, embedding(self._snapshot, channel).regions)
+                    columns |= {
+                        f"{name} whole": likeness.whole,
+                        f"{name} region": likeness.region,
+                        "boxes": boxes,
+                    }
+            return columns
+
+        return self._by_block(keyframes, compare)
+
+    def _by_block(self, keyframes: Array, compare: Callable[[str, Columns], Columns]) -> Columns:
+        """Each learned channel's columns for the keyframes, a few at a time so that memory stays flat."""
+        columns = {}
+        for channel in sorted({channel for _, channel in self._aims}):
+            blocks = [
+                compare(channel, gather(self._snapshot, channel, keyframes[start : start + _BLOCK]))
+                for start in range(0, len(keyframes), _BLOCK)
+            ]
+            columns |= {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        return columns
+
+
+def _settled(odds: Array) -> Array:
+    """Odds in order of rank, with the doubtful ones decided by their place.
+
+    The matches end where cutting the ranking is expected to make fewest mistakes.
+    """
+    gains = np.concatenate([[0], np.cumsum(np.tanh(odds / 2))])
+    above = np.arange(len(odds)) < gains.argmax()
+    doubtful = (odds > _UNLIKELY) & (odds < _CERTAIN)
+    return np.where(doubtful, np.where(above, np.maximum(odds, 0.01), np.minimum(odds, -0.01)), odds)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from reelfind.errors import InputError, LibraryError, MediaError, UnreachableError
 from reelfind.objects.appearances import appearances
+from reelfind.objects.feedback import judged_keyframes
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.ranking import Ranker
 from reelfind.store.hits import ranked_hits, unsearched_note
@@ -68,8 +69,9 @@ def _find_topic(
     table, query = keyframe_table(snapshot), Query.of(snapshot, topic, channels)
     if topic.text and query.text is None:
         notes.append(f"The words of {topic.name!r} were not used: that takes the meaning channel.")
-    allowed = table.within(snapshot, request.scope)
-    ranking = Ranker(snapshot, query, allowed).rank(2 * (request.top or 0))
+    judged = judged_keyframes(snapshot, [it for it in request.judgements if it.query == topic.name])
+    ranker = Ranker(snapshot, channels, query, table.within(snapshot, request.scope), judged)
+    ranking = ranker.rank(2 * (request.top or 0))
     hits = ranked_hits(snapshot, topic.name, appearances(table, ranking), request.scope, request.top)
     return _exact(snapshot, query, hits, notes) if request.exact else hits
 

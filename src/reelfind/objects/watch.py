@@ -18,13 +18,13 @@ from reelfind.media.reader import frame_at, read_frames
 from reelfind.objects import evidence
 from reelfind.objects.embeddings.aim import Aim, region_boxes
 from reelfind.objects.embeddings.space import fixed_spaces
-from reelfind.objects.keypoints.geometry import NO_FIT, Fit
+from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
 from reelfind.objects.keypoints.search import fits_in_fractions
 from reelfind.objects.query import CHANNELS, Query, embedding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Box, Hit, Recording, Source, Topic
 
-_MOST_COPIES, _COPY_STRENGTH = 12, 4.0
+_MOST_COPIES = 12
 _DOUBT = 2.0
 """Inside a hit, a frame may fall this far short in log odds and still count."""
 _REACH_SECONDS = 2.0
@@ -60,7 +60,7 @@ class Watcher:
         if query.views:
             copies = self._copies(rgb)
             columns = evidence.fit_columns(copies[:1] or [NO_FIT])
-            boxes = [fit.box for fit in copies if fit.box and fit.strength >= _COPY_STRENGTH]
+            boxes = [fit.box for fit in copies if fit.box and fit.strength >= VERIFIED]
         if not columns or evidence.log_odds(columns)[0] < enough:
             likeliest = None
             for channel in query.vectors or ["meaning"] * (query.text is not None):
@@ -68,7 +68,7 @@ class Watcher:
                 frames = encode(model.embed(rgb))
                 columns |= evidence.fixed_columns(query, channel, frames)
                 if query.text is not None and not query.vectors:
-                    aim = Aim.of_words(fixed_spaces(channel), query.text)
+                    aim = Aim.of_words(query.text)
                 else:
                     aim = Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
                 likeliest = Box(*region_boxes(aim.by_region(frames), model.regions)[0].tolist())

@@ -12,7 +12,7 @@ from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Columns
 
-_SAMPLE = 1500
+_SAMPLE, _TRUST = 1500, 0.8
 _OWN_SHARE = {"appearance": 0.0, "meaning": 0.5}
 """How much the thing as it fills a picture counts towards finding it in regions."""
 
@@ -61,8 +61,13 @@ class Aim:
         )
 
     @classmethod
-    def of_words(cls, where: tuple[Space, Space], text: Array) -> "Aim":
-        return cls(where, unit(np.stack([space.whiten(text + space.mean) for space in where])))
+    def of_words(cls, text: Array) -> "Aim":
+        """Words are compared as the model was trained to: whitening only blurs them."""
+        return cls((Space.plain(len(text)),) * 2, np.stack([text, text]))
+
+    @classmethod
+    def untaught(cls, where: tuple[Space, Space]) -> "Aim":
+        return cls(where, np.zeros((2, len(where[0].mean)), np.float32))
 
     def _directions(self) -> tuple[Array, Array]:
         directions = np.stack(
@@ -87,17 +92,24 @@ class Aim:
         whole = unit(self.spaces[0].whiten(unit(columns["whole"]))) @ self.vectors[0]
         return Likeness(whole, self.by_region(columns))
 
-    def shown_by(self, columns: Columns) -> Array:
-        """[frames, 2, width], whitened: each frame's whole, and its region that is most like the query."""
-        best = self.by_region(columns).argmax(axis=1)
+    def shown(self, columns: Columns, pointer: "Aim") -> Array:
+        """[frames, 2, width], whitened: each frame's whole, and the region that the pointer likes best."""
+        best = pointer.by_region(columns).argmax(axis=1)
         regions = decode_regions(columns, np.arange(len(best)), best)
         return unit(
             np.stack([self.spaces[0].whiten(unit(columns["whole"])), self.spaces[1].whiten(regions)], axis=1)
         )
 
-    def moved(self, columns: Columns, weights: Array) -> "Aim":
-        """Towards frames with positive weights, and away from the others. The query itself weighs 1."""
-        return replace(self, vectors=unit(self.vectors + np.tensordot(weights, self.shown_by(columns), 1)))
+    def taught(self, shown: Array, right: Array, doubt: Array) -> "Aim":
+        """The least change that makes the right frames score 1 and the others 0, each as far as it is certain.
+
+        This is ridge regression from the query, so it is the frames that the query explains worst that count.
+        """
+        vectors = []
+        for own, frames in zip(self.vectors, shown.swapaxes(0, 1), strict=True):
+            shares = np.linalg.solve(frames @ frames.T + np.diag(doubt), right - frames @ own * _TRUST)
+            vectors.append(own * _TRUST + shares @ frames)
+        return replace(self, vectors=unit(np.stack(vectors)))
 
 
 def region_boxes(by_region: Array, regions: Array) -> Array:

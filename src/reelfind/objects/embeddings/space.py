@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load
@@ -14,27 +15,32 @@ _SHRINKAGE = {"appearance": 1.5, "meaning": 6.0}
 _PRIOR_PICTURES, _ALIKE = 40, 0.9
 
 
-class Space:
-    """Whitens vectors of one kind, to a typical length of 1."""
+class Space(NamedTuple):
+    mean: Array
+    matrix: Array
 
-    def __init__(self, vectors: Array, weights: Array, shrinkage: float) -> None:
+    @classmethod
+    def plain(cls, width: int) -> "Space":
+        return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
+
+    @classmethod
+    def fit(cls, vectors: Array, weights: Array, shrinkage: float) -> "Space":
+        """It whitens these vectors to a typical length of 1."""
         weights = (weights / weights.sum()).astype(np.float32)
-        self.mean: Array = weights @ vectors
-        centred = (vectors - self.mean) * np.sqrt(weights)[:, None]
+        mean = weights @ vectors
+        centred = (vectors - mean) * np.sqrt(weights)[:, None]
         covariance = centred.T @ centred
-        shrunk = (
-            covariance + np.eye(len(covariance), dtype=np.float32) * shrinkage * covariance.diagonal().mean()
-        )
-        self._matrix = _inverse_of_lower(np.linalg.cholesky(shrunk)).T
-        self._matrix /= np.sqrt((covariance @ self._matrix * self._matrix).sum())
+        ridge = np.eye(len(covariance), dtype=np.float32) * shrinkage * covariance.diagonal().mean()
+        matrix = _inverse_of_lower(np.linalg.cholesky(covariance + ridge)).T
+        return cls(mean, matrix / np.sqrt((covariance @ matrix * matrix).sum()))
 
     def whiten(self, vectors: Array) -> Array:
-        whitened: Array = (vectors - self.mean) @ self._matrix
+        whitened: Array = (vectors - self.mean) @ self.matrix
         return whitened
 
     def direction(self, whitened: Array) -> Array:
         """The vector whose product with a centred one equals the product of the two in this space."""
-        direction: Array = whitened @ self._matrix.T
+        direction: Array = whitened @ self.matrix.T
         return direction
 
 
@@ -65,9 +71,9 @@ def spaces(channel: str, sample: Array | None = None) -> tuple[Space, Space]:
         vectors, weights = np.concatenate([vectors, sample]), np.concatenate([weights, 1 / copies])
     shrinkage = _SHRINKAGE[channel]
     if channel == "meaning":  # one head makes both kinds
-        both = Space(vectors.reshape(-1, vectors.shape[2]), weights.repeat(2), shrinkage)
+        both = Space.fit(vectors.reshape(-1, vectors.shape[2]), weights.repeat(2), shrinkage)
         return both, both
-    return Space(vectors[:, 0], weights, shrinkage), Space(vectors[:, 1], weights, shrinkage)
+    return Space.fit(vectors[:, 0], weights, shrinkage), Space.fit(vectors[:, 1], weights, shrinkage)
 
 
 @cache

@@ -10,8 +10,8 @@ from reelfind.objects.keypoints.views import View
 from reelfind.types import Array, Box
 
 _MOST_PAIRS, _SEEDS = 300, 40
-_RIVAL = 4
-"""A pair is as strong as it beats the query point's fourth best partner, which allows for several copies."""
+VERIFIED = 4.0
+"""The strength of a fit that is seldom chance."""
 
 
 class Fit(NamedTuple):
@@ -29,7 +29,10 @@ NO_FIT = Fit(0.0, 0, 0.0, None)
 
 @kernel
 def _pairs(similarity: Array) -> tuple[Array, Array, Array]:
-    """From [frame points, view points]: each frame point with its best partner, strongest first."""
+    """From [frame points, view points]: each frame point with its best partner, strongest first.
+
+    A pair is as strong as it beats the view point's fourth best partner, which allows for several copies.
+    """
     rows, columns = similarity.shape
     first, second = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
     third, fourth = np.zeros(columns, np.float32), np.zeros(columns, np.float32)

@@ -5,61 +5,66 @@ from collections.abc import Sequence
 import numpy as np
 
 from reelfind.channels.keypoints.sift import Points
-from reelfind.objects.keypoints.geometry import NO_FIT, Fit, fits
+from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit, fits
 from reelfind.objects.keypoints.neighbours import count_votes, nearest
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import View
+from reelfind.objects.order import best_first
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array, Box
 
-NEIGHBOURS = 50
-_POINTS_SCANNED, _MOST_NEIGHBOURS = 30_000_000, 3000
-_VIEWS_TRIED = 3
+_NEIGHBOURS, _MOST_NEIGHBOURS = 50, 3000
+_POINTS_SCANNED = 30_000_000
+_BATCH, _VIEWS_TRIED = 40, 3
 
 
 class KeypointSearch:
     def __init__(self, snapshot: Snapshot, views: Sequence[View], allowed: Array) -> None:
-        self._snapshot, self._views, self._allowed = snapshot, list(views), allowed
-        self._rows = keyframe_rows(snapshot, "keypoints", "count")
-        self._counts = snapshot.memo("point counts", lambda: self._rows.whole("count"))
+        self._snapshot, self._views, self._allowed = snapshot, views, allowed
         self.fits: dict[int, Fit] = {}
         """By keyframe, with boxes in fractions of the picture inside its bars."""
-        self.neighbours = 0
-        self.widen(NEIGHBOURS)
+        self._vote(_NEIGHBOURS)
 
-    def widen(self, neighbours: int) -> None:
-        """Vote with at least so many neighbours for each query point."""
-        neighbours = min(neighbours, _MOST_NEIGHBOURS)
-        if neighbours <= self.neighbours:
-            return
-        self.neighbours = neighbours
+    def _vote(self, neighbours: int) -> None:
+        self._neighbours = neighbours
         vectors = np.concatenate([view.vectors for view in self._views])
-        budget = int(np.clip(_POINTS_SCANNED // max(len(vectors), 1), 3000, 20_000)) + 4 * neighbours
+        budget = int(np.clip(_POINTS_SCANNED // max(len(vectors), 1), 3000, 12_000)) + 4 * neighbours
         found = nearest(self._snapshot, vectors, neighbours, budget, self._allowed)
         ends = np.cumsum([len(view.vectors) for view in self._views])[:-1]
         shares = zip(np.split(found.similarity, ends), np.split(found.keyframe, ends), strict=True)
-        by_view = np.stack([count_votes(*share, len(self._allowed)) for share in shares])
-        self._by_view = by_view / np.sqrt(self._counts + np.float32(100))
+        rows = keyframe_rows(self._snapshot, "keypoints", "count")
+        crowding = self._snapshot.memo("crowding", lambda: np.sqrt(rows.whole("count") + np.float32(100)))
+        self._by_view = np.stack([count_votes(*share, len(self._allowed)) for share in shares]) / crowding
         self._by_view[[view.negative for view in self._views]] *= 0.8
         self.votes: Array = self._by_view.max(axis=0)
 
-    def points(self, keyframe: int) -> tuple[Points, Array] | None:
-        """A keyframe's points, and its width and height in their units."""
-        (index,), (row,) = self._rows.locate(np.array([keyframe]))
-        if index < 0:
-            return None
-        segment = self._rows.segments[index]
-        return stored_points(segment, row), segment["shape"][row]
+    def most_voted(self, count: int) -> Array:
+        return best_first(np.where(self.votes > 0, self.votes, -np.inf), count)
 
-    def verify(self, keyframes: Array) -> list[Fit]:
-        """Try on each keyframe the views that gave it most votes."""
-        new = [keyframe for keyframe in keyframes.tolist() if keyframe not in self.fits]
-        self.fits.update(zip(new, threads().map(self._fit, new), strict=True))
-        return [self.fits[keyframe] for keyframe in keyframes.tolist()]
+    def verify_by_votes(self) -> None:
+        """Go down the votes while fits hold, with more neighbours once the fits outnumber them."""
+        while True:
+            self.verify_in_order(self.most_voted(len(self.fits) + 8 * self._neighbours))
+            verified = sum(fit.strength >= VERIFIED for fit in self.fits.values())
+            if verified < self._neighbours or self._neighbours == _MOST_NEIGHBOURS:
+                return
+            self._vote(min(8 * verified, _MOST_NEIGHBOURS))
+
+    def verify_in_order(self, keyframes: Array) -> None:
+        """Verify those that are new, batch by batch, until a batch's second half all but fails."""
+        waiting, size = [keyframe for keyframe in keyframes.tolist() if keyframe not in self.fits], _BATCH
+        while waiting:
+            batch, waiting = waiting[:size], waiting[size:]
+            found = list(threads().map(self._fit, batch))
+            self.fits.update(zip(batch, found, strict=True))
+            if sum(fit.strength >= VERIFIED for fit in found[size // 2 :]) < max(2, size // 40):
+                return
+            size += size // 4
 
     def _fit(self, keyframe: int) -> Fit:
-        if not (stored := self.points(keyframe)):
+        """Try the views that gave the keyframe most votes."""
+        if not (stored := stored_points(self._snapshot, keyframe)):
             return NO_FIT
         votes = self._by_view[:, keyframe]
         order = np.argsort(-votes, kind="stable")[:_VIEWS_TRIED]

@@ -5,7 +5,8 @@ import numpy as np
 from reelfind.channels.keypoints.quantiser import CENTRES, PARTS, decode_geometry, quantiser
 from reelfind.channels.keypoints.sift import Points
 from reelfind.compiled import kernel
-from reelfind.store.segment import Segment
+from reelfind.store.keyframes import keyframe_rows
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
 
 
@@ -26,11 +27,14 @@ def _decode(slots: Array, list_start: Array, codes: Array, coarse: Array, fine: 
     return vectors
 
 
-def stored_points(segment: Segment, row: int) -> Points:
-    """With rotated descriptors, and lengths in units of the keyframe's longer side."""
+def stored_points(snapshot: Snapshot, keyframe: int) -> tuple[Points, Array] | None:
+    """The points, with rotated descriptors, and the keyframe's width and height in their units."""
+    rows = keyframe_rows(snapshot, "keypoints", "count")
+    (index,), (row,) = rows.locate(np.array([keyframe]))
+    if index < 0:
+        return None
+    segment, model = rows.segments[index], quantiser()
     own = slice(segment["first"][row], segment["first"][row] + segment["count"][row])
-    model = quantiser()
-    vectors = _decode(
-        segment["slot"][own], segment["list_start"], segment["code"], model.coarse, model.fine, model.parts
-    )
-    return Points(decode_geometry(segment["geometry"][own]), vectors)
+    codes = segment["slot"][own], segment["list_start"], segment["code"]
+    vectors = _decode(*codes, model.coarse, model.fine, model.parts)
+    return Points(decode_geometry(segment["geometry"][own]), vectors), segment["shape"][row]

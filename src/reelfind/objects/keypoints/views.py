@@ -8,7 +8,7 @@ import numpy as np
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import Points, find_points
 from reelfind.objects.examples import Exemplar
-from reelfind.types import Array
+from reelfind.types import Array, Box
 
 _PIXELS, _POINTS, _ENLARGEMENT = 480 * 360, 900, 2.5
 
@@ -45,3 +45,13 @@ def views_of(exemplar: Exemplar) -> list[View]:
     points.geometry[:, 2] -= np.log(side * scale)
     shape = width / side, height / side
     return [View.of(points, shape), View.of(points.inverted(), shape, negative=True)]
+
+
+def view_in_frame(points: Points, shape: Array, box: Box) -> View:
+    """The thing as a stored keyframe shows it, within a box given in fractions."""
+    corner, size = np.array(box[:2]) * shape, np.maximum(np.array(box[2:]) * shape, 1e-3)
+    inside = ((points.geometry[:, :2] >= corner) & (points.geometry[:, :2] <= corner + size)).all(axis=1)
+    geometry, side = points.geometry[inside], size.max()
+    geometry[:, :2] = (geometry[:, :2] - corner) / side
+    geometry[:, 2] -= np.log(side)
+    return View(geometry, points.descriptors[inside], (size[0] / side, size[1] / side))
