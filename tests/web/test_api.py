@@ -162,6 +162,7 @@ def test_any_other_address_gets_a_token(library, monkeypatch, capsys, host, need
         ok(client.get(re.search(r"http://[^/]+(\S+)", capsys.readouterr().err)[1]))
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_bad_uploads_are_refused_with_the_reason(client):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

@@ -181,6 +181,20 @@ def test_an_offline_file_is_shown_as_such_and_can_be_relinked(open_app, tmp_path
     expect(page.locator(".player[data-state=ready] .frame img")).to_have_js_property("naturalWidth", 320)
 
 
+def test_examples_imported_for_a_region_are_shown_and_detected_in_it(open_app, tmp_path, material):
+    library, table = Library(tmp_path / "library"), tmp_path / "labels.csv"
+    regions = {"cage": (20, 0, 120, 120), "wall": (0, 0, 32, 120)}
+    library.add(material.actions / "first.mp4", channels="motion", regions=regions, jobs=1)
+    table.write_text("file,start,end,label,region\nfirst.mp4,2,4,wave,cage\nfirst.mp4,0,6,reviewed,cage\n")
+    page = open_app(library, "#/actions")
+    choose_file(page, "Import examples", table)
+    expect(page.locator(".card .name")).to_have_text(["first.mp4 · cage"] * 2)
+    expect(page.locator(".player .area")).to_be_visible()
+    with page.expect_response(re.compile("curves/.*region=cage")):
+        page.keyboard.press("r")
+    expect(page.locator(".matches .card, .maybes .card").first).to_contain_text("cage")
+
+
 def test_long_lists_fetch_only_what_is_in_view(open_app, library, material):
     (hit, *_) = library.find(material.picture, box=material.box)
     number = library.saved.create("many", Query(kind="things", things=(Thing(name=hit.query, text="many"),)))

@@ -204,6 +204,7 @@ def test_judgements_correct_a_ranking():
     )
     results.known = [hit(1, 100, 105, "match"), hit(2, 200, 205, "match")]
     marks = [
+        mark("right", 0, 10),  # overruled by the next
         mark("wrong", 1, 9),  # the first hit, though its ends have moved
         mark("wrong", 22, 23),  # too little of the second to reject it
         mark("right", 25, 26),  # already within a match

@@ -81,7 +81,7 @@ class FileView:
             info.width,
             info.height,
             info.duration,
-            info.rate and float(info.rate),
+            float(info.rate) if info.rate else None,
             info.codec,
             info.timecode,
             info.has_sound,
@@ -93,7 +93,7 @@ class FileView:
 class HitView:
     query: str
     rank: int
-    file: str
+    file: Path
     start: float
     end: float
     score: float
@@ -122,10 +122,7 @@ class SearchView:
 
 def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
     judged = Judged(marks)
-    return [
-        HitView(**vars(hit) | {"file": str(hit.file)}, mark=mark.id if (mark := judged.of(hit)) else None)
-        for hit in hits
-    ]
+    return [HitView(**vars(hit), mark=mark.id if (mark := judged.of(hit)) else None) for hit in hits]
 
 
 def file_views(library: Library, paths: Iterable[Path]) -> list[FileView]:

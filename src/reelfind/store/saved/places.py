@@ -1,5 +1,6 @@
 """Marks and hits know their footage by content, so they follow it through moves, repairs and libraries."""
 
+import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from reelfind.errors import InputError
 from reelfind.store import lookup
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example, PathLike
+from reelfind.types import Example
 
 
 class Place(NamedTuple):
@@ -36,7 +37,7 @@ def example_marks(snapshot: Snapshot, examples: Iterable[Example]) -> list[Mark]
     """Examples may name a file loosely; a mark has its path in the library."""
 
     @cache
-    def place(file: PathLike, region: str | None) -> tuple[Path, float]:
+    def place(file: str, region: str | None) -> tuple[Path, float]:
         recording, given = snapshot.resolve(file, region), Path(file).resolve()
         copies = [source.path for source in recording.sources]
         return given if given in copies else copies[0], recording.info.duration
@@ -45,7 +46,7 @@ def example_marks(snapshot: Snapshot, examples: Iterable[Example]) -> list[Mark]
     for example in examples:
         label, start, end = example.label, example.start, example.end
         try:
-            path, length = place(example.file, example.region)
+            path, length = place(os.fspath(example.file), example.region)
             if not (0 <= start <= end and start <= length):
                 raise InputError(f"{start:g} to {end:g} s is not within {path.name}, of {length:.2f} s.")
         except InputError as error:

@@ -28,7 +28,7 @@ class Judged:
         for mark in self.marks:
             self._by_place[_place(mark)].append(mark)
 
-    def of(self, hit: Hit) -> Mark | None:
+    def of(self, hit: Hit | Mark) -> Mark | None:
         """The latest, if there are several."""
         for mark in reversed(self._by_place.get(_place(hit), [])):
             if _covers(mark.start, mark.end, hit) or (mark.was and _covers(*mark.was, hit)):
@@ -43,7 +43,8 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
         return results
     found: dict[str, Hit] = {}
     open_hits: dict[str, list[Hit]] = {query: [] for query in results.queries}
-    matches, best = defaultdict(list), {}
+    matches = defaultdict(list)
+    best: dict[str, float] = {}
     for hit in results:
         best.setdefault(hit.query, hit.score)
         if mark := judged.of(hit):
@@ -59,7 +60,8 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
         start, end = max(mark.start, scope.start), min(mark.end, scope.end)
         outside = end < start or (end == start and mark.end > mark.start) or not fits(str(mark.file))
         within_match = any(_covers(hit.start, hit.end, mark) for hit in matches[_place(mark)])
-        if mark.role == "right" and not outside and (mark.id in found or not within_match):
+        stands = mark.role == "right" and judged.of(mark) is mark  # a later judgement overrules it
+        if stands and not outside and (mark.id in found or not within_match):
             shown = mark.at is not None and start <= mark.at <= end
             at, box = (mark.at or 0.0, mark.box) if shown else ((start + end) / 2, None)
             # The best score keeps scores in the order of ranks, as TREC runs need.

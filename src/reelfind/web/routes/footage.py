@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
 from reelfind.channels import DEFAULT, KEYFRAMES
@@ -58,6 +58,11 @@ class Folder:
     """Paths by name."""
 
 
+class Move(Record):
+    old: Annotated[str, Field(min_length=1)]
+    new: Annotated[str, Field(min_length=1)]
+
+
 class Addition(Record):
     paths: list[Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]]
     """With none, the files that the library has are brought up to date."""
@@ -102,11 +107,9 @@ def remove_file(library: TheLibrary, footage: TheFootage) -> None:
 
 
 @router.post("/relink")
-def relink(
-    library: TheLibrary, old: Annotated[str, Body(min_length=1)], new: Annotated[str, Body(min_length=1)]
-) -> Relinked:
+def relink(library: TheLibrary, move: Move) -> Relinked:
     """Say that what lay at or under `old` now lies at `new`."""
-    return library.relink(old, new)
+    return library.relink(move.old, move.new)
 
 
 @router.get("/folders")

@@ -49,7 +49,11 @@ def run(
     """Search the library as it is now, learning from the judgements."""
     taught = library.saved[search]
     results = library.run(search, top=least)
-    if least and any(hit.rank == least and hit.verdict == "match" for hit in results):
+    if (
+        least
+        and not taught.query.top
+        and any(hit.rank == least and hit.verdict == "match" for hit in results)
+    ):
         results = library.run(search)  # there may be more matches than that
     request.app.state.last_taught = {search: taught}
     return search_view(library, taught, results)

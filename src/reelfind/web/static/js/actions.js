@@ -80,7 +80,10 @@ export function actionsView(search, signal, given) {
       await search.stored();
       const found = await get(`${search.path}/informative`, { label: asked.label });
       search.know(found.files);
-      asked.hits = found.hits.map(({ rank, verdict, ...window }) => window);
+      // A window that is also a hit must share its judgement.
+      const twin = (one) =>
+        review.hits.find((hit) => ["file", "region", "start", "end"].every((key) => hit[key] === one[key]));
+      asked.hits = found.hits.map(({ rank, verdict, ...one }) => twin(one) ?? one);
     } finally {
       asked.hits ??= [];
       if (unsure === asked && tab === "unsure") showTab("unsure", true);
@@ -161,7 +164,7 @@ export function actionsView(search, signal, given) {
       element.ariaSelected = element.name === tab;
       element.dataset.count = counts[element.name] || "";
     }
-    marker.offer(search.queries);
+    marker.offer(search.labels);
   }
 
   const listen = (name, listener) => search.addEventListener(name, listener, { signal });
@@ -189,7 +192,7 @@ export function actionsView(search, signal, given) {
     [
       [..."123456789"],
       "Add it with the first, second… label",
-      (key) => search.queries[key - 1] && marker.commit(search.queries[key - 1]),
+      (key) => search.labels[key - 1] && marker.commit(search.labels[key - 1]),
     ],
     [["n"], "Type a new label", () => marker.label.select()],
     [["v"], "Mark the stretch as reviewed", () => marker.commit(REVIEWED)],

@@ -1,6 +1,6 @@
 // The OpenAPI description as a page.
 
-import { h } from "./dom.js";
+import { h, prose } from "./dom.js";
 
 const description = await (await fetch("/openapi.json")).json();
 const joined = (parts, between) => parts.flatMap((part, index) => (index ? [between, part] : [part]));
@@ -34,7 +34,7 @@ function operation(method, path, { description: text, parameters = [], requestBo
   return h(
     "article",
     h("h3", h("span.method", method.toUpperCase()), h("code", path)),
-    h("p", text),
+    h("p", prose(text)),
     h(
       "table",
       parameters.map((one) => row(one.name, one.schema, one.required, one.description ?? `in the ${one.in}`)),
@@ -61,7 +61,7 @@ for (const [name, shape] of Object.entries(description.components.schemas)) {
       "article",
       { id: name },
       h("h3", name),
-      h("p", shape.description),
+      h("p", prose(shape.description ?? "")),
       rows.length ? h("table", rows) : h("code", typeOf(shape)),
     ),
   );

@@ -39,6 +39,29 @@ export function optionsDialog(search, changed) {
       field("From", time("start", start, "0:00")),
       field("To", time("end", end, "The end of each file")),
     ),
+    h(
+      ".row",
+      field(
+        "At most",
+        h("input", {
+          name: "top",
+          type: "number",
+          min: 1,
+          value: query.top ?? "",
+          placeholder: "Every match",
+        }),
+      ),
+      query.kind === "actions" &&
+        field(
+          "Only these labels",
+          h("textarea", {
+            name: "labels",
+            rows: 1,
+            value: query.labels.join("\n"),
+            placeholder: "All; or one to a line",
+          }),
+        ),
+    ),
     query.kind === "things"
       ? checkbox(
           "exact",
@@ -79,6 +102,8 @@ export function optionsDialog(search, changed) {
     await search.setQuery({
       ...query,
       limits,
+      top: Number(fields.top.value) || null,
+      labels: lines(fields.labels?.value ?? ""),
       exact,
       complete,
       method: fields.method.value,

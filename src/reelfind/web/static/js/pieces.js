@@ -61,7 +61,8 @@ export class Pieces {
     while (first < this.units && this.#has(first)) first++;
     if (this.#fetching) {
       const useless = first === now && (now < this.#fetching.first || now >= this.#fetching.last);
-      if (useless) this.#fetching.controller.abort();
+      // The server finishes what it has begun, so while scrubbing the short pieces are waited for.
+      if (useless && this.#fetching.last - this.#fetching.first > 1) this.#fetching.controller.abort();
       return;
     }
     if (first === this.units) return this.#source.readyState === "open" && this.#source.endOfStream();

@@ -11,6 +11,7 @@ const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
 /** Seeking aims just inside a frame, since times that went through a table may be just before it. */
 const NUDGE = 0.002;
 const BOX_SECONDS = 0.5;
+const HURRY_MS = 150;
 
 /** Fires "open" when the file changes. `tools` go beside the controls, and `below` under the timeline. */
 export class Player extends EventTarget {
@@ -19,6 +20,7 @@ export class Player extends EventTarget {
   #until = null;
   #wanted = 0;
   #phase = 0;
+  #opened = -Infinity;
   #speed = 1;
   #playing = false;
   #loading = new AbortController();
@@ -135,6 +137,11 @@ export class Player extends EventTarget {
     if (same) return;
     this.dispatchEvent(new Event("open"));
     const { signal } = this.#loading;
+    // With an arrow key held down, only the file at which it stops is loaded.
+    const hurried = performance.now() - this.#opened < HURRY_MS;
+    this.#opened = performance.now();
+    if (hurried) await new Promise((resolve) => setTimeout(resolve, HURRY_MS));
+    if (signal.aborted) return;
     const playable = await get(`/files/${file.id}`).catch((error) => ({ error }));
     if (signal.aborted) return;
     this.#phase = playable.phase ?? 0;

@@ -178,7 +178,7 @@ export class Review {
         hits.length ? "These are only the nearest." : "Nothing came close.",
       );
     const more =
-      hits.length >= MAYBES &&
+      hits.length >= (search.query.top ?? MAYBES) &&
       h(
         ".more",
         button("Show more maybes", () => this.#showMore()),

@@ -33,6 +33,8 @@ export class Search extends EventTarget {
     const query = {
       kind,
       things: [],
+      labels: [],
+      top: null,
       method: "fused",
       limits: { paths: [], start: 0, end: null },
       options: {},
@@ -72,9 +74,14 @@ export class Search extends EventTarget {
     this.dispatchEvent(new Event("load"));
   }
 
-  /** The names of its topics, or the labels of its examples. */
+  /** The topics or labels that it looks for. */
   get queries() {
-    if (this.query.kind === "things") return this.query.things.map(({ name }) => name);
+    const { kind, things, labels } = this.query;
+    if (kind === "things") return things.map(({ name }) => name);
+    return labels.length ? labels : this.labels;
+  }
+
+  get labels() {
     const labels = [...this.marks.values()]
       .filter(({ role }) => role === "example")
       .map(({ query }) => query);

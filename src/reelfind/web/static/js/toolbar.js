@@ -55,14 +55,16 @@ export class Toolbar {
 
   refresh() {
     const [{ search, running }, { undo, group, options, remove, run }] = [this.review, this.buttons];
-    const { kind, limits, method } = search.query;
+    const { kind, limits, method, labels, top } = search.query;
     if (document.activeElement !== this.title) this.title.value = search.name;
     document.title = dotted(search.name, "reelfind");
     this.title.disabled = remove.disabled = search.id === null;
     undo.disabled = !search.done.length;
     this.buttons.export.disabled = group.disabled = !search.hits;
     group.ariaPressed = Boolean(preferences.get("grouped"));
-    options.ariaPressed = Boolean(limits.paths.length || limits.start || limits.end || method !== "fused");
+    options.ariaPressed = Boolean(
+      limits.paths.length || limits.start || limits.end || method !== "fused" || labels.length || top,
+    );
     run.disabled = !search.queries.length;
     run.ariaBusy = running > 0;
     run.ariaLabel = run.firstChild.textContent = search.hits || kind === "things" ? "Refine" : "Detect";
