@@ -17,13 +17,13 @@ from reelfind.evaluation.metrics import Occurrence
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture, read_sample
-from reelfind.objects.keypoints.neighbours import count_votes, nearest
+from reelfind.objects.keypoints.neighbours import LEAST_SIMILARITY, count_votes, nearest
 from reelfind.objects.votes.neighbours import NOBODY, empty_heaps, points_of, scan
 from reelfind.objects.votes.pivots import PivotTable
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import threads
 
-K, LENGTH, BUDGET = 50, 128, 4000
+K, LENGTH, BUDGET = 50, 128, 10_000
 PIVOTS, SHARE = 5, 0.01
 
 
@@ -66,7 +66,8 @@ class Unquantised:
         points = np.where(found, points_of(heaps), 0)
         vectors = self.points[points].astype(np.float32)
         similarity = np.einsum("qkd,qd->qk", vectors, queries) / np.linalg.norm(vectors, axis=2)
-        return similarity, np.where(found, self.owners[points], -1)
+        found &= similarity > LEAST_SIMILARITY
+        return np.where(found, similarity, LEAST_SIMILARITY), np.where(found, self.owners[points], -1)
 
 
 class Codes:

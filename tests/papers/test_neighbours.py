@@ -68,11 +68,11 @@ def test_any_partitioning_gives_the_same_exact_neighbours(cuts):
 def test_the_estimate_is_the_triangle_bound_and_never_exceeds_the_distance():
     points, queries = descriptors(700), descriptors(10, seed=1)
     table = PivotTable(addresses(points), 192, 5)
-    pivots, ordered = pivots_of(table, points), points[table.order]
-    for own, distances in zip(l1(queries, pivots), l1(queries, ordered), strict=True):
+    pivots = pivots_of(table, points)
+    for own, distances in zip(l1(queries, pivots), l1(queries, points), strict=True):
         estimates = np.empty(700 + ESTIMATES, np.uint16)
         estimate_all(table.table, own.astype(np.uint16), estimates)
-        assert np.array_equal(estimates[:700], np.abs(l1(ordered, pivots) - own).max(axis=1))
+        assert np.array_equal(estimates[:700], np.abs(l1(points, pivots) - own).max(axis=1))
         assert (estimates[:700] <= distances).all()
 
 
@@ -89,8 +89,8 @@ def test_exactly_the_lowest_estimates_get_their_distances(share, wanted):
     queries = np.vstack([descriptors(60, seed=1), points[:3]])
     table = PivotTable(addresses(points), 192, 5)
     pivots = pivots_of(table, points)
-    estimates = np.abs(l1(queries, pivots)[:, None] - l1(points[table.order], pivots)).max(axis=2)
-    lowest = table.order[np.argsort(estimates, kind="stable")[:, :wanted]]
+    estimates = np.abs(l1(queries, pivots)[:, None] - l1(points, pivots)).max(axis=2)
+    lowest = np.argsort(estimates, kind="stable")[:, :wanted]
     expected = np.sort(np.take_along_axis(l1(queries, points), lowest, 1) << POINT_BITS | lowest)
     assert np.array_equal(approximate(table, queries, wanted + 1, share)[:, :wanted], expected)
     assert (approximate(table, queries, wanted + 1, share)[:, wanted] == NOBODY).all()

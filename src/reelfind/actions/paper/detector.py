@@ -76,7 +76,7 @@ def in_path_order(snapshot: Snapshot, windows: Array) -> Array:
 
 
 def train_detector(snapshot: Snapshot, lesson: Lesson, penalty: float = 0.0) -> Detector:
-    """A penalty of 0 is chosen by validation. Without time known to be negative, the whole library stands in."""
+    """A penalty of 0 is chosen by validation. Without known negatives, the whole library stands in."""
     timeline = timeline_of(snapshot)
     others = lesson.negative if len(lesson.negative) else np.delete(np.arange(len(timeline)), lesson.positive)
     if not len(others):

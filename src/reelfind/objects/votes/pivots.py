@@ -21,8 +21,10 @@ _CANDIDATES = 1000
 _SAMPLE_STEP, _MOST_SAMPLED = 4, 8192
 """Which points are looked at to guess the estimate below which the wanted share lies."""
 _FARTHEST = 0xFFFF
-_AHEAD = 12
-"""Descriptors are fetched from memory this many before their turn."""
+_TILE = 2048
+"""Points that stay in the cache while all queries pass."""
+_MOST_LISTED = 16_000_000
+"""Queries are taken in batches whose lists of points have at most this many entries in all."""
 
 
 class PivotTable:
@@ -32,29 +34,23 @@ class PivotTable:
         drawn = np.random.default_rng(0).choice(
             len(addresses), min(_CANDIDATES, len(addresses)), replace=False
         )
-        self.pivots: Array = sparse_spatial_selection(addresses[drawn], length, count)
+        self.addresses, self.pivots = addresses, sparse_spatial_selection(addresses[drawn], length, count)
         distances = _distances(self.pivots, addresses, length)
-        # In order of distance to the first pivot, the points with low estimates lie in one stretch.
-        self.order: Array = np.argsort(distances[0], kind="stable")
-        self.addresses: Array = addresses[self.order]
-        distances = distances[:, self.order]
-        self.table = _padded(distances)
-        self.sample = _padded(distances[:, :: max(_SAMPLE_STEP, len(addresses) // _MOST_SAMPLED)])
+        self.table = _padded(distances.T)
+        self.sample = _padded(distances[:: max(_SAMPLE_STEP, len(addresses) // _MOST_SAMPLED)].T)
 
     def search(self, first_point: int, queries: Array, share: float, heaps: Array) -> None:
         """Offer each query the `share` of the points with the lowest estimates, at their true distances."""
-        wanted = max(1, math.ceil(round(share * len(self.order), 6)))
-        _search(
-            self.pivots,
-            self.table,
-            self.sample,
-            self.addresses,
-            self.order,
-            first_point,
-            queries,
-            wanted,
-            heaps,
-        )
+        wanted, length = max(1, math.ceil(round(share * len(self.addresses), 6))), queries.shape[1]
+        room = min(2 * wanted + ESTIMATES, len(self.addresses))
+        step = max(_MOST_LISTED // room, 1)
+        for first in range(0, len(queries), step):
+            batch = queries[first : first + step]
+            own = batch.ctypes.data + length * np.arange(len(batch))
+            chosen = _lowest(self.table, self.sample, _distances(self.pivots, own, length), wanted, room)
+            _offer_chosen(
+                self.addresses, first_point, own, length, chosen, wanted, heaps[first : first + step]
+            )
 
 
 def _padded(distances: Array) -> Array:
@@ -92,10 +88,10 @@ def sparse_spatial_selection(addresses: Array, length: int, count: int) -> Array
 
 @kernel
 def _distances(pivots: Array, addresses: Array, length: int) -> Array:
-    distances = np.empty((len(pivots), len(addresses)), np.uint16)
+    distances = np.empty((len(addresses), len(pivots)), np.uint16)
     for point in range(len(addresses)):
         for pivot in range(len(pivots)):
-            distances[pivot, point] = distance(pivots[pivot], addresses[point], length)
+            distances[point, pivot] = distance(pivots[pivot], addresses[point], length)
     return distances
 
 
@@ -108,65 +104,87 @@ def estimate_all(table: Array, own: Array, estimates: Array) -> None:
 
 
 @kernel
-def _search(
-    pivots: Array,
-    table: Array,
-    sample: Array,
-    addresses: Array,
-    order: Array,
-    first_point: int,
-    queries: Array,
-    wanted: int,
-    heaps: Array,
-) -> None:
-    length, size = queries.shape[1], len(order)
-    sampled = sample.shape[1] - ESTIMATES
+def _lowest(table: Array, sample: Array, to_pivots: Array, wanted: int, room: int) -> Array:
+    """[queries, room]: each row begins with the `wanted` points whose estimates are lowest, in their order.
+
+    Only points under a limit guessed from the sample are listed. A wrong guess costs time, never a point.
+    """
+    size, sampled, queries = table.shape[1] - ESTIMATES, sample.shape[1] - ESTIMATES, len(to_pivots)
     expected = wanted * sampled / size
-    rank = min(int(expected + 1.5 * np.sqrt(expected)) + 1, sampled)
-    own = np.empty(len(pivots), np.uint16)
-    positions, estimates = np.empty(size, np.int64), np.empty(size + ESTIMATES, np.uint16)
-    block = np.empty(ESTIMATES, np.uint16)
-    for query in range(len(queries)):
-        address = np.int64(queries.ctypes.data) + query * length
-        for pivot in range(len(pivots)):
-            own[pivot] = distance(pivots[pivot], address, length)
-        # A limit guessed from the sample spares sorting all estimates. It cannot change which are lowest.
-        estimate_all(sample, own, estimates)
-        limit = _smallest(estimates, sampled, rank, _FARTHEST)
-        count = _collect(table, own, limit, block, positions, estimates)
-        while count < wanted:
-            limit = min(limit + limit // 4 + 1, _FARTHEST)
-            count = _collect(table, own, limit, block, positions, estimates)
-        _keep_lowest(positions, estimates, count, wanted, limit)
-        for index in range(wanted + _AHEAD):
-            if index < wanted:
-                for line in range(0, length + 1, 64):
-                    prefetch(addresses[positions[index]] + line)
-            if index >= _AHEAD:
-                position = positions[index - _AHEAD]
-                key = distance(addresses[position], address, length) << POINT_BITS
-                if key <= heaps[query, 0]:
-                    offer(heaps, query, key | first_point + order[position])
+    rank = min(int(expected + 2 * np.sqrt(expected)) + 1, sampled)
+    all_points, all_estimates = np.empty((1, size), np.int32), np.empty((1, size + ESTIMATES), np.uint16)
+    limits, counts = np.empty(queries, np.int64), np.zeros(queries, np.int64)
+    for query in range(queries):
+        estimate_all(sample, to_pivots[query], all_estimates[0])
+        limits[query] = _smallest(all_estimates[0], sampled, rank, _FARTHEST)
+    points, estimates = np.empty((queries, room), np.int32), np.empty((queries, room + ESTIMATES), np.uint16)
+    _collect(table, to_pivots, limits, points, estimates, counts)
+    for query in range(queries):
+        if wanted <= counts[query] <= room:
+            _keep_lowest(points[query], estimates[query], counts[query], wanted, limits[query])
+            continue
+        alone, counts[query] = slice(query, query + 1), 0
+        while counts[query] < wanted:
+            limits[query], counts[query] = min(limits[query] * 9 // 8 + 1, _FARTHEST), 0
+            _collect(table, to_pivots[alone], limits[alone], all_points, all_estimates, counts[alone])
+        _keep_lowest(all_points[0], all_estimates[0], counts[query], wanted, limits[query])
+        points[query, :wanted] = all_points[0, :wanted]
+    return points
 
 
 @kernel
-def _collect(table: Array, own: Array, limit: int, block: Array, positions: Array, estimates: Array) -> int:
-    """List the points whose estimate is at most the limit, and count them."""
-    to_first = table[0, :-ESTIMATES]
-    start = np.searchsorted(to_first, np.int64(own[0]) - limit)
-    stop = int(np.searchsorted(to_first, np.int64(own[0]) + limit + 1))
-    table_at, own_at, block_at = np.int64(table.ctypes.data), own.ctypes.data, block.ctypes.data
-    count = 0
-    for first in range(start, stop, ESTIMATES):
-        low = block_estimates(table_at + 2 * first, table.strides[0], own_at, len(own), block_at, limit)
-        if stop - first < ESTIMATES:
-            low &= (1 << (stop - first)) - 1
-        while low:
-            lane = lowest_bit(low)
-            low &= low - 1
-            positions[count], estimates[count] = first + lane, block[lane]
-            count += 1
-    return count
+def _collect(
+    table: Array, to_pivots: Array, limits: Array, points: Array, estimates: Array, counts: Array
+) -> None:
+    """Count each query's points whose estimate is at most its limit, and list as many as there is room for."""
+    pivots, size, last = len(table), table.shape[1] - ESTIMATES, points.shape[1] - 1
+    values, masks, offsets = np.empty(_TILE, np.uint16), np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
+    table_at, own_at = np.int64(table.ctypes.data), np.int64(to_pivots.ctypes.data)
+    values_at = np.int64(values.ctypes.data)
+    # Which points are low cannot be predicted, so neither loop branches on it.
+    for tile in range(0, size, _TILE):
+        for query in range(len(limits)):
+            own, limit, count, blocks = (
+                own_at + 2 * pivots * query,
+                limits[query],
+                counts[query],
+                np.uint64(0),
+            )
+            for offset in range(0, min(_TILE, size - tile), ESTIMATES):
+                source, out = table_at + 2 * (tile + offset), values_at + 2 * offset
+                low = block_estimates(source, table.strides[0], own, pivots, out, limit)
+                if size - tile - offset < ESTIMATES:
+                    low &= (1 << (size - tile - offset)) - 1
+                masks[blocks], offsets[blocks] = low, offset
+                blocks += np.uint64(low != 0)
+            block = np.uint64(0)
+            while block < blocks:
+                low = masks[block]
+                lane, place = np.uint64(offsets[block] + lowest_bit(low)), np.uint64(min(count, last))
+                points[query, place], estimates[query, place] = tile + np.int64(lane), values[lane]
+                masks[block], count = low & (low - 1), count + 1
+                block += np.uint64(low & (low - 1) == 0)
+            counts[query] = count
+
+
+@kernel
+def _offer_chosen(
+    addresses: Array, first_point: int, queries: Array, length: int, chosen: Array, wanted: int, heaps: Array
+) -> None:
+    """Tile by tile, so that a descriptor comes from memory once for all the queries that chose it."""
+    done, a_tile_ahead = np.zeros(len(queries), np.int64), wanted * _TILE // len(addresses) + 1
+    for tile in range(0, len(addresses), _TILE):
+        for query in range(len(queries)):
+            index = done[query]
+            while index < wanted and chosen[query, index] < tile + _TILE:
+                point, later = chosen[query, index], chosen[query, min(index + a_tile_ahead, wanted - 1)]
+                for line in range(0, length + 1, 64):
+                    prefetch(addresses[later] + line)
+                key = distance(addresses[point], queries[query], length) << POINT_BITS | first_point + point
+                if key < heaps[query, 0]:
+                    offer(heaps, query, key)
+                index += 1
+            done[query] = index
 
 
 @kernel
@@ -182,13 +200,13 @@ def _smallest(values: Array, count: int, rank: int, most: int) -> int:
 
 
 @kernel
-def _keep_lowest(positions: Array, estimates: Array, count: int, wanted: int, limit: int) -> None:
-    """Move the `wanted` positions with the lowest estimates to the front. Of equals, the first are kept."""
+def _keep_lowest(points: Array, estimates: Array, count: int, wanted: int, limit: int) -> None:
+    """Move the `wanted` points with the lowest estimates to the front. Of equals, the first are kept."""
     cut = _smallest(estimates, count, wanted, limit)
     ties = wanted - (count_up_to(estimates.ctypes.data, count, cut - 1) if cut else 0)
     kept = 0
     for index in range(count):
-        positions[kept] = positions[index]
+        points[kept] = points[index]
         tied = estimates[index] == cut
         kept += (estimates[index] < cut) | (tied & (ties > 0))
         ties -= tied
