@@ -1,7 +1,8 @@
-"""Make synthetic test sets from labelled ones: `python benchmarks/sets.py small-logos DATA OUT`.
+"""Make synthetic test sets from labelled ones: `python benchmarks/sets.py KIND SOURCE OUT`.
 
-small-logos   Half of each brand's boxed logos are warped, blurred and pasted into distractors at 8 to 20% of
-              the frame's width. The other half are the queries.
+small-logos   From the data folder. Half of each brand's boxed logos are warped, blurred and pasted into
+              distractors at 8 to 20% of the frame's width. The other half are the queries.
+broadcast     From a set of reels, with black bars, a station logo and a running clock added.
 """
 
 import csv
@@ -10,6 +11,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
@@ -73,5 +75,32 @@ def small_logos(data, out):
     write_rows(out / "queries.csv", [row for rows in brands.values() for row in rows[::2]])
 
 
+def on_air(picture, seconds):
+    height, width = picture.shape[:2]
+    cv2.circle(picture, (width - 60, 40), 24, (230, 40, 40), -1, cv2.LINE_AA)
+    cv2.putText(
+        picture, "TV9", (width - 82, 48), cv2.FONT_HERSHEY_DUPLEX, 0.7, (255, 255, 255), 2, cv2.LINE_AA
+    )
+    cv2.rectangle(picture, (20, height - 50), (140, height - 20), (20, 30, 90), -1)
+    clock = f"20:{int(seconds) // 60:02}:{int(seconds) % 60:02}"
+    cv2.putText(
+        picture, clock, (28, height - 27), cv2.FONT_HERSHEY_SIMPLEX, 0.75, (255, 255, 255), 2, cv2.LINE_AA
+    )
+    return cv2.copyMakeBorder(picture, height // 6, height // 6, 0, 0, cv2.BORDER_CONSTANT)
+
+
+def broadcast(reels, out):
+    shutil.copytree(reels, out, ignore=shutil.ignore_patterns("*.mp4"), copy_function=shutil.copyfile)
+    for video in sorted((reels / "videos").iterdir()):
+        with av.open(video) as source, av.open(out / "videos" / video.name, "w") as target:
+            old = source.streams.video[0]
+            new = target.add_stream("libx264", old.average_rate, options={"crf": "23", "preset": "superfast"})
+            new.width, new.height = old.width, old.height + old.height // 6 * 2
+            for frame in source.decode(old):
+                picture = on_air(frame.to_ndarray(format="rgb24"), frame.time)
+                target.mux(new.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+            target.mux(new.encode())
+
+
 if __name__ == "__main__":
-    {"small-logos": small_logos}[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))
+    {"small-logos": small_logos, "broadcast": broadcast}[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

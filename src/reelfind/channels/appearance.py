@@ -5,7 +5,7 @@ import numpy as np
 from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
 from reelfind.channels.models.weights import Model
 from reelfind.media.frame import resized
-from reelfind.types import Array
+from reelfind.types import Array, Box
 
 _PATCH, _PATCHES = 14, 256
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -24,5 +24,5 @@ class Appearance(Embedding):
         pooled = patches_within(self.regions, rows, columns).astype(np.float32) @ unit(tokens[1:])
         return rotated(np.vstack([tokens[:1], pooled]))
 
-    def embed_thing(self, rgb: Array) -> Array:
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
         return self.embed(rgb)[:2]

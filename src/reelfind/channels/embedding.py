@@ -10,7 +10,7 @@ import numpy as np
 
 from reelfind.channels.base import PictureChannel
 from reelfind.channels.models.weights import Model, session
-from reelfind.types import Array, Columns, Settings
+from reelfind.types import Array, Box, Columns, Settings
 
 
 def unit(vectors: Array) -> Array:
@@ -105,8 +105,11 @@ class Embedding(PictureChannel):
         """The whole picture's vector, then each region's."""
 
     @abstractmethod
-    def embed_thing(self, rgb: Array) -> Array:
-        """Two vectors of a thing that fills the picture: to compare with whole frames, and with regions."""
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
+        """Two vectors of a thing that fills the picture: to compare with whole frames, and with regions.
+
+        `scene` is a larger picture in which the thing is small, and its box there in fractions.
+        """
 
     def describe(self, rgb: Array) -> Columns:
         return encode(self.embed(rgb))

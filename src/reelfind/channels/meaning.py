@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions
+from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
 from reelfind.channels.models.weights import Model
 from reelfind.errors import InputError
 from reelfind.media.frame import resized
@@ -33,16 +33,20 @@ def _clutter() -> Array:
     return np.clip(115 + 38 * np.sum(layers, axis=0), 0, 255).astype(np.uint8)
 
 
-def staged(rgb: Array, share: float = 0.2) -> tuple[Array, Box]:
-    """A scene with the thing small in its middle, squeezed as a wide frame is, and the patches that it touches."""
+def _staged(rgb: Array, share: float = 0.2) -> tuple[Array, Box]:
+    """A scene with the thing small in its middle, squeezed as a wide frame is, and its box."""
     height, width = rgb.shape[:2]
     scale = share * _SIDE / (height * width) ** 0.5
     across, down = (int(np.clip(side * scale, 12, _SIDE)) for side in (width * 0.85, height * 1.2))
     left, top = (_SIDE - across) // 2, (_SIDE - down) // 2
     scene = _clutter().copy()
     scene[top : top + down, left : left + across] = resized(rgb, (across, down))
-    x, y = left // _PATCH / _GRID, top // _PATCH / _GRID
-    return scene, Box(x, y, 1 - 2 * x, 1 - 2 * y)
+    return scene, Box(left / _SIDE, top / _SIDE, across / _SIDE, down / _SIDE)
+
+
+def _touched(box: Box) -> Array:
+    """The box, grown to hold the centre of every patch that it touches."""
+    return np.array([box]) + np.array([-1, -1, 2, 2]) * 0.499 / _GRID
 
 
 @cache
@@ -70,14 +74,11 @@ class Meaning(Embedding):
     def embed(self, rgb: Array) -> Array:
         return self.embed_boxes(rgb, np.vstack([WHOLE, self.regions]))
 
-    def embed_thing(self, rgb: Array) -> Array:
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
         # The model sees a thing that is small in a scene quite differently from one that fills the picture.
-        scene, box = staged(rgb)
-        (filling,), (small,) = (
-            self.embed_boxes(rgb, np.array([WHOLE])),
-            self.embed_boxes(scene, np.array([box])),
-        )
-        return np.stack([filling, small])
+        views = [(rgb, WHOLE), _staged(rgb), *([scene] if scene else [])]
+        filling, *small = (self.embed_boxes(picture, _touched(box))[0] for picture, box in views)
+        return np.stack([filling, unit(np.sum(small, axis=0))])
 
     def embed_text(self, text: str) -> Array:
         words = list(_tokenizer(self.model.file(self.settings, "tokenizer.json")).encode(text[:10_000]).ids)

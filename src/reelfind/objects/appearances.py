@@ -10,9 +10,10 @@ from reelfind.store.keyframes import KeyframeTable
 from reelfind.types import Box
 
 _BRIDGED_SECONDS = 1.0
-_STILL_THERE = -2.0
-"""Within one shot, these log odds are enough for a thing that was there a moment before."""
-_SAME_SHOT_SHARE = 0.7
+_AFTER_A_CUT, _IN_THE_SHOT = -2.5, -5.8
+"""Log odds that are enough next to a match: a thing that was just there is likely to be there still."""
+_FADED, _ALIKE = 0.35, 0.7
+"""The share of the best keyframe's score that its neighbours need, with such odds and without."""
 
 
 def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
@@ -22,10 +23,10 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
     taken = np.zeros(len(table), bool)
 
     def belongs(keyframe: int, peak: int, after_cut: bool) -> bool:
-        if odds[keyframe] > 0 or after_cut:
+        likely = odds[peak] > 0 and odds[keyframe] > (_AFTER_A_CUT if after_cut else _IN_THE_SHOT)
+        if odds[keyframe] > 0 or (after_cut and not likely):
             return bool(odds[keyframe] > 0)
-        alike = score[keyframe] >= score[peak] - (1 - _SAME_SHOT_SHARE) * abs(score[peak])
-        return bool(alike or (odds[peak] > 0 and odds[keyframe] > _STILL_THERE))
+        return bool(score[keyframe] >= score[peak] - (1 - (_FADED if likely else _ALIKE)) * abs(score[peak]))
 
     def reach(peak: int, step: int) -> int:
         """The furthest keyframe of the appearance in one direction."""

@@ -21,26 +21,31 @@ RANKING = {
 }
 """Weights of the likenesses in the library's own whitened spaces."""
 
-Verdict = tuple[float, dict[str, float]]
+Rule = tuple[float, dict[str, float]]
 """Log odds that a frame shows the thing, as a bias and weights of evidence that no library changes."""
 
-BY_KEYPOINTS: Verdict = (-6.5, {"keypoints spread": 3.9})
-BY_LIKENESS: list[Verdict] = [
-    (
-        -11.5,
-        {
-            "keypoints spread": 3.4,
-            "fixed meaning whole": 7.8,
-            "fixed meaning region": 11.4,
-            "fixed appearance whole": 4.8,
-            "fixed appearance region": -7.1,
-        },
-    ),
-    (-9.4, {"fixed meaning whole": 5.5, "fixed meaning region": 6.5}),
-    (-8.0, {"fixed appearance whole": 19.9, "fixed appearance region": -4.5}),
-    (-7.0, {"words": 100.0}),
+# The pooled patches behind "appearance region" say what kind of scene or surface it is. Two lawns are alike
+# in every way, so that likeness is taken off: what counts is being alike beyond it.
+VERDICTS: list[list[Rule]] = [
+    [
+        (
+            -11.1,
+            {
+                "fixed meaning whole": 13.0,
+                "fixed appearance whole": 15.3,
+                "fixed appearance region": -15.5,
+                "spread": 2.6,
+            },
+        ),
+        (-9.7, {"fixed meaning region": 25.8, "fixed appearance region": -16.6, "spread": 3.4}),
+        (-7.5, {"spread": 3.9}),
+    ],
+    [(-17.0, {"fixed meaning whole": 24.0}), (-14.5, {"fixed meaning region": 24.0})],
+    [(-7.9, {"fixed appearance whole": 20.5, "fixed appearance region": -11.5})],
+    [(-7.0, {"words": 100.0})],
 ]
-"""The first for which all the evidence is there counts. `benchmarks/calibrate.py` fits them."""
+"""The first list whose evidence is all there counts, and in it the most confident rule."""
+KEYPOINTS_ALONE: Rule = (-6.2, {"spread": 3.9})
 
 _CHANCE_STRENGTH = 1.8
 """What a fit reaches in unrelated pictures."""
@@ -54,7 +59,7 @@ def fit_columns(fits: Sequence[Fit]) -> Columns:
     spread = strength * np.minimum(coverage / 0.3, 1) ** 2
     return {
         name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1))
-        for name, value in (("keypoints", strength), ("keypoints spread", spread))
+        for name, value in (("keypoints", strength), ("spread", spread))
     }
 
 
@@ -62,8 +67,9 @@ def fixed_columns(query: Query, channel: str, frames: Columns) -> Columns:
     """Likenesses that are the same in every library."""
     columns = {}
     if channel in query.vectors:
-        likeness = Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel]).likeness(frames)
-        columns = {f"fixed {channel} whole": likeness.whole, f"fixed {channel} region": likeness.region}
+        aim = Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
+        whole, region = np.einsum("fkw,kw->kf", aim.shown(frames, aim), aim.vectors)
+        columns = {f"fixed {channel} whole": whole, f"fixed {channel} region": region}
     elif channel == "meaning" and query.text is not None:
         likeness = Aim.of_words(query.text).likeness(frames)
         columns = {"words": np.maximum(likeness.whole, likeness.region - _REGION_LUCK)}
@@ -78,10 +84,9 @@ def weighted(columns: Mapping[str, Array], weights: Mapping[str, float]) -> Arra
 
 
 def log_odds(columns: Mapping[str, Array]) -> Array:
-    """A strong fit is enough by itself, whatever the learned channels make of the frame."""
-    usable = [verdict for verdict in BY_LIKENESS if verdict[1].keys() <= columns.keys()][:1]
-    odds = [bias + weighted(columns, weights) for bias, weights in usable]
-    if "keypoints" in columns:
-        odds.append(BY_KEYPOINTS[0] + weighted(columns, BY_KEYPOINTS[1]) - len(odds))
-    best: Array = np.max(odds, axis=0)
-    return best
+    usable = [rules for rules in VERDICTS if all(weights.keys() <= columns.keys() for _, weights in rules)]
+    rules = usable[0] if usable else []
+    if "spread" in columns and rules is not VERDICTS[0]:
+        rules = [*rules, KEYPOINTS_ALONE]
+    odds: Array = np.max([bias + weighted(columns, weights) for bias, weights in rules], axis=0)
+    return odds

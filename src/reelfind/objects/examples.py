@@ -8,7 +8,7 @@ import numpy as np
 from reelfind.channels.keyframes import crop_of
 from reelfind.media.frame import cut
 from reelfind.media.pictures import read_sample
-from reelfind.types import Array, Sample
+from reelfind.types import Array, Box, Sample
 
 
 class Exemplar(NamedTuple):
@@ -50,3 +50,8 @@ class Exemplar(NamedTuple):
         soft = max(1, round(min(size) * 0.04))
         cover = np.minimum(2 * cv2.blur(mask.astype(np.float32), (soft, soft)), 1)
         return cv2.blendLinear(np.ascontiguousarray(rgb), blurred, cover, 1 - cover)
+
+    def scene(self) -> tuple[Array, Box] | None:
+        """The whole picture and the box in fractions of it, where the thing is small there."""
+        box = Box(*self.box).relative_to(Box(0, 0, self.rgb.shape[1], self.rgb.shape[0]))
+        return (self.rgb, box) if box.width * box.height < 0.15 else None

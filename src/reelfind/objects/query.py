@@ -46,7 +46,7 @@ class Query:
             for name in LEARNED:
                 if name in channels:
                     vectors.setdefault(name, []).append(
-                        embedding(snapshot, name).embed_thing(exemplar.alone())
+                        embedding(snapshot, name).embed_thing(exemplar.alone(), exemplar.scene())
                     )
         text = None
         if topic.text and "meaning" in channels:

@@ -25,7 +25,7 @@ from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Box, Hit, Recording, Source, Topic
 
 _MOST_COPIES = 12
-_DOUBT = 2.0
+_DOUBT = 3.0
 """Inside a hit, a frame may fall this far short in log odds and still count."""
 _REACH_SECONDS = 2.0
 
@@ -138,7 +138,7 @@ class Watcher:
                 return self._look(frame, recording.area, threshold)[0] >= threshold
 
             inside = _count_true(shows, len(frames), guess)
-            return frames[max(inside, 1) - 1][direction > 0]
+            return frames[inside - 1][direction > 0] if inside else near
 
         return replace(hit, start=edge(hit.start, -1), end=edge(hit.end, 1))
 

@@ -1,0 +1,84 @@
+"""Real footage: `python benchmarks/footage.py DATA WORK`.
+
+DATA/footage has videos; some have a CSV of one object's box in every frame (frame,x,y,width,height).
+tracking     The box in the first frame is the query. How much of the clip do the matches cover, and how well do
+             the boxes agree?
+insertions   A picture is pasted into each video for one second at a time (synthetic). How many such seconds
+             get a keyframe?
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean, median
+
+import cv2
+import numpy as np
+from sets import read_rows
+
+from reelfind import Box, Library, Scope
+from reelfind.channels.change import ChangeDetector
+from reelfind.media.frame import Frame
+from reelfind.media.reader import frame_at, probe, read_frames
+from reelfind.types import Source
+
+
+def agreement(a, b):
+    """Intersection over union."""
+    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
+    down = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
+    shared = max(across, 0) * max(down, 0)
+    return shared / (a.width * a.height + b.width * b.height - shared)
+
+
+def tracking(folder, library):
+    for table in sorted(folder.glob("*.csv")):
+        source = Source(table.with_suffix(".mp4").resolve())
+        info = probe(source)
+        boxes = [Box(*(float(row[name]) for name in Box._fields)) for row in read_rows(table)]
+        picture, size = frame_at(source, info, 0).rgb(), Box(0, 0, info.width, info.height)
+        hits = library.find(picture, box=boxes[0])
+        matches = [hit for hit in hits if hit.verdict == "match"]
+        own = [hit for hit in matches if hit.file == source.path]
+        overlaps = []
+        for second in range(1, int(info.duration)):
+            scope = Scope((str(source.path),), second, second + 1)
+            for hit in library.find(picture, box=boxes[0], scope=scope, top=1):
+                if second <= hit.at < second + 1 and hit.at != second + 0.5:  # a keyframe's own moment
+                    overlaps.append(agreement(hit.box.inside(size), boxes[round(hit.at * info.rate)]))
+        print(
+            f"{table.stem}: {len(own)} matches cover {sum(it.end - it.start for it in own) / info.duration:.0%} "
+            f"of the clip; {len(matches) - len(own)} elsewhere; later boxes' IoU has median "
+            f"{median(overlaps or [0]):.2f} over {len(overlaps)} seconds"
+        )
+
+
+def insertions(folder, pictures):
+    random, caught = np.random.default_rng(0), []
+    for video in sorted(folder.glob("*.mp4")):
+        source, detector, moments = Source(video.resolve()), ChangeDetector(), []
+        info = probe(source)
+        starts = np.arange(1.5, info.duration - 1, 3)
+        starts, pastes = starts + random.uniform(-0.5, 0.5, len(starts)), []
+        for _ in starts:
+            width = round(random.uniform(0.1, 0.3) * info.width)
+            picture = cv2.resize(cv2.imread(str(random.choice(pictures))), (width, width * 2 // 3))
+            pastes.append((picture, *random.integers(0, (info.height - len(picture), info.width - width))))
+        for frame in read_frames(source, info):
+            for index in np.flatnonzero((starts <= frame.time) & (frame.time < starts + 1)):
+                (picture, top, left), rgb = pastes[index], frame.rgb().copy()
+                rgb[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+                frame = Frame.of(rgb, frame.time, frame.duration)
+            moments += [stretch.frame.time for stretch in detector.feed(frame)]
+        moments += [stretch.frame.time for stretch in detector.finish()]
+        here = [any(start <= moment < start + 1 for moment in moments) for start in starts]
+        print(f"{video.stem}: caught {sum(here)} of {len(here)} insertions")
+        caught += here
+    print(f"Caught {fmean(caught):.0%} of {len(caught)}")
+
+
+if __name__ == "__main__":
+    data, work = map(Path, sys.argv[1:3])
+    insertions(data / "footage", sorted((data / "objects/distractors/images").iterdir()))
+    indexed = Library(work / "footage")
+    indexed.add(data / "footage")
+    tracking(data / "footage", indexed)
