@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+import os
 import sqlite3
 import threading
 from collections import defaultdict
@@ -34,6 +35,10 @@ def threads() -> ThreadPoolExecutor:
     from loky import cpu_count
 
     return ThreadPoolExecutor(cpu_count())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=threads.cache_clear)  # a fork inherits the pool, but not its threads
 
 
 class _Copy:
