@@ -43,7 +43,7 @@ def evaluate(
     """Score results against truth: average precision for each query, and its mean. No library is read."""
     from reelfind.evaluation import inputs, scoring
     from reelfind.formats.saving import chosen_format, save
-    from reelfind.formats.text import aligned, as_csv, one_line
+    from reelfind.formats.text import Value, aligned, as_csv, one_line
 
     try:
         format = chosen_format(_FORMATS, format, destination)
@@ -58,7 +58,8 @@ def evaluate(
     if format == "json":
         text = json.dumps({"queries": scored.scores, "mean": scored.means}, indent=1) + "\n"
     elif format == "csv":
-        text = as_csv([heading, *([query, *own.values()] for query, own in lines)])
+        values: list[list[Value]] = [[query, *own.values()] for query, own in lines]
+        text = as_csv([heading, *values])
     else:
         rows = [(query, *(f"{value:.4f}" for value in own.values())) for query, own in lines]
         text = "\n".join(aligned([heading, *rows], right=range(1, len(heading)))) + "\n"

@@ -136,7 +136,7 @@ def _lowest(table: Array, sample: Array, to_pivots: Array, wanted: int, room: in
 def _collect(
     table: Array, to_pivots: Array, limits: Array, points: Array, estimates: Array, counts: Array
 ) -> None:
-    """Count each query's points whose estimate is at most its limit, and list as many as there is room for."""
+    """Count each query's points whose estimate is at most its limit, and list them as far as room allows."""
     pivots, size, last = len(table), table.shape[1] - ESTIMATES, points.shape[1] - 1
     values, masks, offsets = np.empty(_TILE, np.uint16), np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
     table_at, own_at = np.int64(table.ctypes.data), np.int64(to_pivots.ctypes.data)
