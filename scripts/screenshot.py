@@ -21,11 +21,11 @@ PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 
 
 def photograph(library: Library) -> bytes:
-    search = next(one for one in library.saved if any(t.pictures for t in library.saved[one.id].query.things))
-    library.run(search.id)
+    search = next(one for one in library.saved if library.saved[one.id].query.digests())
+    library.run(search.id, top=18)
     with served(library) as address, chromium() as browser:
-        size = {"width": 1440, "height": 860}
-        page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.25)
+        size = {"width": 1540, "height": 860}
+        page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.2)
         page.set_default_timeout(120_000)
         page.goto(f"{address}#/search/{search.id}")
         page.wait_for_selector(".player[data-state=ready]")

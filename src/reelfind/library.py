@@ -290,12 +290,14 @@ class Library:
         self.saved.relink(os.fspath(old), Path(new).resolve())
         return report
 
-    def verify(self, repair: bool = False) -> Verification:
+    def verify(
+        self, repair: bool = False, progress: Callable[[Progress], None] | None = None
+    ) -> Verification:
         """Check the catalogue and every segment. A repair indexes the affected files again."""
         from reelfind.indexing.verify import verify
 
         self._snapshot = None
-        return verify(self.path, repair)
+        return verify(self.path, repair, progress)
 
 
 def _flat(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[Path]:

@@ -12,13 +12,15 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from reelfind import Hit, Library, Results, Scope
+from reelfind import Box, Hit, Judgement, Library, Results, Scope
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
+from reelfind.store import lookup
 from reelfind.store.saved.records import Mark, Query
 from reelfind.store.saved.review import reviewed
 from reelfind.store.saved.searches import RECENT
 from reelfind.store.writer import writing
+from reelfind.types import Request
 
 
 @pytest.fixture
@@ -156,6 +158,20 @@ def test_an_export_carries_a_search_to_another_library_without_overwriting(own, 
     assert matches(library.run("logo (2)", scope=Scope())) == [material.markup]
     with pytest.raises(InputError, match="not a ZIP"):
         own.saved.export(tmp_path / "footage" / "tape.mpg")
+
+
+def test_an_export_in_format_1_is_read_whole(library, material, tmp_path):
+    fingerprint = lookup.by_path(library.path, [path := material.actions / "first.mp4"])[path].fingerprint
+    index = """{"format": 1, "searches": [{"name": "wave",
+        "query": {"kind": "actions", "things": [], "labels": ["wave"], "complete": true, "method": "fused",
+            "top": 3, "exact": false, "limits": {"paths": ["*.mp4"], "start": 1, "end": null}, "options": {}},
+        "marks": [[{"id": "1", "role": "right", "query": "wave", "file": "D:/old/name.mp4", "start": 2,
+            "end": 4, "region": null, "at": 3, "box": [0, 0, 1, 1], "was": [1, 5]}, "FINGERPRINT"]]}]}"""
+    with zipfile.ZipFile(tmp_path / "old.zip", "w") as archive:
+        archive.writestr("searches.json", index.replace("FINGERPRINT", fingerprint))
+    library.saved.import_from(tmp_path / "old.zip")
+    judgement = Judgement("wave", path, 2, 4, True, 3, Box(0, 0, 1, 1))
+    assert library.saved["wave"].request() == Request("fused", 3, Scope(("*.mp4",), 1), False, (judgement,))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,8 @@ _COLUMNS = (
     " FROM recordings WHERE recordings.content = files.content AND region IS NOT NULL)"
 )
 _KINDS = {
-    "all": "TRUE",
-    "skipped": "content IS NULL",
+    "all": f"NOT ({catalogue.WAITING})",
+    "skipped": "content IS NULL AND reason IS NOT NULL",
     "videos": "content IN (SELECT id FROM contents WHERE json_extract(info, '$.rate') IS NOT NULL)",
 }
 
@@ -39,7 +40,8 @@ class KnownFile(NamedTuple):
         return {name: Box(*area) for name, area in json.loads(self.stored_regions).items()}
 
 
-class Totals(NamedTuple):
+@dataclass
+class Totals:
     files: int
     skipped: int
     seconds: float
@@ -80,7 +82,7 @@ def totals(folder: Path) -> Totals:
         folder,
         "SELECT count(content), count(*) - count(content), total(json_extract(info, '$.duration')),"
         " (SELECT coalesce(sum(bytes), 0) FROM segments), (SELECT json_group_array(name) FROM channels),"
-        f" (SELECT generation FROM state) FROM {_FILES}",
+        f" (SELECT generation FROM state) FROM {_FILES} WHERE {_KINDS['all']}",
     )
     files, skipped, seconds, size, channels, generation = rows[0] if rows else (0, 0, 0.0, 0, "[]", "")
     return Totals(files, skipped, seconds, size, json.loads(channels), generation)

@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -38,6 +37,7 @@ class Indexing:
     """From 0 to 1; None until the work has been counted."""
     file: str | None = None
     seconds: float = 0.0
+    seconds_left: float | None = None
     indexed: int = 0
     unchanged: int = 0
     skipped: int = 0
@@ -79,7 +79,9 @@ class Indexer:
 
     def _advance(self, progress: "Progress") -> None:
         share = min(progress.done / progress.total, 1.0) if progress.total else None
-        self._status = replace(self._status, share=share, file=Path(progress.file).name)
+        self._status = replace(
+            self._status, share=share, file=progress.file.name, seconds_left=progress.seconds_left
+        )
 
     def _add(self, paths: list[str], options: dict[str, Any]) -> None:
         try:

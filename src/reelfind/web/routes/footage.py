@@ -31,14 +31,8 @@ TheIndexer = Annotated[Indexer, Depends(_indexer)]
 
 
 @dataclass
-class Overview:
+class Overview(lookup.Totals):
     path: str
-    files: int
-    skipped: int
-    seconds: float
-    bytes: int
-    channels: list[str]
-    generation: str
     default_channels: tuple[str, ...]
     read_only: bool
     largest_upload: int
@@ -78,9 +72,10 @@ class Addition(Record):
 def overview(library: TheLibrary, request: Request) -> Overview:
     """What the library holds."""
     totals = lookup.totals(library.path)
+    totals.channels = [name for name in totals.channels if name != KEYFRAMES]
     return Overview(
         path=str(library.path),
-        **totals._replace(channels=[name for name in totals.channels if name != KEYFRAMES])._asdict(),
+        **vars(totals),
         default_channels=DEFAULT,
         read_only=request.app.state.read_only,
         largest_upload=LARGEST_UPLOAD,

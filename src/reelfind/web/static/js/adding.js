@@ -120,14 +120,14 @@ export function progressPanel(signal) {
   const element = h(".progress", { role: "status" }, h(".names", headline, detail), cancel, dismiss, bar);
   const draw = () => {
     const status = shared.indexing;
-    const { state, share, seconds } = status;
+    const { state, share, seconds_left: secondsLeft } = status;
     [element.hidden, element.dataset.state] = [state === "idle", state];
     if (state === "idle") return;
     [bar.hidden, cancel.hidden, dismiss.hidden] = [!isAdding(), !isAdding(), isAdding()];
     cancel.disabled = state === "cancelling";
     if (share) bar.value = share;
     else bar.removeAttribute("value");
-    const left = share > 0.02 && seconds > 5 && `about ${length((seconds * (1 - share)) / share)} left`;
+    const left = secondsLeft && `about ${length(secondsLeft)} left`;
     headline.textContent =
       state === "running" ? `Adding ${status.paths.join(", ")}` : isAdding() ? "Stopping…" : outcome(status);
     detail.textContent = isAdding()
