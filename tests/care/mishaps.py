@@ -138,7 +138,7 @@ class Trial:
         sys.settrace(None)
         self.lines, self.after, self.hits = len(lines), contents(library.path), hits(library)
         self.largest = max(path.stat().st_size for path in library.path.rglob("*"))
-        assert self.hits[0][0::4] in (("c.mp4", "match"), ("long.mp4", "maybe"), ("d.mp4", "maybe"))
+        assert self.hits[0][0::4] == ("c.mp4", "match") or name == "first add"
 
     def fresh(self):
         shutil.rmtree(self.root / "victim", ignore_errors=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import os
 import pickle
 import time
@@ -64,9 +65,11 @@ class _Cluster:
     def submit(
         self, function: Callable[..., Any], *arguments: Any, needs: Path | None, **placing: Any
     ) -> Any:
-        # Sealed, or Dask would open segments on the scheduler, and search the arguments for its own futures.
         import cloudpickle
 
+        if self.client.status != "running":
+            raise self.lost()
+        # Sealed, or Dask would open segments on the scheduler, and search the arguments for its own futures.
         call = cloudpickle.dumps(partial(function, *arguments))
         return self.client.submit(_on_worker, call, needs, reelfind.__version__, pure=False, **placing)
 
@@ -104,7 +107,7 @@ def _connected(address: str) -> Iterator[_Cluster]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with closing(client):
+    try:
         cluster = _Cluster(client, address)
         cluster.threads()
         for worker, answer in client.run(_installed, on_error="return").items():
@@ -113,6 +116,12 @@ def _connected(address: str) -> Iterator[_Cluster]:
                     f"The worker {worker} lacks reelfind. Install it in the worker's environment."
                 )
         yield cluster
+    finally:
+        # Closing a client that has lost its scheduler logs a traceback, which would bury the message.
+        log = logging.getLogger("distributed.client")
+        disabled, log.disabled = log.disabled, True
+        client.close()
+        log.disabled = disabled
 
 
 def _installed() -> None:
@@ -148,7 +157,11 @@ class _ClusterPool:
         self, task: Task, argument: Any, media: Path | None = None, watch: Watch | None = None
     ) -> Future[Any]:
         local: Future[Any] = Future()
-        remote = self._cluster.submit(_in_child, self._run, task, argument, needs=media)
+        try:
+            remote = self._cluster.submit(_in_child, self._run, task, argument, needs=media)
+        except ClusterError as error:
+            local.set_exception(error)
+            return local
         self._pending.add(remote)  # Dask cancels a task whose future nobody holds
         remote.add_done_callback(partial(self._settle, local, media))
         return local

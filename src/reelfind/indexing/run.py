@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -21,7 +22,7 @@ from reelfind.store.status import Skipped
 from reelfind.types import Box, MediaInfo, Source
 
 COMMIT_SECONDS, COMMIT_BYTES = 10.0, 64 << 20
-_REPORT_SECONDS = 0.1
+_REPORT_SECONDS, _COMMITS_TO_A_BACKUP = 0.1, 100
 
 
 @dataclass
@@ -98,34 +99,34 @@ class Run:
     def work(self, stopped: Callable[[], bool], show: Callable[[Progress], None]) -> None:
         committed, shown, commits = time.monotonic(), 0.0, 0
         while not stopped():
-            try:
+            with self._between_steps():
                 slots = self._pool.slots()
-            except BaseException:
-                self._ledger.commit()
-                raise
             self._hand_out(slots)
-            try:
+            with self._between_steps():
                 if self._gauge.files and (not self._running or time.monotonic() - shown > _REPORT_SECONDS):
-                    shown = time.monotonic()
-                    show(
-                        self._gauge.reading(sum(job.progress for job in self._running.values()), self._latest)
-                    )
+                    shown, under_way = time.monotonic(), sum(job.progress for job in self._running.values())
+                    show(self._gauge.reading(under_way, self._latest))
                 if not self._running:
                     return
                 job, outcome = self._next_outcome()
-            except BaseException:
-                # Here the ledger is between steps, so what was finished can be kept.
-                self._ledger.commit()
-                raise
             if job:
                 self._take(job, outcome)
             if self._ledger.pending_bytes > COMMIT_BYTES or time.monotonic() - committed > COMMIT_SECONDS:
                 self._ledger.commit()
                 merge(self._ledger.writer, final=False)
-                if commits % 100 == 0:
+                if commits % _COMMITS_TO_A_BACKUP == 0:
                     back_up(self._ledger.writer.folder, self._ledger.database)
                 committed, commits = time.monotonic(), commits + 1
         self._report.cancelled = True
+
+    @contextmanager
+    def _between_steps(self) -> Iterator[None]:
+        """The ledger is consistent here, so whatever goes wrong, what was finished can be kept."""
+        try:
+            yield
+        except BaseException:
+            self._ledger.commit()
+            raise
 
     def _hand_out(self, slots: int) -> None:
         # Spare tasks keep the workers busy during a commit.
