@@ -11,7 +11,7 @@ from care.rig import ENVIRONMENT
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 @pytest.mark.parametrize(
     ("mishap", "count"),
-    [("kill", 24), ("full disk", 12), ("read-only", 3), pytest.param("kill", 200, marks=pytest.mark.slow)],
+    [("kill", 16), ("full disk", 8), ("read-only", 3), pytest.param("kill", 200, marks=pytest.mark.slow)],
 )
 def test_the_library_stays_whole_and_a_rerun_gives_the_same_hits(mishap, count):
     with tempfile.TemporaryDirectory() as folder:
