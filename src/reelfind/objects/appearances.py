@@ -10,10 +10,11 @@ from reelfind.store.keyframes import KeyframeTable
 from reelfind.types import Box
 
 _BRIDGED_SECONDS = 1.0
-_AFTER_A_CUT, _IN_THE_SHOT = -2.5, -5.8
-"""Log odds that are enough next to a match: a thing that was just there is likely to be there still."""
-_FADED, _ALIKE = 0.35, 0.7
-"""The share of the best keyframe's score that its neighbours need, with such odds and without."""
+_IN_THE_SHOT, _AFTER_A_CUT = (-5.8, 0.35), (-2.5, 0.55)
+"""A thing that was just there is likely to be there still. Next to a match, these log odds are enough,
+together with this share of its score."""
+_ALIKE = 0.7
+"""The share that is enough within a shot, whatever the odds."""
 
 
 def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
@@ -23,10 +24,10 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
     taken = np.zeros(len(table), bool)
 
     def belongs(keyframe: int, peak: int, after_cut: bool) -> bool:
-        likely = odds[peak] > 0 and odds[keyframe] > (_AFTER_A_CUT if after_cut else _IN_THE_SHOT)
-        if odds[keyframe] > 0 or (after_cut and not likely):
-            return bool(odds[keyframe] > 0)
-        return bool(score[keyframe] >= score[peak] - (1 - (_FADED if likely else _ALIKE)) * abs(score[peak]))
+        least_odds, least_share = _AFTER_A_CUT if after_cut else _IN_THE_SHOT
+        share = 1 - (score[peak] - score[keyframe]) / max(abs(score[peak]), 1e-6)
+        likely = odds[peak] > 0 and odds[keyframe] > least_odds and share >= least_share
+        return bool(odds[keyframe] > 0 or likely or (share >= _ALIKE and not after_cut))
 
     def reach(peak: int, step: int) -> int:
         """The furthest keyframe of the appearance in one direction."""

@@ -56,7 +56,7 @@ _REGION_LUCK = 0.035
 def fit_columns(fits: Sequence[Fit]) -> Columns:
     strength, coverage = np.array([(fit.strength, fit.coverage) for fit in fits], np.float32).reshape(-1, 2).T
     # A fit confined to a corner of the example is a shared caption or station logo, not the thing.
-    spread = strength * np.minimum(coverage / 0.3, 1) ** 2
+    spread = strength * np.minimum(coverage / 0.25, 1) ** 2
     return {
         name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1))
         for name, value in (("keypoints", strength), ("spread", spread))

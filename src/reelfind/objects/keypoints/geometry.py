@@ -17,14 +17,13 @@ VERIFIED = 4.0
 class Fit(NamedTuple):
     strength: float
     """The summed weights of the pairs that agree; each is at most 1."""
-    inliers: int
     coverage: float
     """The share of the view's points that lie where the agreeing ones do."""
     box: Box | None
     """In units of the frame's longer side."""
 
 
-NO_FIT = Fit(0.0, 0, 0.0, None)
+NO_FIT = Fit(0.0, 0.0, None)
 
 
 @kernel
@@ -137,6 +136,16 @@ def _best_transform(source: Array, target: Array, weights: Array) -> tuple[float
     return best, best_affine, best_kept
 
 
+@kernel
+def _coverage(points: Array, agreed: Array) -> float:
+    """The outermost of the agreeing points are left out, since one or two always agree by chance."""
+    inside, stray = np.ones(len(points), np.bool_), (len(agreed) + 2) // 8
+    for axis in range(2):
+        ordered = np.sort(agreed[:, axis])
+        inside &= (points[:, axis] >= ordered[stray] - 0.06) & (points[:, axis] <= ordered[-1 - stray] + 0.06)
+    return float(inside.mean())
+
+
 def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
     """The best placements of the view in the frame, best first. The frame's descriptors are rotated."""
     if not len(view.vectors) or not len(frame.descriptors):
@@ -149,9 +158,8 @@ def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
             break
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * view.shape @ affine[:, :2].T + affine[:, 2]
         low, high = corners.min(axis=0), corners.max(axis=0)
-        spots, agreed = view.geometry[:, :2], source[kept, :2]
-        covered = ((spots >= agreed.min(axis=0) - 0.05) & (spots <= agreed.max(axis=0) + 0.05)).all(axis=1)
-        found.append(Fit(strength, len(agreed), float(covered.mean()), Box(*low, *(high - low))))
+        coverage = _coverage(view.geometry, source[kept])
+        found.append(Fit(strength, coverage, Box(*low.tolist(), *(high - low).tolist())))
         outside = ~kept & ((target[:, :2] < low) | (target[:, :2] > high)).any(axis=1)
         source, target, weights = source[outside], target[outside], weights[outside]
     return found

@@ -1,0 +1,5 @@
+"""`python -m reelfind`."""
+
+from reelfind.cli.app import main
+
+main()
