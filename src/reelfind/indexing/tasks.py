@@ -92,6 +92,8 @@ def index_span(task: SpanTask) -> SpanResult:
         if describers or KEYFRAMES in channels:
             choosers[view.span] = KeyframeExtractor(task.interval, describers, view.keyframes)
             feeds.append((view.area, choosers[view.span]))
+            if view.keyframes is None:
+                lead_in = max(lead_in, KeyframeExtractor.lead_in)
 
     reached, first = start, max(start - lead_in, 0.0)
     try:
