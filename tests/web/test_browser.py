@@ -211,8 +211,13 @@ def test_long_lists_fetch_only_what_is_in_view(open_app, library, material):
     expect(page.locator(".file", has_text="099999.mp4")).to_be_in_viewport()
     assert page.locator(".file").count() < 50
     page.get_by_role("link", name="many").click()
-    expect(page.locator(".card")).to_have_count(1000)
+    expect(page.locator(".matches .count")).to_have_text("1,000")
+    first = page.locator(".card").count()
+    assert first < 300
+    page.locator(".card").last.scroll_into_view_if_needed()
+    expect(page.locator(".card").nth(first)).to_be_attached()
     page.keyboard.press("End")
+    expect(page.locator(".card")).to_have_count(1000)
     expect(page.locator(".card").last).to_be_in_viewport()
     assert len(requests) < 500
 

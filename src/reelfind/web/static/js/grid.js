@@ -1,10 +1,11 @@
-// Hits as cards in sections. Cards off screen are neither laid out nor fetched, so thousands stay smooth.
+// Hits as cards in sections. Cards far off screen are not made, laid out or fetched, so thousands stay smooth.
 
 import { mediaAddress } from "./api.js";
 import { fill, h, icon, placeBox, setStyle } from "./dom.js";
 import { clock, dotted, length } from "./text.js";
 
 const SHARP_SIDE = 480;
+const BATCH = 120;
 const ROLES = { right: ["check", "Accepted"], wrong: ["close", "Rejected"] };
 
 /** A box in the whole picture, as a box in one region of it. */
@@ -16,6 +17,9 @@ export class Grid {
   /** In the order shown. */
   items = [];
   #cards = new Map();
+  /** For each item, the list that its card goes in. */
+  #homes = [];
+  #last = h("div");
   #blurred = new Set();
   #sharpening = false;
   #selected = null;
@@ -23,7 +27,7 @@ export class Grid {
   /** `search` supplies files and marks; `choose(item)` hears of clicks. */
   constructor(search, choose, signal) {
     Object.assign(this, { search, choose, signal });
-    this.element = h(".results");
+    this.element = h(".results", { onscroll: () => this.#scrolled() });
     this.watcher = new IntersectionObserver((entries) => this.#seen(entries), { root: this.element });
     signal.addEventListener("abort", () => this.watcher.disconnect());
   }
@@ -34,19 +38,32 @@ export class Grid {
     this.#cards.clear();
     this.#blurred.clear();
     this.items = sections.flatMap((section) => section.items);
+    this.#homes = [];
     const drawn = sections.map(({ title, note, items, kind = "" }) => {
       const cards = h(".cards", { role: "listbox", "aria-label": title });
-      for (const item of items) cards.append(this.#card(item));
-      const header = h(
-        "header",
-        h("h3", title),
-        h("span.count", items.length.toLocaleString("en")),
-        h("span.muted", note),
-      );
-      return items.length > 0 && h("section", { className: kind }, header, cards);
+      const count = h("span.count", items.length.toLocaleString("en"));
+      const header = h("header", h("h3", title), count, h("span.muted", note));
+      items.forEach(() => this.#homes.push(cards));
+      return items.length > 0 && h("section", { className: kind, hidden: true }, header, cards);
     });
-    fill(this.element, before, drawn, after);
+    this.#last = h("div", after);
+    this.#build(BATCH);
+    fill(this.element, before, drawn, this.#last);
     this.select(this.#selected, false);
+  }
+
+  /** Cards are made a batch ahead of the scrolling and the selection. */
+  #build(count) {
+    for (let index = this.#cards.size; index < Math.min(count, this.items.length); index++) {
+      this.#homes[index].append(this.#card(this.items[index]));
+      this.#homes[index].parentNode.hidden = false;
+    }
+    this.#last.hidden = this.#cards.size < this.items.length;
+  }
+
+  #scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    if (scrollTop + 2 * clientHeight > scrollHeight) this.#build(this.#cards.size + BATCH);
   }
 
   showWaiting() {
@@ -91,7 +108,7 @@ export class Grid {
   /** Bring a card up to date with the mark on its item. */
   refresh(item) {
     const [card, mark] = [this.#cards.get(item), this.search.marks.get(item.mark)];
-    if (card.mark === (mark ?? null)) return;
+    if (!card || card.mark === (mark ?? null)) return;
     card.mark = mark ?? null;
     const [{ start, end }, [symbol, word]] = [mark ?? item, ROLES[mark?.role] ?? []];
     card.dataset.role = mark?.role ?? "";
@@ -101,6 +118,7 @@ export class Grid {
   }
 
   select(item, scroll = true) {
+    this.#build(this.items.indexOf(item) + BATCH);
     this.#cards.get(this.#selected)?.setAttribute("aria-selected", false);
     this.#selected = item;
     this.#cards.get(item)?.setAttribute("aria-selected", true);

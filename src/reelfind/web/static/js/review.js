@@ -212,10 +212,9 @@ export class Review {
   }
 
   async #showMore() {
-    const [last, { scrollTop }] = [this.hits.length, this.grid.element];
+    const last = this.hits.length;
     await this.run(last + MORE);
-    this.grid.element.scrollTop = scrollTop;
-    this.select(this.hits[last] ?? this.hits.at(-1));
+    this.select(this.hits[last] ?? this.hits.at(-1) ?? null);
   }
 
   /** With `play` it plays from its start; with `stay` the playhead is left alone; else its best moment shows. */

@@ -31,6 +31,9 @@ export class Timeline {
   #duration = 1;
   #dragged = null;
   #due = false;
+  #width = 1;
+  #backdrop = h("canvas");
+  #backdropIsCurrent = false;
 
   /** `seek(time)`, `pick(item)` and `adjust(start, end)` report what the pointer does. */
   constructor({ seek, pick, adjust, lanes = 1, scored = false }, signal) {
@@ -67,7 +70,8 @@ export class Timeline {
     if (time !== this.#time && !this.pressed && (time < from || time > to))
       this.#look(time - 0.1 * (to - from), to - from);
     this.#time = time;
-    this.redraw();
+    if (this.#dragged) this.redraw();
+    else this.#movePlayhead();
   }
 
   /** Zoom so that a stretch is wide enough to take hold of. */
@@ -95,7 +99,7 @@ export class Timeline {
   }
 
   #x(time) {
-    return ((time - this.#view[0]) / (this.#view[1] - this.#view[0])) * this.element.clientWidth;
+    return ((time - this.#view[0]) / (this.#view[1] - this.#view[0])) * this.#width;
   }
 
   #timeAt(event, [from, to] = this.#view) {
@@ -157,6 +161,11 @@ export class Timeline {
   }
 
   redraw() {
+    this.#backdropIsCurrent = false;
+    this.#movePlayhead();
+  }
+
+  #movePlayhead() {
     if (this.#due) return;
     this.#due = true;
     requestAnimationFrame(() => {
@@ -165,16 +174,37 @@ export class Timeline {
     });
   }
 
+  /** While a video plays, only the playhead is painted anew. */
   #paint() {
-    const [canvas, width, scale] = [this.element, this.element.clientWidth, devicePixelRatio];
+    if (!this.#backdropIsCurrent) {
+      const pen = this.#clear(this.#backdrop);
+      this.#paintStrip(pen);
+      this.#paintRuler(pen);
+      this.#paintLanes(pen);
+      if (this.scored) this.#paintCurve(pen);
+      this.#backdropIsCurrent = true;
+    }
+    const { context, width, bar } = this.#clear(this.element);
+    context.drawImage(this.#backdrop, 0, 0, width, this.height);
+    this.#paintRange({ bar });
+    const x = clamp(this.#x(this.#time), -9, width - 1);
+    bar("text", Math.min((this.#time / this.#duration) * width, width - 1.5), 0, 1.5, STRIP);
+    bar("text", x - 0.5, STRIP + 6, 1.5, this.height);
+    bar("text", x - 3.25, STRIP + 4, 7, 7, 1, [1, 1, 4, 4]);
+  }
+
+  /** Gives the means to paint on the canvas in CSS pixels and the theme's colours. */
+  #clear(canvas) {
+    const [{ element }, scale] = [this, devicePixelRatio];
+    const width = (this.#width = element.clientWidth);
     // The style sheet's colours depend on the theme, and only an element can resolve them.
     this.colours ??= Object.fromEntries(
-      COLOURS.map((name) => [name, getComputedStyle(setStyle(canvas, { color: `var(--${name})` })).color]),
+      COLOURS.map((name) => [name, getComputedStyle(setStyle(element, { color: `var(--${name})` })).color]),
     );
     [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(this.height * scale)];
     const context = canvas.getContext("2d");
-    context.scale(scale, scale);
-    context.font = `10.5px ${getComputedStyle(canvas).fontFamily}`;
+    context.scale(canvas.width / width, canvas.height / this.height);
+    context.font = `10.5px ${getComputedStyle(element).fontFamily}`;
     const bar = (colour, x, y, barWidth, height, alpha = 1, radius = 0) => {
       const [left, right] = [Math.max(x, -9), Math.min(x + barWidth, width + 9)];
       if (right <= left) return;
@@ -186,15 +216,7 @@ export class Timeline {
     };
     const label = (colour, text, x, y) =>
       Object.assign(context, { fillStyle: this.colours[colour] }).fillText(text, x, y);
-    const pen = { context, width, bar, label };
-    this.#paintStrip(pen);
-    this.#paintRuler(pen);
-    this.#paintLanes(pen);
-    if (this.scored) this.#paintCurve(pen);
-    this.#paintRange(pen);
-    const x = clamp(this.#x(this.#time), -9, width - 1);
-    bar("text", x - 0.5, STRIP + 6, 1.5, this.height);
-    bar("text", x - 3.25, STRIP + 4, 7, 7, 1, [1, 1, 4, 4]);
+    return { context, width, bar, label };
   }
 
   #paintStrip({ width, bar }) {
@@ -204,7 +226,6 @@ export class Timeline {
     bar("text", from * scale, 0, Math.max((to - from) * scale, 3), STRIP, 0.13, 3);
     for (const { colour, start, end } of this.spans)
       bar(colour, start * scale, 2.5, Math.max((end - start) * scale, 2), STRIP - 5, 1, 1);
-    bar("text", Math.min(this.#time * scale, width - 1.5), 0, 1.5, STRIP);
   }
 
   #paintRuler({ width, bar, label }) {
