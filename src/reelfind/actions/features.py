@@ -14,8 +14,8 @@ from reelfind.actions.ticks import BOX, CONTEXT, Ticks, boxes
 from reelfind.actions.timeline import Timeline, spread, timeline_of
 from reelfind.actions.windows import cell_words
 from reelfind.channels.embedding import unit
-from reelfind.channels.motion.layout import FLOW_SIZE, WORDS
-from reelfind.channels.motion.sketch import sum_flow
+from reelfind.channels.motion.layout import FLOW_SIZE
+from reelfind.channels.motion.sums import sum_flow, sum_words, words_times
 from reelfind.compiled import kernel
 from reelfind.store.keyframes import keyframe_rows, keyframe_table
 from reelfind.store.segment import Segment
@@ -72,17 +72,6 @@ def mean_flow(timeline: Timeline, ranges: Array) -> Array:
     return means
 
 
-@kernel
-def _mean_words(words: Array, bounds: Array, ranges: Array) -> Array:
-    means = np.zeros((len(ranges), WORDS), np.float32)
-    for i in range(len(ranges)):
-        for cell in range(ranges[i, 0], ranges[i, 1]):
-            own = words[bounds[cell] : bounds[cell + 1]].ravel()
-            for word in own:
-                means[i, word] += 1 / np.sqrt(len(own)) / (ranges[i, 1] - ranges[i, 0])
-    return means
-
-
 def describe(snapshot: Snapshot, cells: Array, size: int, channels: list[str]) -> Columns:
     """The features of the ticks whose middles these cells are."""
     timeline = timeline_of(snapshot)
@@ -90,7 +79,8 @@ def describe(snapshot: Snapshot, cells: Array, size: int, channels: list[str]) -
     central = np.unique(spread(ranges[:, 1]))
     return {
         "flow": mean_flow(timeline, ranges.reshape(-1, 2)).reshape(len(cells), -1),
-        "words": _mean_words(*cell_words(timeline, central), np.searchsorted(central, ranges[:, 1])),
+        "words": sum_words(*cell_words(timeline, central), np.searchsorted(central, ranges[:, 1]))
+        / np.diff(ranges[:, 1]).astype(np.float32),
     } | {channel: _vectors(snapshot, channel, _keyframes_at(snapshot, cells)) for channel in channels}
 
 
@@ -103,23 +93,6 @@ def motion_only(snapshot: Snapshot, function: Linear, cells: Array) -> Linear:
     return Linear(weights, bias)
 
 
-@kernel
-def _sum_words(words: Array, bounds: Array, ranges: Array, weights: Array, into: Array) -> None:
-    total = np.empty(weights.shape[1], np.float32)
-    for i in range(len(ranges)):
-        for cell in range(ranges[i, 0], ranges[i, 1]):
-            if bounds[cell] == bounds[cell + 1]:
-                continue
-            total[:] = 0
-            for row in range(bounds[cell], bounds[cell + 1]):
-                a, b, c, d = words[row, 0], words[row, 1], words[row, 2], words[row, 3]
-                for k in range(len(total)):
-                    total[k] += weights[a, k] + weights[b, k] + weights[c, k] + weights[d, k]
-            scale = np.float32(1 / np.sqrt(4 * (bounds[cell + 1] - bounds[cell])))
-            for k in range(into.shape[1]):
-                into[i, k] += total[k] * scale
-
-
 def _project(segment: Segment, ranges: Array, flow_weights: Array, word_weights: Array) -> Array:
     """[ranges, 3, outputs]: what each range of rows adds to a box before, around and after a tick."""
     outputs = flow_weights.shape[1] // 3
@@ -127,9 +100,8 @@ def _project(segment: Segment, ranges: Array, flow_weights: Array, word_weights:
     for start in range(0, len(ranges), _BATCH):
         sums = sum_flow(segment["flow"], segment["flow_row"], ranges[start : start + _BATCH])
         np.matmul(sums, flow_weights, out=projected[start : start + _BATCH])
-    _sum_words(
-        segment["words"], segment["word_bounds"], ranges, word_weights, projected[:, outputs : 2 * outputs]
-    )
+    words = words_times(segment["words"], segment["word_bounds"], ranges, word_weights)
+    projected[:, outputs : 2 * outputs] += words[:, :outputs]
     return projected.reshape(len(ranges), 3, outputs)
 
 

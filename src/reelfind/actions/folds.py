@@ -24,8 +24,7 @@ def _spread_out(groups: Array, labels: Array, least: Array) -> Array:
 
 def _groups(syllabus: Syllabus, sampled: Array, appearance: Array | None) -> Array:
     """Each tick's scene if there are enough, or else its file, or else its occurrence."""
-    ticks, labels = syllabus.ticks, syllabus.labels
-    files = np.unique(syllabus.timeline.recording(ticks.middles), return_inverse=True)[1]
+    ticks, labels, files = syllabus.ticks, syllabus.labels, syllabus.files
     bouts = np.array([len(bouts) for bouts in syllabus.bouts])
     if appearance is not None and files.max() >= FOLDS:
         looks = np.zeros((files.max() + 1, appearance.shape[1]), np.float32)
@@ -40,8 +39,8 @@ def _groups(syllabus: Syllabus, sampled: Array, appearance: Array | None) -> Arr
     # Cut where an occurrence starts, and through long background.
     bout_of = syllabus.bout_of
     cuts = (np.diff(bout_of, prepend=-1) != 0) & (bout_of >= 0) | (np.diff(ticks.stretch, prepend=-1) != 0)
-    cuts |= (bout_of < 0) & (np.arange(len(ticks)) % _LONGEST_GROUP == 0)
-    return np.where(split, files.max() + np.cumsum(cuts), files)
+    cuts |= (bout_of < 0) & ((np.arange(len(ticks)) - ticks.bounds[ticks.stretch]) % _LONGEST_GROUP == 0)
+    return np.asarray(files * (len(ticks) + 1) + split * np.cumsum(cuts))
 
 
 def folds_of(syllabus: Syllabus, sampled: Array, appearance: Array | None) -> Array:

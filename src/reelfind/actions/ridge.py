@@ -22,8 +22,7 @@ Mixture = Mapping[str, float]
 _LEVEL = np.array([[1.0], [1.0], [1.0]]) / 3**0.5
 _CHANGE = np.array([[-1.0, -1.0], [0.0, 2.0], [1.0, -1.0]]) / [2**0.5, 6**0.5]
 """Ways of combining the three boxes: their mean; and their rise, and the middle one's excess."""
-EV = 0.75
-WV = 0.3
+_FLOW_EVENNESS, _WORD_EVENNESS = 0.75, 0.3
 
 
 class Group:
@@ -75,9 +74,9 @@ def groups_of(features: Columns) -> dict[str, Group]:
         "sides": _flow_reading([*grids, "radial"], both, -1),
         "place": _flow_reading(["place"], both),
     }
-    groups = {name: Group(columns, "flow", reading, EV) for name, reading in flow.items()}
-    groups["words"] = Group(columns, "words", words[:, :-WORDS_PER_DESCRIPTOR], WV)
-    groups["boundary words"] = Group(columns, "words", words[:, -WORDS_PER_DESCRIPTOR:], WV)
+    groups = {name: Group(columns, "flow", reading, _FLOW_EVENNESS) for name, reading in flow.items()}
+    groups["words"] = Group(columns, "words", words[:, :-WORDS_PER_DESCRIPTOR], _WORD_EVENNESS)
+    groups["boundary words"] = Group(columns, "words", words[:, -WORDS_PER_DESCRIPTOR:], _WORD_EVENNESS)
     for name in sorted(set(features) - {"flow", "words"}):
         groups[name] = Group(columns, name, eye_array(len(columns[name]), format="csc"), 0.0)
     return groups
@@ -90,6 +89,8 @@ class Fit(NamedTuple):
     """[1 + folds, samples, outputs]: from all the samples, then without each fold."""
     held_out: Array
     """[samples, outputs]: each sample's prediction by the fit that lacks its fold."""
+    fitted: Array
+    """Likewise, by the fit from all the samples."""
 
 
 def shares_of(groups: Mapping[str, Group], mixture: Mixture) -> dict[str, float]:
@@ -117,7 +118,7 @@ def fit(
             residuals = cho_solve(cho_factor(columns[fold]), without[fold])
             held_out[fold] = targets[fold] - residuals
             without -= columns @ residuals
-    return Fit(shares, coefficients, held_out)
+    return Fit(shares, coefficients, held_out, targets - penalties[:, None] * coefficients[0])
 
 
 def blend(features: Columns, groups: Mapping[str, Group], fits: Sequence[Fit], trust: Array) -> list[Linear]:

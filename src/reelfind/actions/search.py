@@ -10,6 +10,7 @@ import numpy as np
 
 from reelfind.actions.detector import Detector, detector_for
 from reelfind.actions.examples import resolve_examples
+from reelfind.actions.features import picture_channels
 from reelfind.actions.scan import Found, Search, scan
 from reelfind.actions.shortlist import shortlisted, worthwhile
 from reelfind.actions.ticks import Ticks
@@ -114,7 +115,10 @@ def detect(
     teaching = resolve_examples(snapshot, examples, labels, complete, request.judgements)
     results = Results(kind="actions")
     results.queries, results.scope = teaching.wanted, scope
-    results.settings = {"method": request.method} | asdict(options)
+    results.settings = {
+        "method": request.method,
+        "channels": ["motion", *picture_channels(snapshot)],
+    } | asdict(options)
     results.notes = teaching.notes + unsearched_note(snapshot, ["motion"], scope)
 
     started = time.perf_counter()

@@ -16,6 +16,7 @@ _PRIOR_FOLLOWERS = 3.0
 """Imagined observations of what follows a label, shared among all the others."""
 _USUAL_GAP = 25
 """Ticks of background, imagined once."""
+_DECODED_SHARE = 0.25
 _FLOOR = -30.0
 """The least evidence for a class, relative to the best. It keeps every path possible."""
 
@@ -57,10 +58,7 @@ class Chain(NamedTuple):
         """Decode each stretch of log evidence on its own."""
         likelihoods = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), np.float32(_FLOOR)))
         decoded, local = np.log(_forward_backward(likelihoods, bounds, *self))
-        return Odds(decoded, local + np.float32(DEC) * (decoded - local))
-
-
-DEC = 0.25
+        return Odds(decoded, local + _DECODED_SHARE * (decoded - local))
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 from reelfind.actions.features import motion_only
 from reelfind.actions.scan import Found, Search, scan, within
 from reelfind.actions.ticks import Ticks
+from reelfind.actions.timeline import spread
 from reelfind.channels.motion.layout import CELLS_PER_SECOND, FLOW_SIZE
 from reelfind.channels.motion.sketch import CODE
 from reelfind.compiled import kernel
@@ -23,12 +24,16 @@ LEAST_CELLS = 100_000
 """A smaller scope is quick to scan in full."""
 _LEAST_MOTION = 0.6
 """The sketch knows nothing of pictures, so it serves only a label that gives motion this much weight."""
-_FIRST_PROBE = 16
+_FIRST_PROBE = 32
 """Seconds whose codes are read at first, as a multiple of the root of their number."""
-_NEGLIGIBLE = 0.04
-_MARGIN = 5
-"""Cells scored on either side of a candidate."""
-_GOES_ON = -0.5
+_SEEDS = 4
+"""One in so many of those is looked at with its neighbours."""
+_NEGLIGIBLE, _DEEPER, _WIDER = 0.04, 1.5, 2.5
+"""A stage stops when its last part gave only this share of the hits, and otherwise grows so much."""
+_MARGIN = 14
+"""Ticks scored on either side of a candidate: what surrounds an occurrence bears on its score."""
+_GOES_ON = -1.0
+_WIDEST = 5
 
 
 class Candidates(NamedTuple):
@@ -38,7 +43,15 @@ class Candidates(NamedTuple):
     guess: Array
     """The score that the codes give it."""
     source: Array
-    """The score of the list in which it was found."""
+    """The rating of the best list that leads to it."""
+
+
+class _Query(NamedTuple):
+    first: int
+    last: int
+    """The label's classes."""
+    width: int
+    """Seconds in the core of a usual occurrence."""
 
 
 def worthwhile(search: Search) -> bool:
@@ -48,7 +61,9 @@ def worthwhile(search: Search) -> bool:
     return sketched and moves and search.size >= LEAST_CELLS
 
 
-def _rate_lists(segment: Segment, flow: Array, words: Array, bias: Array, own: slice) -> tuple[Array, Array]:
+def _rate_lists(
+    segment: Segment, flow: Array, words: Array, bias: Array, query: _Query
+) -> tuple[Array, Array]:
     """The detector as a function of three codes and a one, and the score that it gives each list."""
     axes = segment["sketch_axes"]
     before, middle, after = np.split(axes[:FLOW_SIZE].T @ flow, 3, axis=1)
@@ -56,95 +71,108 @@ def _rate_lists(segment: Segment, flow: Array, words: Array, bias: Array, own: s
     weights = np.vstack(
         [before[:CODE], middle[:CODE], after[:CODE], before[CODE] + middle[CODE] + after[CODE] + bias]
     )
-    return weights, _margins(segment["sketch_means"] @ weights[:-1] + weights[-1], own.start, own.stop)
+    return weights, _margins(segment["sketch_means"] @ weights[:-1] + weights[-1], query.first, query.last)
 
 
 @kernel
 def _margins(evidence: Array, first: int, last: int) -> Array:
     """For each row, the log odds of classes `first` up to `last` against the others."""
     margins = np.empty(len(evidence), np.float32)
-    for i in range(len(evidence)):
-        best, own, rest = evidence[i].max(), 1e-9, 1e-9
-        for k in range(evidence.shape[1]):
-            if evidence[i, k] > best - 20:
-                if first <= k < last:
-                    own += np.exp(evidence[i, k] - best)
-                else:
-                    rest += np.exp(evidence[i, k] - best)
-        margins[i] = np.log(own / rest)
+    for i, row in enumerate(evidence):
+        own_best = rest_best = np.float32(-1e30)
+        for k in range(len(row)):
+            if first <= k < last:
+                own_best = max(own_best, row[k])
+            else:
+                rest_best = max(rest_best, row[k])
+        own = rest = np.float32(0)
+        for k in range(len(row)):
+            if first <= k < last:
+                own += np.exp(row[k] - own_best)
+            elif row[k] > rest_best - 3:
+                rest += np.exp(row[k] - rest_best)
+        margins[i] = own_best - rest_best + np.log(own / rest)
     return margins
 
 
 @kernel
-def _gathered(codes: Array, seconds: Array) -> Array:
-    """float32 [seconds, 3 * CODE]: each one's code between its neighbours'."""
-    gathered = np.empty((len(seconds), 3, CODE), np.float32)
-    for i, second in enumerate(seconds):
-        for step in range(3):
-            code = codes[min(max(second + step - 1, 0), len(codes) - 1)]
-            for axis in range(CODE):
-                gathered[i, step, axis] = code[axis]
-    return gathered.reshape(len(seconds), 3 * CODE)
+def _score_seconds(codes: Array, seconds: Array, weights: Array, first: int, last: int) -> Array:
+    """The label's log odds by each second's code, between those of its neighbours."""
+    scores, batch = np.empty(len(seconds), np.float32), np.ones((256, 3 * CODE + 1), np.float32)
+    for start in range(0, len(seconds), len(batch)):
+        part = seconds[start : start + len(batch)]
+        for i, second in enumerate(part):
+            for step in range(3):
+                code, into = codes[min(max(second + step - 1, 0), len(codes) - 1)], batch[i, step * CODE :]
+                for axis in range(CODE):
+                    into[axis] = code[axis]
+        scores[start : start + len(part)] = _margins(batch[: len(part)] @ weights, first, last)
+    return scores
 
 
 @kernel
-def _probe_lists(
-    codes: Array, lists: Array, bounds: Array, chosen: Array, weights: Array, first: int, last: int
-) -> tuple[Array, Array, Array]:
-    """Grow a stretch from each promising second of the chosen lists: its seconds, mean score and list."""
-    scores = np.full(len(codes), np.nan, np.float32)
-    taken = np.zeros(len(codes), np.bool_)
-    room = (bounds[chosen + 1] - bounds[chosen]).sum()
-    ranges, guesses, sources = (
-        np.empty((room, 2), np.int64),
-        np.empty(room, np.float32),
-        np.empty(room, np.int64),
-    )
-    count = 0
-    for index in chosen:
-        seconds = lists[bounds[index] : bounds[index + 1]].astype(np.int64)
-        scores[seconds] = _margins(_gathered(codes, seconds) @ weights[:-1] + weights[-1], first, last)
-        level = min(_GOES_ON, np.median(scores[seconds]))
-        for second in seconds:
-            if taken[second] or scores[second] < level:
-                continue
-            ends = np.array([second, second])
-            for side, step in enumerate((-1, 1)):
-                while 0 <= ends[side] + step < len(codes) and not taken[ends[side] + step]:
-                    other = ends[side] + step
-                    if np.isnan(scores[other]):
-                        ahead = np.minimum(np.maximum(other + step * np.arange(4), 0), len(codes) - 1)
-                        scores[ahead] = _margins(
-                            _gathered(codes, ahead) @ weights[:-1] + weights[-1], first, last
-                        )
-                    if scores[other] < _GOES_ON:
-                        break
-                    ends[side] = other
-            taken[ends[0] : ends[1] + 1] = True
-            ranges[count, 0], ranges[count, 1] = ends[0], ends[1] + 1
-            guesses[count], sources[count] = scores[ends[0] : ends[1] + 1].mean(), index
-            count += 1
-    return ranges[:count], guesses[:count], sources[:count]
+def _stretches(scores: Array, seeds: Array, reach: int, width: int) -> tuple[Array, Array]:
+    """The promising seconds around each row's middle one, and their best mean over `width` seconds."""
+    ends, guesses = np.empty((len(seeds), 2), np.int64), np.empty(len(seeds), np.float32)
+    for i, row in enumerate(scores):
+        best, at = -np.inf, reach
+        for start in range(reach - width + 1, reach + 1):
+            if row[start : start + width].mean() > best:
+                best, at = row[start : start + width].mean(), start
+        first, last, level = at, at + width, min(_GOES_ON, best - 1)
+        while first > 0 and row[first - 1] > level:
+            first -= 1
+        while last < len(row) and row[last] > level:
+            last += 1
+        ends[i, 0], ends[i, 1], guesses[i] = seeds[i] - reach + first, seeds[i] - reach + last, best
+    return ends, guesses
 
 
-def _probe(segment: Segment, weights: Array, chosen: Array, own: slice) -> tuple[Array, Array, Array]:
-    sketch = segment["sketch_codes"], segment["sketch_lists"], segment["sketch_bounds"]
-    return _probe_lists(*sketch, chosen, weights, own.start, own.stop)
+@kernel
+def _apart(seconds: Array, order: Array, total: int, gap: int) -> Array:
+    """Those of `order` whose second is not within `gap` of an earlier one's."""
+    near, kept = np.zeros(total, np.bool_), np.zeros(len(order), np.bool_)
+    for i, second in enumerate(seconds[order]):
+        if not near[second]:
+            kept[i] = near[max(second - gap, 0) : second + gap + 1] = True
+    return order[kept]
 
 
-class _Prober:
+def _probe(segment: Segment, weights: Array, rating: Array, level: float, query: _Query) -> Candidates:
+    """From the lists that are rated at least `level`, the most promising stretches, in rows."""
+    (chosen,), codes = np.nonzero(rating >= level), segment["sketch_codes"]
+    lists = segment["sketch_bounds"][chosen[:, None] + [0, 1]]
+    seconds = segment["sketch_lists"][spread(lists)].astype(np.int64)
+    scores = _score_seconds(codes, seconds, weights, query.first, query.last)
+    count = len(scores) // _SEEDS + 1
+    seeds, reach = _apart(seconds, np.argsort(-scores)[:count], len(codes), query.width), query.width + 1
+    around = (seconds[seeds, None] + np.arange(-reach, reach + 1)).ravel()
+    nearby = _score_seconds(codes, around, weights, query.first, query.last).reshape(-1, 2 * reach + 1)
+    ends, guesses = _stretches(nearby, seconds[seeds], reach, query.width)
+    rated = np.full(len(codes), -np.inf, np.float32)
+    rated[seconds] = np.repeat(rating[chosen], lists[:, 1] - lists[:, 0])
+    sources = np.where(
+        nearby > guesses[:, None] - 1, rated.take(around, mode="clip").reshape(nearby.shape), -np.inf
+    ).max(axis=1)
+    return Candidates(np.maximum(ends, 0) * CELLS_PER_SECOND, guesses, sources)
+
+
+class Prober:
     """The lists of all segments, rated once, from which ever more can be read."""
 
     def __init__(self, search: Search) -> None:
         self._search, detector = search, search.detector
         self._segments = [it for it in search.timeline.rows.segments if "sketch_codes" in it.arrays]
-        self._own = slice(*detector.chain.first[search.label : search.label + 2].tolist())
+        width = int(np.clip(round(0.7 * detector.lengths[search.label] / CELLS_PER_SECOND), 1, _WIDEST))
+        self._query = _Query(
+            int(detector.chain.first[search.label]), int(detector.chain.first[search.label + 1]), width
+        )
         function = motion_only(search.snapshot, detector.function, search.lesson.positive)
         given = (
             np.hstack(np.split(function.weights["flow"], 3)),
             function.weights["words"],
             function.bias,
-            self._own,
+            self._query,
         )
         self._rated = search.snapshot.map(_rate_lists, self._segments, *map(repeat, given))
         scores = np.concatenate([scores for _, scores in self._rated])
@@ -158,16 +186,14 @@ class _Prober:
         return float(self._levels[min(int(np.searchsorted(self._totals, seconds)), len(self._levels) - 1)])
 
     def candidates(self, seconds: float) -> Candidates:
-        search, level = self._search, self.level(seconds)
-        chosen = [np.argsort(-scores)[: np.count_nonzero(scores >= level)] for _, scores in self._rated]
-        weights = [weights for weights, _ in self._rated]
-        probed = search.snapshot.map(_probe, self._segments, weights, chosen, repeat(self._own))
+        search, given = self._search, (self.level(seconds), self._query)
+        probed = search.snapshot.map(
+            _probe, self._segments, *zip(*self._rated, strict=True), *map(repeat, given)
+        )
         parts = []
-        for segment, (_, scores), (ranges, guess, source) in zip(
-            self._segments, self._rated, probed, strict=True
-        ):
-            owner, cells = search.timeline.from_segment(segment, ranges * CELLS_PER_SECOND)
-            parts.append((cells, guess[owner], scores[source[owner]]))
+        for segment, (rows, guess, source) in zip(self._segments, probed, strict=True):
+            owner, cells = search.timeline.from_segment(segment, rows)
+            parts.append((cells, guess[owner], source[owner]))
         cells, guess, source = map(np.concatenate, zip(*parts, strict=True))
         (wanted,) = np.nonzero(search.searchable(cells[:, 0]) | search.searchable(cells[:, 1] - 1))
         wanted = wanted[np.argsort(-guess[wanted], kind="stable")]
@@ -191,7 +217,7 @@ class _Scorer:
 
     def score(self, ranges: Array) -> None:
         search, size = self._search, self.scored.size
-        margin = -(-_MARGIN // size)
+        margin = _MARGIN
         while len(ticks := Ticks.covering(search.timeline, ranges, size, margin)):
             (found,) = scan([search], ticks, self._top or LEAST_HITS)
             self.scored = Ticks.covering(
@@ -208,42 +234,37 @@ class _Scorer:
             ).any(axis=1)
             self.found = Found.joined([self.found, found.only(~cut)]).distinct()
             # An occurrence that reaches the edge of what was scored is scored again with more around it.
-            ranges, margin = ends[cut & (found.score > self.cutoff - 1)], 4 * margin
+            ranges, margin = ends[cut & (found.score > self.cutoff - 1)], 3 * margin
 
-    def slack(self, candidates: Candidates) -> float:
-        """By how much the codes may underrate an occurrence, judging by the best hits so far."""
-        order = np.argsort(candidates.ranges[:, 0])
-        best = self.found.only(slice(max(LEAST_HITS, 2 * np.count_nonzero(self.found.score >= self.cutoff))))
-        index = order[
-            np.maximum(np.searchsorted(candidates.ranges[order, 0], best.peak, side="right") - 1, 0)
-        ]
-        own = (candidates.ranges[index, 0] <= best.peak) & (best.peak < candidates.ranges[index, 1])
-        errors = (best.score - candidates.guess[index])[own]
-        return float(np.quantile(errors, SLQ)) if len(errors) >= 5 else np.inf
-
-
-SLQ = 0.97
+    def leads(self, candidates: Candidates) -> Array:
+        """For each hit in the result so far, the first of the candidates that overlap it, if any does."""
+        hits, ranges = self.found.only(self.found.score >= self.cutoff), candidates.ranges
+        order = np.argsort(ranges[:, 0])
+        before = np.searchsorted(np.maximum.accumulate(ranges[order, 1]), hits.first, side="right")
+        after = np.searchsorted(ranges[order, 0], hits.last)
+        overlapping = np.stack([before, after], axis=1)[after > before]
+        return np.minimum.reduceat(np.append(order, 0), overlapping.ravel())[::2]
 
 
 def shortlisted(search: Search, top: int | None) -> tuple[Found, Ticks]:
     """The occurrences that belong in a result, as far as the sketch leads to them, and what was scored."""
-    prober, scorer, timeline = _Prober(search), _Scorer(search, top), search.timeline
+    prober, scorer, timeline = Prober(search), _Scorer(search, top), search.timeline
     unsketched = [index for index, it in enumerate(timeline.rows.segments) if "sketch_codes" not in it.arrays]
     if unsketched:
         scorer.score(search.ranges[np.isin(timeline.rows.segment_of_span, unsketched)])
-    seconds, count = _FIRST_PROBE * prober.seconds**0.5, 2 * (top or LEAST_HITS)
+    seconds, depth = _FIRST_PROBE * prober.seconds**0.5, 3 * (top or LEAST_HITS)
     candidates = prober.candidates(seconds)
     while True:
-        floor = scorer.cutoff - scorer.slack(candidates) if len(candidates.guess) else -np.inf
-        hopeful = candidates.guess >= floor
-        done = scorer.scored.stretches
-        fresh = hopeful & ~(within(done, candidates.ranges[:, 0]) & within(done, candidates.ranges[:, 1] - 1))
-        if fresh.any():
-            scorer.score(candidates.ranges[fresh][:count])
-            count *= 2
-            continue
-        late = np.count_nonzero(hopeful & (candidates.source < prober.level(seconds / 2)))
-        if seconds >= prober.seconds or (np.isfinite(floor) and late <= _NEGLIGIBLE * hopeful.sum()):
+        ranges, done = candidates.ranges[:depth], scorer.scored.stretches
+        scorer.score(ranges[~(within(done, ranges[:, 0]) & within(done, ranges[:, 1] - 1))])
+        leads = scorer.leads(candidates)
+        needed = int(_DEEPER * np.quantile(leads, 1 - _NEGLIGIBLE)) if len(leads) else 0
+        needed = needed if np.isfinite(scorer.cutoff) else 2 * depth
+        late = np.count_nonzero(candidates.source[leads] < prober.level(seconds / 2))
+        if seconds < prober.seconds and (needed > len(candidates.guess) or late > _NEGLIGIBLE * len(leads)):
+            seconds *= _WIDER
+            candidates = prober.candidates(seconds)
+        elif min(needed, len(candidates.guess)) <= depth:
             return scorer.found, scorer.scored
-        seconds *= 3
-        candidates = prober.candidates(seconds)
+        if needed > depth:
+            depth = needed * 5 // 4

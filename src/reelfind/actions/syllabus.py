@@ -67,10 +67,16 @@ class Syllabus:
             low, high = self.timeline.run_bounds(bouts[:, 0])
             # A trimmed clip has no ends to find, and is best judged in one look.
             trimmed = (bouts[:, 0] == low) & (bouts[:, 1] >= high - 1)
-            lengths.append(np.median(np.diff(bouts)[:, 0] * np.where(trimmed, TRIM, 1)))
+            lengths.append(np.median(np.diff(bouts)[:, 0] * np.where(trimmed, 2.5, 1)))
         size = int(np.clip(round(min(lengths) / _TICKS_A_BOUT), 1, _LONGEST_TICK))
         ranges = np.concatenate([stretches(self.timeline, self.known), *self.bouts])
         return Ticks.covering(self.timeline, ranges, size)
+
+    @cached_property
+    def files(self) -> Array:
+        """Of each tick, numbered from 0 in order of path."""
+        ranks = self.timeline.path_rank[self.timeline.rows.span_of(self.ticks.middles)]
+        return np.unique(ranks, return_inverse=True)[1]
 
     @cached_property
     def lengths(self) -> list[Array]:
@@ -121,6 +127,3 @@ class Syllabus:
     @cached_property
     def labels(self) -> Array:
         return np.where(self.classes >= 0, self.label_of_class[self.classes], -1)
-
-
-TRIM = 2.5

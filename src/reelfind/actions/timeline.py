@@ -3,6 +3,7 @@
 import numpy as np
 
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.store.order import ranks_by_path
 from reelfind.store.segment import Segment
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
@@ -14,6 +15,9 @@ class Timeline:
     def __init__(self, snapshot: Snapshot) -> None:
         self.rows = snapshot.rows("motion", "trajectories")
         self.spans = spans = snapshot.spans
+        ranks = ranks_by_path(snapshot)
+        self.path_rank = np.array([ranks[recording] for recording in spans.recording.tolist()], np.int64)
+        """Of each span's recording. What is drawn in this order does not depend on when files were added."""
         first = self.rows.first
         self._origin = np.rint(spans.start * CELLS_PER_SECOND).astype(np.int64)
         reach = self._origin + np.diff(first)
@@ -58,6 +62,15 @@ class Timeline:
             bounds = np.array([middle, middle + 1])
         before = np.clip(bounds[:, None] - origin, 0, counts).sum(axis=1).astype(np.int64)
         return range(*(self.rows.first[positions.start] + before))
+
+    def at_shares(self, shares: Array) -> Array:
+        """The cells so far through the library, with its files in order of path."""
+        order = np.argsort(self.path_rank, kind="stable")
+        ends = np.cumsum(np.diff(self.rows.first)[order])
+        offsets = (shares * len(self)).astype(np.int64)
+        index = np.searchsorted(ends, offsets, side="right")
+        cells: Array = self.rows.first[order[index] + 1] - (ends[index] - offsets)
+        return cells
 
     def nearest(self, spans: Array, times: Array) -> Array:
         """The cells that begin nearest to moments in the spans at these positions."""

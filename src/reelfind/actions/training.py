@@ -7,53 +7,44 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from reelfind.actions import ridge
-from reelfind.actions.features import PICTURE_CHANNELS, Linear, describe, picture_channels
-from reelfind.actions.folds import FOLDS, folds_of
+from reelfind.actions.features import PICTURE_CHANNELS, Linear
+from reelfind.actions.folds import FOLDS
+from reelfind.actions.samples import IGNORED, LEAST_WEIGHT, Samples, draw_samples
 from reelfind.actions.syllabus import Syllabus
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Array, Columns
+from reelfind.types import Array
 
-_MOST_KNOWN, _MOST_UNKNOWN = 1400, 300
-"""Samples. Training takes the cube of their number."""
 _RIDGE = 3.0
-_UNKNOWN_WEIGHT = 0.3
-_LOOKALIKE = 0.3
-_USUAL_SLOPE = 3.5
-_PRIOR_KEPT = 0.3
-"""How much of the classes' frequencies stays in the evidence; the chain brings the rest."""
-_TRUST = 8.0
-MIX = 0.5
-BAL = 0.5
-
 _MOTION = {
     "pattern": 0.6,
     "change": 0.4,
-    "layout change": 0.03,
     "region": 0.3,
-    "boundary words": 0.7,
+    "boundary words": 1.1,
     "words": 0.3,
-    "layout": 0.1,
+    "layout": 0.35,
+    "layout change": 0.2,
     "place": 0.1,
     "sides": 0.03,
 }
 _MIXTURES: list[tuple[float, ridge.Mixture]] = [
     (1.0, _MOTION),
-    (0.3, _MOTION | {"words": 2, "boundary words": 2}),
-    (0.3, _MOTION | {"layout": 1.5, "place": 0.7, "sides": 1}),
-    (0.5, _MOTION | {"appearance": 0.4, "meaning": 0.4}),
-    (0.1, _MOTION | {"appearance": 4, "meaning": 2}),
+    (0.2, _MOTION | {"words": 3, "boundary words": 3}),
+    (0.2, _MOTION | {"layout": 2, "layout change": 1, "place": 1, "sides": 1.5}),
+    (0.25, _MOTION | {"appearance": 0.4, "meaning": 0.4}),
+    (0.05, _MOTION | {"appearance": 5, "meaning": 2.5}),
 ]
 """Each with how much it is trusted before cross-validation. The last ones need picture channels."""
+_TRUST = 8.0
+"""How far a gain in held-out average precision moves that, for each root of the number of occurrences."""
 _STILL = 0.5
 """A label with less than this share of moving cells is a state, which only pictures can show."""
-
-
-class Samples(NamedTuple):
-    features: Columns
-    classes: Array
-    weights: Array
-    folds: Array
-    known: Array
+_LOOKALIKE = 0.45
+"""The share of a label's answer to its own examples from which an unknown tick may be an occurrence."""
+_CARRIED_OVER = 0.5
+"""The share of that answer which new occurrences are taken to get, where none can be held out."""
+_USUAL_SLOPE, _FIRMNESS = 3.5, 2.0
+_PRIOR_KEPT = 0.3
+"""How much of the classes' frequencies stays in the evidence; the chain brings the rest."""
 
 
 class Evidence(NamedTuple):
@@ -68,41 +59,10 @@ class Evidence(NamedTuple):
     """For each label, whether its examples are mostly motionless."""
 
 
-def _known_sample(syllabus: Syllabus) -> Array:
-    """Ticks spread evenly over each label, and over its occurrences as the roots of their lengths."""
-    (ticks,) = np.nonzero(syllabus.labels >= 0)
-    labels, bouts = syllabus.labels[ticks], syllabus.bout_of[ticks] + 1
-    need = np.where(bouts > 0, np.bincount(bouts)[bouts] ** -0.5, 1)
-    need *= (np.bincount(labels) ** 0.5)[labels] / np.bincount(labels, need)[labels]
-    chance = np.ones(len(ticks))
-    if len(ticks) > _MOST_KNOWN:
-        chance = need / need.sum()
-        for _ in range(8):  # what short occurrences cannot use goes to the others
-            chance = np.minimum(chance * _MOST_KNOWN / chance.sum(), 1)
-    order = np.argsort(labels, kind="stable")
-    return np.sort(ticks[order[np.diff(np.floor(np.cumsum(chance[order]) + 0.5), prepend=0) > 0]])
-
-
-def _unknown_sample(syllabus: Syllabus) -> Array:
-    """The middles of ticks from all over the library, with moving ones not much rarer than still ones."""
-    timeline, size = syllabus.timeline, syllabus.ticks.size
-    cells = np.unique(((np.arange(20 * _MOST_UNKNOWN) * 0.6180339887 % 1) * len(timeline)).astype(np.int64))
-    low, high = timeline.run_bounds(cells)
-    first = cells - (cells - low) % size
-    cells = np.setdiff1d((first + np.minimum(first + size, high)) // 2, syllabus.ticks.middles)
-    moving = timeline.rows.gather("moving", cells) > 0
-    chosen = []
-    for kind in cells[moving], cells[~moving]:
-        share = len(kind) ** 0.5 / max(moving.sum() ** 0.5 + (~moving).sum() ** 0.5, 1)
-        count = min(len(kind), round(share * _MOST_UNKNOWN))
-        chosen.append(kind[np.arange(count) * len(kind) // max(count, 1)])
-    return np.concatenate(chosen)
-
-
 def _targets(syllabus: Syllabus, classes: Array) -> Array:
     """Half for the phase, and half shared among the label's phases, which are much alike."""
     label = syllabus.label_of_class
-    table = (1 - MIX) * np.eye(len(label)) + MIX * (label[:, None] == label) / syllabus.phases[label]
+    table = (np.eye(len(label)) + (label[:, None] == label) / syllabus.phases[label]) / 2
     targets: Array = table[classes].astype(np.float32)
     return targets
 
@@ -111,58 +71,36 @@ def _by_label(syllabus: Syllabus, outputs: Array) -> Array:
     return np.add.reduceat(outputs, np.cumsum(syllabus.phases) - syllabus.phases, axis=-1)
 
 
-def _weights(labels: Array, known: Array) -> Array:
-    """Rare labels count for more, and unknown time for little."""
-    weights = np.zeros(len(labels))
-    weights[known] = np.bincount(labels[known])[labels[known]] ** -BAL
-    weights /= weights[known].mean()
-    weights[~known] = _UNKNOWN_WEIGHT
-    return weights
-
-
 def _without_lookalikes(
     syllabus: Syllabus, samples: Samples, groups: dict[str, ridge.Group], mixture: ridge.Mixture
-) -> Array:
-    """Weights under which unknown time stands in for the background only where it resembles no label."""
-    weights, known = samples.weights.copy(), samples.known
-    (unknown,) = np.nonzero(~known)
-    labels, targets = syllabus.label_of_class[samples.classes], _targets(syllabus, samples.classes)
-    for _ in range(ROUNDS if len(unknown) else 0):
-        one = ridge.fit(
-            groups, mixture, targets, _RIDGE / weights, np.array_split(unknown, min(len(unknown), 30))
-        )
-        labelled = 1 - _by_label(syllabus, one.held_out[unknown])[:, -1]
-        weights[unknown[labelled > _LOOKALIKE]] = 1e-4
-    return weights
-
-
-ROUNDS = 1
-
-
-def _average_precision(scores: Array, right: Array) -> float:
-    (ranks,) = np.nonzero(right[np.argsort(-scores)])
-    return float(np.mean(np.arange(1, len(ranks) + 1) / (ranks + 1)))
-
-
-def _testable(labels: Array, samples: Samples) -> Array:
-    """The known samples whose label is still taught when their fold is left out."""
-    taught = np.zeros((labels.max() + 1, FOLDS), bool)
-    taught[labels[samples.weights > 1e-3], samples.folds[samples.weights > 1e-3]] = True
-    testable: Array = samples.known & (taught.sum(axis=1) > 1)[labels]
-    return testable
+) -> Samples:
+    """Let unknown time stand in for the background only where it resembles no label."""
+    (unknown,), labels = np.nonzero(~samples.known), samples.labels
+    if not len(unknown):
+        return samples
+    parts = np.array_split(unknown, min(len(unknown), 30))
+    fit = ridge.fit(groups, mixture, _targets(syllabus, samples.classes), _RIDGE / samples.weights, parts)
+    own = _by_label(syllabus, fit.fitted)[np.arange(len(labels)), labels]
+    usual = np.bincount(labels, own) / np.maximum(np.bincount(labels), 1)
+    likeness = np.maximum(_by_label(syllabus, fit.held_out[unknown]) / np.where(usual > 0, usual, 1), 0)[
+        :, :-1
+    ]
+    # Where the background has examples of its own, only what is unlike all labels together is needed.
+    taught = (labels[samples.known] == syllabus.background).sum() >= LEAST_WEIGHT
+    weights = samples.weights.copy()
+    weights[unknown[(likeness.sum(axis=1) if taught else likeness.max(axis=1)) > _LOOKALIKE]] = IGNORED
+    return samples._replace(weights=weights)
 
 
 def _trust(syllabus: Syllabus, samples: Samples, fits: list[ridge.Fit], prior: Array) -> Array:
     """[fits, labels]. Held-out results move the weights off the prior as far as the examples can tell."""
-    labels = syllabus.label_of_class[samples.classes]
-    tested = _testable(labels, samples)
-    scores = _by_label(syllabus, np.array([one.held_out[tested] for one in fits]))
-    counts = [len(bouts) for bouts in syllabus.bouts]
-    merit = np.log(prior)
+    tested = samples.testable
+    scores = _by_label(syllabus, np.array([fit.held_out[tested] for fit in fits]))
+    counts, merit = [len(bouts) for bouts in syllabus.bouts], np.log(prior)
     for label, count in enumerate([*counts, min(sum(counts), 10)]):
-        if (right := labels[tested] == label).any():
-            precisions = np.array([_average_precision(own[:, label], right) for own in scores])
-            merit[:, label] += _TRUST * count**0.5 * precisions
+        if (right := samples.labels[tested] == label).any():
+            ranks = np.nonzero(right[np.argsort(-scores[..., label], axis=1)])[1].reshape(len(fits), -1) + 1
+            merit[:, label] += _TRUST * count**0.5 * (np.arange(1, right.sum() + 1) / ranks).mean(axis=1)
     trust: Array = softmax(merit, axis=0)
     return trust
 
@@ -173,74 +111,47 @@ def _calibration(syllabus: Syllabus, samples: Samples, held_out: Array) -> tuple
     shares = np.bincount(samples.classes, samples.weights, count) + 0.5
     shares /= shares.sum()
     scale = (shares + 0.02) ** -0.5
-    tested = _testable(syllabus.label_of_class[samples.classes], samples)
-    outputs, weights = (held_out[tested] - shares) * scale, samples.weights[tested]
-    truth = np.eye(count)[samples.classes[tested]]
-    # Neighbouring ticks say the same, so an occurrence counts as a few observations however long it is.
-    weights = weights * min(1, NOBS * sum(map(len, syllabus.bouts)) / max(weights.sum(), 1))
-    usual, firmness = np.append(_USUAL_SLOPE, np.zeros(count)), np.append(FIRM, np.full(count, FIRMB))
+    outputs, truth = (held_out - shares) * scale, np.eye(count)[samples.classes]
+    # Neighbouring ticks say the same, so an occurrence counts as ten observations however long it is.
+    weights = samples.weights * min(1, 10 * (3 + sum(map(len, syllabus.bouts))) / samples.weights.sum())
+    usual = np.append(_USUAL_SLOPE, np.zeros(count))
 
     def loss(values: Array) -> tuple[float, Array]:
         logs = log_softmax(values[0] * outputs + np.log(shares) + values[1:], axis=1)
-        errors, strain = (np.exp(logs) - truth) * weights[:, None], firmness * (values - usual)
+        errors, strain = (np.exp(logs) - truth) * weights[:, None], _FIRMNESS * (values - usual)
         gradient = np.append((errors * outputs).sum(), errors.sum(axis=0)) + strain
         return -(logs * truth).sum(axis=1) @ weights + strain @ (values - usual) / 2, gradient
 
-    limits = [(1.0, 2 * _USUAL_SLOPE)] + [(None, None)] * count
+    limits = [(1.0, 2 * _USUAL_SLOPE), *[(-np.inf, np.inf)] * count]
     values = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=limits).x
     return values[0] * scale, values[1:] - values[0] * scale * shares + _PRIOR_KEPT * np.log(shares)
 
 
-NOBS = 10
-FIRM = 2.0
-FIRMB = 5.0
-
-
 def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
-    sampled, unknown = _known_sample(syllabus), _unknown_sample(syllabus)
-    cells = np.append(syllabus.ticks.middles[sampled], unknown)
-    channels = picture_channels(snapshot)
-    features = describe(snapshot, cells, syllabus.ticks.size, channels)
-    known = np.arange(len(cells)) < len(sampled)
-    classes = np.append(syllabus.classes[sampled], np.full(len(unknown), len(syllabus.label_of_class) - 1))
-    labels = syllabus.label_of_class[classes]
-    folds = folds_of(syllabus, sampled, features["appearance"][known] if "appearance" in channels else None)
-    samples = Samples(
-        features,
-        classes,
-        _weights(labels, known),
-        np.append(folds[sampled], np.arange(len(unknown)) % FOLDS),
-        known,
-    )
+    samples, folds = draw_samples(snapshot, syllabus)
+    channels = [name for name in PICTURE_CHANNELS if name in samples.features]
+    priors, mixtures = zip(*(it for it in _MIXTURES if channels or "appearance" not in it[1]), strict=True)
+    still = np.bincount(samples.labels, samples.moving - _STILL, syllabus.background + 1)[:-1] < 0
+    needs_pictures = np.outer(["appearance" in it for it in mixtures], np.append(still, still.any()))
+    prior = np.array(priors)[:, None] * np.where(needs_pictures, 100, 1)
 
-    moving = syllabus.timeline.rows.gather("moving", cells)
-    still = np.bincount(labels, moving, syllabus.background + 1) < _STILL * np.bincount(
-        labels, None, syllabus.background + 1
-    )
-    still[-1] = False
-    groups = ridge.groups_of(features)
-    mixtures = [(prior, it) for prior, it in _MIXTURES if channels or not set(it) & set(PICTURE_CHANNELS)]
-    pictured = np.array([bool(set(it) & set(channels)) for _, it in mixtures])
-    prior = np.array([[prior] for prior, _ in mixtures]) * np.where(np.outer(pictured, still), 100, 1)
-
-    first = mixtures[-1 if still.any() and channels else 0][1]
-    samples = samples._replace(weights=_without_lookalikes(syllabus, samples, groups, first))
+    groups = ridge.groups_of(samples.features)
+    samples = _without_lookalikes(syllabus, samples, groups, mixtures[-1 if needs_pictures.any() else 0])
     members = [np.flatnonzero(samples.folds == fold) for fold in range(FOLDS)]
-    targets = _targets(syllabus, classes)
-    fits = [ridge.fit(groups, it, targets, _RIDGE / samples.weights, members) for _, it in mixtures]
+    targets = _targets(syllabus, samples.classes)
+    fits = [ridge.fit(groups, it, targets, _RIDGE / samples.weights, members) for it in mixtures]
     trust = _trust(syllabus, samples, fits, prior)
     by_class = trust[:, syllabus.label_of_class]
-    held_out = np.einsum("fsc,fc->sc", [one.held_out for one in fits], by_class)
+    held_out, fitted = np.einsum("fksc,fc->ksc", [(fit.held_out, fit.fitted) for fit in fits], by_class)
+    guessed, nothing = samples.known & ~samples.testable, np.eye(targets.shape[1])[-1]
+    held_out[guessed] = nothing + _CARRIED_OVER * (fitted[guessed] - nothing)
     slope, offset = _calibration(syllabus, samples, held_out)
-    functions = [
-        it._replace(bias=it.bias + offset.astype(np.float32))
-        for it in ridge.blend(features, groups, fits, by_class * slope)
-    ]
+    functions = ridge.blend(samples.features, groups, fits, by_class * slope)
+    functions = [it._replace(bias=it.bias + offset.astype(np.float32)) for it in functions]
 
-    pictures = {name: np.array([one.shares.get(name, 0.0) for one in fits]) @ trust for name in channels}
+    pictures = {name: np.array([fit.shares.get(name, 0.0) for fit in fits]) @ trust for name in channels}
     shares = {"motion": 1 - sum(pictures.values(), np.zeros(trust.shape[1]))} | pictures
     weights = [
-        {name: round(float(it[label]), 3) for name, it in shares.items()}
-        for label in range(syllabus.background)
+        {name: round(float(it[label]), 3) for name, it in shares.items()} for label in range(len(still))
     ]
-    return Evidence(functions[0], functions[1:], folds, weights, still[:-1])
+    return Evidence(functions[0], functions[1:], folds, weights, still)

@@ -17,7 +17,7 @@ LEAST_EXAMPLES = 4
 """Occurrences that must be tested before held-out figures mean anything."""
 _USUAL_MATCH, _LEAST_MATCH = 1.5, 0.3
 """Scores, which are log odds."""
-_PRECISION = 0.85
+_PRECISION, _PRIOR_HITS = 0.85, 5
 _LEAST_OVERLAP = 0.3
 _SHORTEST = 5
 """Cells to which shorter intervals are widened when they are compared."""
@@ -95,13 +95,9 @@ def _match_score(scores: Array, right: Array) -> float:
     (precise,) = np.nonzero(right & (np.cumsum(right) >= _PRECISION * count))
     if not len(precise):
         return float(scores.max(initial=_USUAL_MATCH)) + 1
-    score = float(scores[precise[-1]])
-    return max(
-        score
-        if score > _USUAL_MATCH
-        else (count[precise[-1]] * score + 5 * _USUAL_MATCH) / (count[precise[-1]] + 5),
-        _LEAST_MATCH,
-    )
+    score, support = float(scores[precise[-1]]), int(count[precise[-1]])
+    drawn = (support * score + _PRIOR_HITS * _USUAL_MATCH) / (support + _PRIOR_HITS)
+    return max(score, drawn, _LEAST_MATCH)
 
 
 def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:

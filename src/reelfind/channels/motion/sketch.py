@@ -1,47 +1,53 @@
 """A sketch of a large segment, from which a detector can tell where it need not look.
 
-Each second gets a short code: the principal components of its flow histograms. The seconds are then put
+Each second gets a short code: the principal components of its flow histograms and of its words. The seconds are then put
 in lists by k-means on their own and their neighbours' codes. All of it is fitted to the one segment, and
 only ever chooses what is scored exactly, so scores do not depend on it.
 """
 
 import numpy as np
 
-from reelfind.channels.motion.layout import CELLS_PER_SECOND, PARTS, WORDS
-from reelfind.compiled import kernel
+from reelfind.channels.motion.layout import CELLS_PER_SECOND, PARTS, WORDS, WORDS_PER_DESCRIPTOR
+from reelfind.channels.motion.sums import sum_flow, words_times, words_transposed_times
 from reelfind.types import Array, Columns
 
 LEAST_CELLS = 20_000
 """A smaller segment is quick to scan in full."""
-CODE = 64
-_SAMPLE, _LIST_CODE, _ROUNDS = 12_000, 16, 6
+CODE = 128
+"""Half of it for the flow, and half for the words."""
+_SAMPLE, _LIST_CODE, _ROUNDS = 10_000, 12, 6
+_DEVIATION = 24
+"""Of each number in a code."""
 
 
-@kernel
-def sum_flow(flow: Array, flow_row: Array, ranges: Array) -> Array:
-    """float32 [ranges, FLOW_SIZE]: the sum over each range of cells."""
-    sums = np.zeros((len(ranges), flow.shape[1]), np.float32)
-    for i in range(len(ranges)):
-        for cell in range(ranges[i, 0], ranges[i, 1]):
-            if flow_row[cell] >= 0:
-                row, total = flow[flow_row[cell]], sums[i]
-                for j in range(len(row)):
-                    total[j] += np.float32(row[j])
-    return sums
+def _principal(values: Array) -> tuple[Array, Array]:
+    """The axes that turn centred values into half a code, and the values' deviation along each."""
+    variances, axes = (
+        part[..., ::-1][..., : CODE // 2] for part in np.linalg.eigh(values.T @ values / len(values))
+    )
+    deviations = np.sqrt(np.maximum(variances, 1e-4))
+    return axes * (_DEVIATION / deviations), deviations
 
 
-@kernel
-def _word_products(words: Array, bounds: Array, ranges: Array, codes: Array) -> Array:
-    """The transpose of the ranges' mean words, times their codes. Each cell has about unit length."""
-    products = np.zeros((WORDS, codes.shape[1]), np.float32)
-    for i in range(len(ranges)):
-        for cell in range(ranges[i, 0], ranges[i, 1]):
-            own = words[bounds[cell] : bounds[cell + 1]].ravel()
-            scaled = codes[i] / np.float32(np.sqrt(max(len(own), 1)) * CELLS_PER_SECOND)
-            for word in own:
-                for axis in range(len(scaled)):
-                    products[word, axis] += scaled[axis]
-    return products
+def _flow_encoder(flow: Array) -> tuple[Array, Array]:
+    scale = 1 / (flow.std(axis=0) + CELLS_PER_SECOND)
+    scale[: PARTS["speed"].start] /= 3  # the grids have many columns, and detectors lean on them less
+    axes, deviations = _principal((flow - flow.mean(axis=0)) * scale)
+    return scale[:, None] * axes, deviations
+
+
+def _word_encoder(words: Array, bounds: Array, ranges: Array) -> tuple[Array, Array]:
+    """By subspace iteration, since the covariance of 4,000 words is too large to form."""
+    scale = np.where(np.arange(WORDS) < WORDS - WORDS_PER_DESCRIPTOR, 0.3, 1)[:, None].astype(np.float32)
+    basis = np.random.default_rng(0).standard_normal((WORDS, CODE * 5 // 8), np.float32)
+    values = words_times(words, bounds, ranges, basis * scale)
+    for _ in range(2):
+        basis = np.linalg.qr(
+            scale * words_transposed_times(words, bounds, ranges, values - values.mean(axis=0))
+        )[0]
+        values = words_times(words, bounds, ranges, basis * scale)
+    axes, deviations = _principal(values - values.mean(axis=0))
+    return (basis * scale) @ axes, deviations
 
 
 def _with_neighbours(codes: Array, seconds: Array) -> Array:
@@ -77,29 +83,25 @@ def sketch_of(columns: Columns) -> Columns:
     ranges = np.stack([first, np.minimum(first + CELLS_PER_SECOND, cells)], axis=1)
     sample = np.sort(np.random.default_rng(0).permutation(len(ranges))[:_SAMPLE])
 
-    def flow_of(part: Array) -> Array:
-        return sum_flow(columns["flow"], columns["flow_row"], part) / np.float32(CELLS_PER_SECOND)
-
-    flow = flow_of(ranges[sample])
-    mean, scale = flow.mean(axis=0), 1 / (flow.std(axis=0) + 1)
-    scale[: PARTS["speed"].start] /= 3  # the grids have many columns, and detectors lean on them little
-    even = (flow - mean) * scale
-    variances, axes = (part[..., : -CODE - 1 : -1] for part in np.linalg.eigh(even.T @ even / len(even)))
-    deviations = np.sqrt(np.maximum(variances, 1e-4))
-    encoder = scale[:, None] * axes * (24 / deviations)
-    parts = np.array_split(ranges, len(ranges) // 4096 + 1)
-    codes = np.concatenate(
-        [np.rint((flow_of(part) - mean) @ encoder).clip(-127, 127).astype(np.int8) for part in parts]
+    flow, words = (columns["flow"], columns["flow_row"]), (columns["words"], columns["word_bounds"])
+    sampled = sum_flow(*flow, ranges[sample])
+    (of_flow, flow_spread), (of_words, word_spread) = (
+        _flow_encoder(sampled),
+        _word_encoder(*words, ranges[sample]),
     )
+    parts = np.array_split(ranges, len(ranges) // 4096 + 1)
+    exact = np.vstack(
+        [np.hstack([sum_flow(*flow, it) @ of_flow, words_times(*words, it, of_words)]) for it in parts]
+    )
+    codes = np.rint(exact - exact.mean(axis=0)).clip(-127, 127).astype(np.int8)
 
     known = np.column_stack([codes[sample], np.ones(len(sample))]).astype(np.float32)
-    products = np.vstack(
-        [flow.T @ known, _word_products(columns["words"], columns["word_bounds"], ranges[sample], known)]
-    )
-    decoder = products @ np.linalg.inv(known.T @ known + np.eye(CODE + 1))
+    products = np.vstack([sampled.T @ known, words_transposed_times(*words, ranges[sample], known)])
+    decoder = products @ np.linalg.inv(known.T.astype(float) @ known + np.eye(CODE + 1)) / CELLS_PER_SECOND
 
-    seconds = np.arange(len(codes))
-    points = _with_neighbours(codes[:, :_LIST_CODE] * np.sqrt(deviations[:_LIST_CODE]), seconds)
+    seconds, leading = np.arange(len(codes)), np.arange(CODE) % (CODE // 2) < _LIST_CODE
+    importance = np.sqrt(np.append(flow_spread / flow_spread[0], word_spread / word_spread[0]))
+    points = _with_neighbours(codes[:, leading] * importance[leading], seconds)
     centres = points[sample[:: max(1, len(sample) // (2 * int(len(codes) ** 0.5)))]]
     for _ in range(_ROUNDS):
         centres, _, _ = _means(points[sample], _nearest(points[sample], centres))
