@@ -59,7 +59,8 @@ class _Reference:
             maxLevel=2,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        found = found.ravel() > 0
+        # Corners that stay exactly put lie on overlays and bars, which say nothing of the camera.
+        found = (found.ravel() > 0) & (np.abs(moved - self.corners).sum(axis=(1, 2)) > 0.25)
         if found.sum() >= 8:
             motion, agree = cv2.estimateAffinePartial2D(
                 self.corners[found], moved[found], ransacReprojThreshold=1.0, maxIters=100
@@ -69,31 +70,38 @@ class _Reference:
 
     def novelty(self, grey: Array, ignored: Array) -> float:
         """The share of the picture that this keyframe does not show."""
-        changed = self._changed(grey, np.eye(2, 3)) & ~ignored
+        least, unmoved = _noticeable(grey) / 2, self._excess(grey, np.eye(2, 3))
+        changed = (_block_means(unmoved) > least) & ~ignored
         if changed.sum() < _LEAST_BLOCKS:
             return 0.0
         self._follow(grey)
         height, width = grey.shape
         shown = cv2.warpAffine(np.full_like(grey, 255), self.motion, (width, height))
         covered = _block_means(shown) > 250
-        # An overlay stays put while the camera moves, so a block is new only if neither explains it.
-        altered = changed & covered & self._changed(grey, self.motion)
+        # An overlay stays put while the camera moves, so a pixel is new only if neither explains it.
+        altered = (
+            changed & covered & (_block_means(cv2.min(unmoved, self._excess(grey, self.motion))) > least)
+        )
         zoom = math.hypot(*self.motion[0, :2])
         # What a pan or a zoom brings in stays in view for long, so it can wait.
         brought_in = max(float((changed & ~covered).mean()) - 0.2, 1 - 1.7 / max(zoom**2, 1e-6), 0.0)
         return float(altered.mean()) + brought_in
 
-    def _changed(self, grey: Array, motion: Array) -> Array:
+    def _excess(self, grey: Array, motion: Array) -> Array:
         height, width = grey.shape
         seen = cv2.warpAffine(self.grey, motion, (width, height), borderMode=cv2.BORDER_REPLICATE)
-        gain = np.clip((cv2.mean(grey)[0] + 1) / (cv2.mean(seen)[0] + 1), 0.8, 1.25)
+        # The median ratio of the brighter pixels follows the exposure, and neither bars nor what has moved.
+        now, before = grey[::6, ::6], seen[::6, ::6]
+        lit = (now > 32) & (before > 32)
+        ratios = np.sort(now[lit] / before[lit])
+        gain = min(max(float(ratios[len(ratios) // 2]), 0.8), 1.25) if len(ratios) > 20 else 1.0
         seen = cv2.convertScaleAbs(seen, alpha=gain)
         # Differences count only outside the range of a pixel's neighbours, which forgives small shifts.
         square = np.ones((3, 3), np.uint8)
         excess = cv2.max(
             cv2.subtract(grey, cv2.dilate(seen, square)), cv2.subtract(cv2.erode(seen, square), grey)
         )
-        return _block_means(excess) > _noticeable(grey) / 2
+        return excess
 
 
 def _noticeable(grey: Array) -> float:
@@ -123,17 +131,21 @@ class ChangeDetector:
         """When the reference was taken, and when it last showed all there was to see."""
 
     def feed(self, frame: Frame) -> list[Stretch]:
+        self._waiting += self.notice(frame)
+        return self._judge_next() if self._waiting > _AROUND else []
+
+    def notice(self, frame: Frame) -> bool:
+        """Take in a frame, unless it follows the last too closely. Called alone, it gives a lead-in."""
         if not self._looks:
             across = int(np.clip(round(math.sqrt(_BLOCKS * frame.width / frame.height)), 4, 96))
             self._size = across * _BLOCK, round(_BLOCKS / across) * _BLOCK
             self._habit = np.zeros((self._size[1] // _BLOCK, across), np.float32)
         elif frame.time - self._looks[-1].frame.time < 0.03:
-            return []
+            return False
         grey = frame.grey(self._size)
         before = self._looks[-1].grey if self._looks else grey
         self._looks.append(_Look(frame, grey, _block_means(cv2.absdiff(grey, before))))
-        self._waiting += 1
-        return self._judge_next() if self._waiting > _AROUND else []
+        return True
 
     def finish(self) -> list[Stretch]:
         return [stretch for _ in range(self._waiting) for stretch in self._judge_next()] + self._close()
@@ -144,7 +156,7 @@ class ChangeDetector:
         look = self._looks[index]
         time = look.frame.time
         if self._open is None and self._reference is None:
-            return self._begin(look, time, cut=False)
+            return self._begin(look, time, cut=self._is_sudden(index))
         if self._is_sudden(index):
             return self._begin(look, time, cut=True)
         if self._open:
@@ -163,7 +175,7 @@ class ChangeDetector:
     def _is_sudden(self, index: int) -> bool:
         """A cut, or a thing that appears or vanishes at once. A place that keeps doing so is a clock."""
         look = self._looks[index]
-        if np.count_nonzero(look.step > 5) == 0:
+        if look.step.max() <= 5:
             return False
         others = [other.step for other in self._looks if other is not look]
         usual = cv2.dilate(np.maximum.reduce(others), np.ones((3, 3), np.uint8))

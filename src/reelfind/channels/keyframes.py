@@ -46,6 +46,9 @@ def _joined(parts: Sequence[Columns], empty: Columns) -> Columns:
 class KeyframeExtractor:
     """Chooses a span's keyframes, or finds those `known` again, and has each described at once."""
 
+    lead_in = 0.4
+    """Seconds before the span, which tell whether it begins with a cut."""
+
     def __init__(
         self, span: Interval, describers: Mapping[str, PictureChannel], known: Columns | None
     ) -> None:
@@ -57,9 +60,11 @@ class KeyframeExtractor:
         self._described: dict[str, list[Columns]] = {name: [] for name in describers}
 
     def feed(self, frame: Frame) -> None:
-        if frame.time >= self._span.end or (
-            frame.duration and frame.time + frame.duration <= self._span.start + 1e-6
-        ):
+        if frame.duration and frame.time + frame.duration <= self._span.start + 1e-6:
+            if frame.time >= self._span.start - self.lead_in and self._known is None:
+                self._detector.notice(frame)
+            return
+        if frame.time >= self._span.end:
             return
         self._last = frame
         if self._known is not None:

@@ -46,7 +46,7 @@ class Model:
     def _paths(self, digest: str) -> dict[str, Path]:
         root = Path(os.environ.get("REELFIND_CACHE") or platformdirs.user_cache_path("reelfind"))
         folder = root / f"graphs-{_GRAPH_VERSION}" / digest
-        graphs = {tower: folder / f"{tower}-{_precision(tower)}.onnx" for tower in self.towers}
+        graphs = {tower: folder / f"{tower}-{precision(tower)}.onnx" for tower in self.towers}
         return graphs | {name: folder / name for name in self.other_files}
 
     def _is_built(self, digest: str) -> bool:
@@ -60,7 +60,7 @@ class Model:
         for name, path in self._paths(digest).items():
             try:
                 if name in self.towers:
-                    content = build_tower(name, folder / _WEIGHTS, _precision(name))
+                    content = build_tower(name, folder / _WEIGHTS, precision(name))
                 else:
                     content = (folder / name).read_bytes()
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,7 +113,7 @@ def _gpu_providers() -> list[str]:
     return [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
 
 
-def _precision(tower: str) -> str:
+def precision(tower: str) -> str:
     """The text tower's activations do not survive rounding, and GPU providers lack the 8-bit product."""
     return "float" if _gpu_providers() else "weights8" if tower == "siglip-text" else "int8"
 
