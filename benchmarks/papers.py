@@ -1,6 +1,6 @@
 """Measure the papers' methods beside ours, and renew the tables and figures of docs/methods.md.
 
-    python benchmarks/papers.py DATA WORK [table] [figures] [codes] [--again]
+    python benchmarks/papers.py DATA WORK [things] [actions] [figures] [codes] [--again]
 
 DATA/objects/SET has images/, queries.csv and qrels.csv, and DATA/objects/distractors only images/.
 DATA/actions/SET has videos/, examples.csv, truth.csv and scoring.json (labels, and maybe an IoU).
@@ -31,7 +31,7 @@ from reelfind.formats.examples import read_examples
 from reelfind.formats.topics import read_topics
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-STEPS = ("table", "figures", "codes")
+STEPS = ("things", "actions", "figures", "codes")
 TOP = 1000
 
 
@@ -49,20 +49,20 @@ def renew(name, heading, rows):
 class Bench:
     def __init__(self, data, work, again):
         self.work, self.distractors = work, data / "objects/distractors/images"
-        self.objects = sorted(path.parent for path in data.glob("objects/*/qrels.csv"))
-        self.actions = sorted(path.parent for path in data.glob("actions/*/truth.csv"))
+        self.object_sets = sorted(path.parent for path in data.glob("objects/*/qrels.csv"))
+        self.action_sets = sorted(path.parent for path in data.glob("actions/*/truth.csv"))
         self.record = work / "measured.json"
         self.measured = json.loads(self.record.read_text()) if self.record.exists() and not again else {}
 
     def library(self, folder, preset=None):
         """An object set's begins as a copy of the distractors', which are so indexed once."""
         path = self.work / folder.name / (f"libraries/{preset}" if preset else "default")
-        if folder in self.objects and not path.exists():
+        if folder in self.object_sets and not path.exists():
             shared = Library(self.work / "distractors" / (preset or "default"))
             shared.add(self.distractors, preset=preset)
             shutil.copytree(shared.path, path)
         library = Library(path)
-        library.add(folder / ("images" if folder in self.objects else "videos"))
+        library.add(folder / ("images" if folder in self.object_sets else "videos"))
         return library
 
     def find(self, folder, method, preset=None):
@@ -88,30 +88,32 @@ class Bench:
         share = fmean(details.get("share_scored", 1.0) for details in results.details.values())
         return f"{scored.means[iou_measure(iou) if iou else BY_FILE]:.3f} ({share:.0%})"
 
-    def table(self):
+    def things(self):
         rows = []
         for method, preset in [
             ("fused", None),
             ("votes-exact", "two280px"),
             *(("votes", run) for run in RUNS),
         ]:
-            scores = [self.find(folder, method, preset) for folder in self.objects]
+            scores = [self.find(folder, method, preset) for folder in self.object_sets]
             rows.append([f"`{method}`, {preset or 'the default'}", *scores, fmean(scores)])
-        renew("things", ["Method", *(folder.name for folder in self.objects), "mean"], rows)
+        renew("things", ["Method", *(folder.name for folder in self.object_sets), "mean"], rows)
+
+    def actions(self):
         rows = [
-            [f"`{way}`", *(self.detect(folder, way) for folder in self.actions)]
+            [f"`{way}`", *(self.detect(folder, way) for folder in self.action_sets)]
             for way in ("fused", *METHODS)
         ]
-        renew("actions", ["Method", *(folder.name for folder in self.actions)], rows)
+        renew("actions", ["Method", *(folder.name for folder in self.action_sets)], rows)
 
     def figures(self):
         """Of the object set with the fewest topics, and of the first action set that has times."""
-        folder = min(self.objects, key=lambda one: len(read_topics(one / "queries.csv")))
+        folder = min(self.object_sets, key=lambda one: len(read_topics(one / "queries.csv")))
         topics, truth = read_topics(folder / "queries.csv"), read_truth(folder / "qrels.csv", ())
         out, snapshot = self.work / folder.name, self.library(folder).snapshot()
         written = draw_instances(study_instances(snapshot, topics, truth, out / "libraries", {}, print), out)
 
-        folder = next(one for one in self.actions if self.action_truth(one)[1])
+        folder = next(one for one in self.action_sets if self.action_truth(one)[1])
         examples, (truth, _) = read_examples(folder / "examples.csv"), self.action_truth(folder)
         study = study_actions(self.library(folder).snapshot(), examples, True, truth, {}, print)
         for path in written + draw_actions(study, self.work / folder.name):
@@ -119,7 +121,7 @@ class Bench:
                 shutil.copyfile(path, DOCS / "figures" / path.name)
 
     def codes(self):
-        folder = min(self.objects, key=lambda one: len(read_topics(one / "queries.csv")))
+        folder = min(self.object_sets, key=lambda one: len(read_topics(one / "queries.csv")))
         renew("codes", *compare_with_codes(self.library(folder).snapshot(), folder))
 
 
@@ -127,7 +129,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("steps", nargs="*", metavar="STEP", help="table, figures or codes; by default all")
+    parser.add_argument("steps", nargs="*", metavar="STEP", help="by default, all of them")
     parser.add_argument("--again", action="store_true")
     given = parser.parse_args()
     if set(given.steps) - set(STEPS):
