@@ -90,3 +90,9 @@ def log_odds(columns: Mapping[str, Array]) -> Array:
         rules = [*rules, KEYPOINTS_ALONE]
     odds: Array = np.max([bias + weighted(columns, weights) for bias, weights in rules], axis=0)
     return odds
+
+
+def looks_alike(columns: Mapping[str, Array]) -> Array:
+    """False where only a fit speaks for a frame. It may be of a shared background, which must not be learned."""
+    modest = {name: np.minimum(it, 1.0) if name == "spread" else it for name, it in columns.items()}
+    return log_odds(modest) > 0

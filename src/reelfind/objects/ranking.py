@@ -19,7 +19,7 @@ from reelfind.types import Array, Columns
 
 _SHORTLIST, _BLOCK = 1000, 4096
 _EXPANSION, _JUDGED_VIEWS = 20, 3
-_DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.0, 0.1
+_DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.5, 0.1
 _ODDS_A_POINT = 0.3
 """How far the log odds move with each point of score that judgements add or take away."""
 _UNLIKELY, _CERTAIN = -2.0, 3.0
@@ -122,8 +122,8 @@ class Ranker:
             fits = [search.fits.get(keyframe, NO_FIT) for keyframe in keyframes.tolist()]
             columns |= evidence.fit_columns(fits)
         odds, score = evidence.log_odds(columns) + lesson, evidence.weighted(columns, evidence.RANKING)
-        if self._query.vectors and (odds > 0).any():
-            matches = keyframes[best_first(np.where(odds > 0, score, -np.inf), 2 * _EXPANSION)]
+        if self._query.vectors and (teachers := (odds > 0) & evidence.looks_alike(columns)).any():
+            matches = keyframes[best_first(np.where(teachers, score, -np.inf), 2 * _EXPANSION)]
             columns |= self._likenesses(keyframes, self._taught(matches))
             score = evidence.weighted(columns, evidence.RANKING)
         if search and not aims:
