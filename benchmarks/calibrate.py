@@ -1,6 +1,6 @@
 """Fit the rules behind the default verdict again: `python benchmarks/calibrate.py DATA WORK`.
 
-It prints weights for `reelfind.objects.evidence.VERDICTS`, from every topic's likeliest 120 pictures in each set,
+It prints weights for `reelfind.objects.evidence.VERDICTS`, from every topic's likeliest 120 pictures,
 and what each set's precision and recall would be had the rules been fitted without it.
 """
 

@@ -1,4 +1,4 @@
-"""Synthetic footage for large libraries: real keyframes' features, perturbed and written through the real store."""
+"""Synthetic footage: real keyframes' features, perturbed and written through the real store."""
 
 import numpy as np
 
@@ -93,7 +93,10 @@ class Perturber:
 
 
 def add_filler(folder, perturber, hours, name, choose=None):
-    """Append hour-long files. `choose(count)` picks the pictures of so many shots. Returns (file, start, end, picture)."""
+    """Append hour-long files, and return each shot's file, start, end and picture.
+
+    `choose(count)` picks the pictures of so many shots.
+    """
     choose = choose or (lambda count: perturber.random.integers(len(perturber.real["keyframes"]), size=count))
     shots = []
     with writing(folder) as writer:

@@ -1,8 +1,8 @@
 """Real footage: `python benchmarks/footage.py DATA WORK`.
 
 DATA/footage has videos; some have a CSV of one object's box in every frame (frame,x,y,width,height).
-tracking     The box in the first frame is the query. How much of the clip do the matches cover, and how well do
-             the boxes agree?
+tracking     The box in the first frame is the query. How much of the clip do the matches cover, and how
+             well do the boxes agree?
 insertions   A picture is pasted into each video for one second at a time (synthetic). How many such seconds
              get a keyframe?
 """
@@ -45,8 +45,9 @@ def tracking(folder, library):
             for hit in library.find(picture, box=boxes[0], scope=scope, top=1):
                 if second <= hit.at < second + 1 and hit.at != second + 0.5:  # a keyframe's own moment
                     overlaps.append(agreement(hit.box.inside(size), boxes[round(hit.at * info.rate)]))
+        covered = sum(hit.end - hit.start for hit in own) / info.duration
         print(
-            f"{table.stem}: {len(own)} matches cover {sum(it.end - it.start for it in own) / info.duration:.0%} "
+            f"{table.stem}: {len(own)} matches cover {covered:.0%} "
             f"of the clip; {len(matches) - len(own)} elsewhere; later boxes' IoU has median "
             f"{median(overlaps or [0]):.2f} over {len(overlaps)} seconds"
         )

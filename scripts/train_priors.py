@@ -1,7 +1,7 @@
 """Embed pictures of nothing in particular: `python scripts/train_priors.py`.
 
-Their vectors show what is common to unrelated pictures, which a small library cannot, and give verdicts a scale
-that no library changes. Fit the verdicts again afterwards, with `benchmarks/calibrate.py`.
+Their vectors show what is common to unrelated pictures, which a small library cannot, and give verdicts
+a scale that no library changes. Fit the verdicts again afterwards, with `benchmarks/calibrate.py`.
 """
 
 from pathlib import Path

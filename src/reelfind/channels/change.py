@@ -98,10 +98,9 @@ class _Reference:
         seen = cv2.convertScaleAbs(seen, alpha=gain)
         # Differences count only outside the range of a pixel's neighbours, which forgives small shifts.
         square = np.ones((3, 3), np.uint8)
-        excess = cv2.max(
+        return cv2.max(
             cv2.subtract(grey, cv2.dilate(seen, square)), cv2.subtract(cv2.erode(seen, square), grey)
         )
-        return excess
 
 
 def _noticeable(grey: Array) -> float:

@@ -1,4 +1,4 @@
-"""What the two learned channels share: a vector for the whole keyframe, and one bit a number for its regions."""
+"""What the learned channels share: a vector for the whole keyframe, and one bit a number for its regions."""
 
 import hashlib
 from abc import abstractmethod
@@ -40,7 +40,7 @@ def patches_within(boxes: Array, rows: int, columns: int) -> Array:
 
 @cache
 def _rotation(width: int) -> Array:
-    """Fixed signs, then a cosine transform. It spreads a vector evenly over its numbers, so that they round well."""
+    """Fixed signs, then a cosine transform: a vector spread evenly over its numbers rounds well."""
     signs = np.frombuffer(hashlib.shake_128(b"reelfind").digest(width), np.uint8) % 2 * 2.0 - 1
     steps = np.arange(width) + 0.5
     rotation: Array = signs[:, None] * np.cos(np.pi / width * np.outer(steps, steps)) * (2 / width) ** 0.5

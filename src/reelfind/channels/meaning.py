@@ -30,7 +30,8 @@ def _clutter() -> Array:
         / size**0.35
         for size in (4, 8, 16, 32, 64, 128)
     ]
-    return np.clip(115 + 38 * np.sum(layers, axis=0), 0, 255).astype(np.uint8)
+    ground: Array = np.clip(115 + 38 * np.sum(layers, axis=0), 0, 255)
+    return ground.astype(np.uint8)
 
 
 def _staged(rgb: Array, share: float = 0.2) -> tuple[Array, Box]:
@@ -46,7 +47,7 @@ def _staged(rgb: Array, share: float = 0.2) -> tuple[Array, Box]:
 
 def _touched(box: Box) -> Array:
     """The box, grown to hold the centre of every patch that it touches."""
-    return np.array([box]) + np.array([-1, -1, 2, 2]) * 0.499 / _GRID
+    return np.array([np.add(box, np.array([-1, -1, 2, 2]) * 0.499 / _GRID)])
 
 
 @cache

@@ -26,14 +26,14 @@ def demo(
 ) -> None:
     """Make a small archive, index it, and run one search of each kind."""
     from reelfind.demo import WORDS, make_demo
-    from reelfind.types import Results
+    from reelfind.types import Hit, Results
 
     say(f"Making a small archive in {folder}")
     made, archive = make_demo(folder), open_library(library or folder / "library")
     say(f"\n$ reelfind add {made.footage}")
     with indexing_progress() as progress:
         archive.add(made.footage, channels=channels or (), progress=progress)
-    indexed, hits = archive.status().channels, []
+    indexed, hits = archive.status().channels, list[Hit]()
 
     def report(command: str, results: Results) -> None:
         say(f"\n$ reelfind {command}")

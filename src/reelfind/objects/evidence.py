@@ -93,6 +93,6 @@ def log_odds(columns: Mapping[str, Array]) -> Array:
 
 
 def looks_alike(columns: Mapping[str, Array]) -> Array:
-    """False where only a fit speaks for a frame. It may be of a shared background, which must not be learned."""
+    """False where only a fit speaks for a frame, since that may be of a shared background."""
     modest = {name: np.minimum(it, 1.0) if name == "spread" else it for name, it in columns.items()}
     return log_odds(modest) > 0

@@ -33,7 +33,7 @@ class Exemplar(NamedTuple):
         return cls(rgb, mask, (x, y, width, height))
 
     def surroundings(self, margin: float) -> tuple[Array, Array, tuple[int, int]]:
-        """Pixels and mask of the box with a margin, in shares of its mean side, and the box's corner in them."""
+        """Pixels and mask of the box with a margin (a share of its side), and the box's corner in them."""
         x, y, width, height = self.box
         extra = round(margin * (width * height) ** 0.5)
         left, top = min(x, extra), min(y, extra)

@@ -27,7 +27,7 @@ class Judged(NamedTuple):
 
 
 def judged_keyframes(snapshot: Snapshot, judgements: Sequence[Judgement]) -> Judged:
-    """A later judgement overrules an earlier one. Those of files that have left the library are passed over."""
+    """A later judgement overrules an earlier one. Those of files that are gone are passed over."""
     table = keyframe_table(snapshot)
     lessons: dict[int, tuple[bool, Box | None]] = {}
     covered: dict[int, bool] = {}

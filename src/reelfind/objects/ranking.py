@@ -141,7 +141,7 @@ class Ranker:
         """In the library's spaces, and the `boxes` in which the last aim sees the thing."""
 
         def compare(channel: str, frames: Columns) -> Columns:
-            columns = {}
+            columns: Columns = {}
             for (name, own), aim in aims.items():
                 if own == channel:
                     likeness = aim.likeness(frames)
@@ -157,7 +157,7 @@ class Ranker:
 
     def _by_block(self, keyframes: Array, compare: Callable[[str, Columns], Columns]) -> Columns:
         """Each learned channel's columns for the keyframes, a few at a time so that memory stays flat."""
-        columns = {}
+        columns: Columns = {}
         for channel in sorted({channel for _, channel in self._aims}):
             blocks = [
                 compare(channel, gather(self._snapshot, channel, keyframes[start : start + _BLOCK]))

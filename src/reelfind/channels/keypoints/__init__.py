@@ -12,7 +12,8 @@ class Keypoints(PictureChannel):
     """For each keyframe: `count` of points, `shape` in units of its longer side, and `first` point.
 
     For each point, by keyframe: its `geometry`, and its `slot` in the inverted file.
-    For each slot, by list: the point's `code` and `gain`, and its keyframe, the `owner`. `list_start` bounds the lists.
+    For each slot, by list: the point's `code` and `gain`, and its keyframe, the `owner`.
+    `list_start` bounds the lists.
     """
 
     def describe(self, rgb: Array) -> Columns:

@@ -62,7 +62,10 @@ def _dinov2(tensors: _Tensors, precision: str) -> bytes:
     return graph.model({"tokens": graph.norm(graph.encoder(tokens, layers), tensors.affine("layernorm"))})
 
 
-_SIGLIP_LAYER = "layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj layer_norm2 mlp.fc1 mlp.fc2"
+_SIGLIP_LAYER = (
+    "layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj"
+    " layer_norm2 mlp.fc1 mlp.fc2"
+)
 
 
 def _siglip_vision(tensors: _Tensors, precision: str) -> bytes:

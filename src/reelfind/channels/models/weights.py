@@ -90,8 +90,9 @@ class Model:
                 path = path if isinstance(path, str) else hf_hub_download(self.repository, name)
             except Exception as error:  # the hub, its HTTP client and the disk each have their own
                 raise UnreachableError(
-                    f"Cannot download {self.repository} from huggingface.co ({type(error).__name__}). Connect once, "
-                    "or name a folder with --models, or index without models: --channels keypoints,motion."
+                    f"Cannot download {self.repository} from huggingface.co ({type(error).__name__}). "
+                    "Connect once, or name a folder with --models, or index without models: "
+                    "--channels keypoints,motion."
                 ) from error
         return Path(str(path)).parent
 

@@ -101,7 +101,7 @@ class Aim:
         )
 
     def taught(self, shown: Array, right: Array, doubt: Array) -> "Aim":
-        """The least change that makes the right frames score 1 and the others 0, each as far as it is certain.
+        """The least change that scores right frames 1 and the others 0, each as far as it is certain.
 
         This is ridge regression from the query, so it is the frames that the query explains worst that count.
         """

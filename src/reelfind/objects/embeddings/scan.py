@@ -14,9 +14,11 @@ COLUMNS = ("whole", "base", "steps", "signs", "sizes")
 _PLANES = 4
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_bits(_context: Any, _word: Any) -> Any:
+def _population_count(_context: Any, _word: Any) -> Any:
     return types.uint64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
+_count_bits: Any = intrinsic(_population_count)
 
 
 @kernel

@@ -45,7 +45,7 @@ class Space(NamedTuple):
 
 
 def _inverse_of_lower(lower: Array) -> Array:
-    """By halves, which is all matrix products; NumPy has no triangular solver, and SciPy is slow to import."""
+    """By halves, in matrix products: NumPy has no triangular solver, and SciPy is slow to import."""
     if len(lower) <= 96:
         return np.linalg.inv(lower)
     half = len(lower) // 2
@@ -62,7 +62,7 @@ def _prior(channel: str) -> Array:
 
 
 def spaces(channel: str, sample: Array | None = None) -> tuple[Space, Space]:
-    """For whole frames and for regions, from a library's sample laid out as the prior is, or the prior alone."""
+    """For whole frames and for regions: from the prior, and a library's sample of the same layout."""
     vectors = _prior(channel)
     weights = np.full(len(vectors), _PRIOR_PICTURES / len(vectors))
     if sample is not None:

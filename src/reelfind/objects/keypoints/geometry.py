@@ -60,7 +60,7 @@ def _pairs(similarity: Array) -> tuple[Array, Array, Array]:
 def _agreeing(
     source: Array, target: Array, weights: Array, affine: Array, slack: float, kept: Array
 ) -> float:
-    """Mark the pairs that fit in place, size and angle, each spot of either picture once; sum their weights."""
+    """Mark the pairs that fit in place, size and angle, each spot once, and sum their weights."""
     scale = np.sqrt(max(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0], 1e-12))
     turn = np.arctan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
     growth, reach = np.log(scale), (slack * scale + 0.003) ** 2

@@ -28,7 +28,7 @@ class Neighbours(NamedTuple):
 def _choose_lists(
     to_coarse: Array, to_fine: Array, beams: Array, list_cost: Array, sizes: Array, budget: int
 ) -> tuple[Array, Array, Array]:
-    """For each query point, the nearest lists that hold about `budget` points, and its product with their centres."""
+    """Each query point's nearest lists, up to about `budget` points, and its products with their centres."""
     count = len(beams)
     ends = np.empty(count, np.int64)
     lists, products = np.empty(count * _MOST_LISTS, np.int32), np.empty(count * _MOST_LISTS, np.float32)
@@ -126,16 +126,16 @@ def _search_segment(
     segment: Segment, keyframes: Array, vectors: Array, probes: tuple[Array, Array, Array], k: int
 ) -> tuple[Array, Array]:
     parts = np.ascontiguousarray(quantiser().parts.transpose(0, 2, 1))
-    columns = (segment[name] for name in ("list_start", "code", "gain", "owner"))
-    return _scan(vectors, parts, probes, *columns, keyframes, k)
+    starts, codes, gains, owners = (segment[name] for name in ("list_start", "code", "gain", "owner"))
+    return _scan(vectors, parts, probes, starts, codes, gains, owners, keyframes, k)
 
 
 def nearest(snapshot: Snapshot, vectors: Array, k: int, budget: int, allowed: Array) -> Neighbours:
-    """Each rotated descriptor's k nearest among about `budget` points, in the keyframes that are `allowed`."""
+    """Each rotated descriptor's k nearest among about `budget` points, in `allowed` keyframes."""
     rows, model = keyframe_rows(snapshot, "keypoints", "count"), quantiser()
     sizes = snapshot.memo(
         "list sizes",
-        lambda: sum(np.diff(segment["list_start"]).astype(np.int64) for segment in rows.segments),
+        lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.int64),
     )
     to_coarse = vectors @ model.coarse.T
     beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
