@@ -2,10 +2,11 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from reelfind import __version__
 from reelfind.errors import ReelfindError
 
 # Each module has a Typer named `commands`.
@@ -19,12 +20,21 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in _MODULES:
-    if find_spec(f"reelfind.cli.{module}"):
-        app.add_typer(import_module(f"reelfind.cli.{module}").commands)
+    app.add_typer(import_module(f"reelfind.cli.{module}").commands)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"reelfind {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 

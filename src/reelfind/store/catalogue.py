@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
-from pathlib import Path, PurePath
+from pathlib import Path
+from typing import Any, PurePath
 
 from reelfind.errors import LibraryError
 from reelfind.types import MediaInfo, Source
@@ -149,7 +150,9 @@ def info_to_json(info: MediaInfo) -> str:
 
 
 def info_from_json(text: str) -> MediaInfo:
-    values = {name: tuple(it) if isinstance(it, list) else it for name, it in json.loads(text).items()}
+    values: dict[str, Any] = {
+        name: tuple(it) if isinstance(it, list) else it for name, it in json.loads(text).items()
+    }
     values["rate"] = values["rate"] and Fraction(values["rate"])
     return MediaInfo(**values)
 

@@ -39,7 +39,7 @@ class KeyframeTable:
         (index,), (row,) = self._rows.locate(np.array([keyframe]))
         segment = self._rows.segments[index]
         end = int(segment["thumbnail_end"][row])
-        return segment["thumbnails"][end - int(segment["thumbnail_size"][row]) : end].tobytes()
+        return bytes(segment["thumbnails"][end - int(segment["thumbnail_size"][row]) : end])
 
 
 def keyframe_table(snapshot: Snapshot) -> KeyframeTable:
