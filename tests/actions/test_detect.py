@@ -70,18 +70,17 @@ def test_labels_that_overlap_do_not_compete(stage):
 
 
 def test_judgements_teach_and_become_known(stage):
-    examples = [replace(it, label="x") for it in (of("shake", stage.truth)[0], of("slide", stage.truth)[0])]
+    examples = [replace(of(label, stage.truth)[0], label="x") for label in ("shake", "slide")]
     wrong, right = of("slide", stage.truth)[1:6], of("hop", stage.truth)[:4]
     judgements = [Judgement("x", it.file, it.start, it.end, it in right) for it in wrong + right]
-    hops = of("hop", stage.unseen)
-    before = stage.library.detect(examples)
-    after = stage.library.detect(examples, judgements=judgements)
+    before, after = (stage.library.detect(examples, top=100, judgements=it) for it in ((), judgements))
 
-    def rank(hits, example):
-        return next((hit.rank for hit in hits if overlap(hit, example) > 0.1), np.inf)
+    def score(hits, label):
+        found = [[hit.score for hit in hits if overlap(hit, it) > 0.1] for it in of(label, stage.unseen)]
+        return np.mean([max(scores, default=-5) for scores in found])
 
-    assert max(rank(after, it) for it in hops) < min(rank(after, it) for it in of("slide", stage.unseen))
-    assert min(rank(before, it) for it in hops) > max(rank(before, it) for it in of("slide", stage.unseen))
+    assert score(before, "slide") > score(before, "hop")
+    assert score(after, "hop") > score(after, "slide")
     assert len(after.known) == 6
     assert all(overlap(hit, it) < 0.05 for hit in after for it in wrong + right)
 

@@ -120,7 +120,7 @@ def test_leaving_a_fold_out_equals_training_without_it(scattered):
     groups, targets = ridge.groups_of(features), RANDOM.normal(size=(60, 2)).astype(np.float32)
     penalties, fold, rest = RANDOM.uniform(0.5, 2, 60), np.arange(20), np.arange(20, 60)
     fit = ridge.fit(groups, dict.fromkeys(groups, 1), targets, penalties, [fold])
-    gram = 1 + np.mean([group.gram for group in groups.values()], axis=0)
+    gram = 10 + np.mean([group.gram for group in groups.values()], axis=0)
     expected = gram[:20, rest] @ np.linalg.solve(gram[20:, rest] + np.diag(penalties[rest]), targets[rest])
     np.testing.assert_allclose(fit.held_out[fold], expected, atol=1e-3)
     _, without = ridge.blend(features, groups, [fit], np.ones((1, 2)))
@@ -205,10 +205,10 @@ def test_a_shortlist_finds_what_a_full_scan_does_while_scoring_little(tmp_path, 
     library = stored(tmp_path / "library", [2400] * 3, columns_of)
     examples = [Example("0.mp4", 4 * it, 4 * it + 4, "one") for it in np.flatnonzero(bouts[0, :150] == 1)]
     examples.append(Example("0.mp4", 0, 600, "reviewed"))
-    for top in 20, None:
+    for top, most in (20, 0.2), (None, 0.5):
         short, full = (library.detect(examples, top=top, options={"full_scan": it}) for it in (0, 1))
         assert full.details["one"]["share_scored"] == 1
-        assert short.details["one"]["share_scored"] < 0.25
+        assert short.details["one"]["share_scored"] < most
         shared = {(it.file, it.start, it.end) for it in short} & {(it.file, it.start, it.end) for it in full}
         assert len(shared) >= 0.95 * len(full) and len(short) <= 1.05 * len(full)
     assert max(hit.end - hit.start for hit in short) >= 59

@@ -22,6 +22,8 @@ Mixture = Mapping[str, float]
 _LEVEL = np.array([[1.0], [1.0], [1.0]]) / 3**0.5
 _CHANGE = np.array([[-1.0, -1.0], [0.0, 2.0], [1.0, -1.0]]) / [2**0.5, 6**0.5]
 """Ways of combining the three boxes: their mean; and their rise, and the middle one's excess."""
+_CONSTANT = 10.0
+"""The square of a constant feature. It gives the bias, and is large so that the ridge hardly shrinks that."""
 _FLOW_EVENNESS, _WORD_EVENNESS = 0.75, 0.3
 
 
@@ -103,7 +105,7 @@ def fit(
 ) -> Fit:
     """`penalties` is the ridge over each sample's weight; `folds` lists each fold's samples."""
     shares = shares_of(groups, mixture)
-    system = np.ones((len(targets), len(targets)), np.float32)  # a constant feature, for the bias
+    system = np.full((len(targets), len(targets)), _CONSTANT, np.float32)
     for name, share in shares.items():
         system += np.float32(share) * groups[name].gram
     system[np.diag_indices_from(system)] += penalties
@@ -126,7 +128,7 @@ def blend(features: Columns, groups: Mapping[str, Group], fits: Sequence[Fit], t
     versions, _, outputs = fits[0].coefficients.shape
     weighted = [np.hstack(list(one.coefficients * own)) for one, own in zip(fits, trust, strict=True)]
     weights = {name: np.zeros((it.shape[1], versions * outputs), np.float32) for name, it in features.items()}
-    together = Linear(weights, np.sum(weighted, axis=(0, 1)).astype(np.float32))
+    together = Linear(weights, _CONSTANT * np.sum(weighted, axis=(0, 1), dtype=np.float32))
     for name, group in groups.items():
         group.add_to(
             together,

@@ -13,7 +13,7 @@ from reelfind.types import Array, Columns
 _MOST_KNOWN, _MOST_UNKNOWN = 1400, 300
 """Training takes the cube of their number."""
 _UNKNOWN_WEIGHT = 0.3
-LEAST_WEIGHT = 25
+_LEAST_WEIGHT = 25
 """Of all a label's samples together, however few they are."""
 IGNORED = 1e-4
 """The weight of a sample that is to count for nothing."""
@@ -73,7 +73,7 @@ def _weights(labels: Array, known: Array) -> Array:
     own = np.bincount(labels[known])[labels[known]] ** -0.5
     own /= own.mean()
     weights = np.full(len(labels), _UNKNOWN_WEIGHT)
-    weights[known] = own * np.maximum(LEAST_WEIGHT / np.bincount(labels[known], own)[labels[known]], 1)
+    weights[known] = own * np.maximum(_LEAST_WEIGHT / np.bincount(labels[known], own)[labels[known]], 1)
     return weights
 
 

@@ -115,8 +115,8 @@ class Search:
         last = np.where(within(self.known, last - 1), edges[np.searchsorted(edges[:-1], last) - 1], last)
         # What an example left over of its own occurrence is not a new one.
         low, high = self.timeline.run_bounds(first)
-        positive = self.positive
-        touching = (within(positive, first - 1) & (first > low)) | (within(positive, last) & (last < high))
+        before, after = np.maximum(first - ticks.size - 1, low), np.minimum(last + ticks.size, high - 1)
+        touching = within(self.positive, before) | within(self.positive, after)
         leftover = touching & (last - first < self.detector.lengths[self.label])
         return Found(first, last, ticks.middles[peak], scores).only(~leftover & (last > first))
 

@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from reelfind.actions import ridge
 from reelfind.actions.features import PICTURE_CHANNELS, Linear
 from reelfind.actions.folds import FOLDS
-from reelfind.actions.samples import IGNORED, LEAST_WEIGHT, Samples, draw_samples
+from reelfind.actions.samples import IGNORED, Samples, draw_samples
 from reelfind.actions.syllabus import Syllabus
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
@@ -38,10 +38,11 @@ _TRUST = 8.0
 """How far a gain in held-out average precision moves that, for each root of the number of occurrences."""
 _STILL = 0.5
 """A label with less than this share of moving cells is a state, which only pictures can show."""
-_LOOKALIKE = 0.45
-"""The share of a label's answer to its own examples from which an unknown tick may be an occurrence."""
+_LEAST_BACKGROUND = 10
+_LOOKALIKE = 0.5
+"""The share of a label's usual answer from which an unknown tick may be an occurrence."""
 _CARRIED_OVER = 0.5
-"""The share of that answer which new occurrences are taken to get, where none can be held out."""
+"""The share of its answer to the examples which new occurrences are taken to get, where none can be held out."""
 _USUAL_SLOPE, _FIRMNESS = 3.5, 2.0
 _PRIOR_KEPT = 0.3
 """How much of the classes' frequencies stays in the evidence; the chain brings the rest."""
@@ -78,15 +79,17 @@ def _without_lookalikes(
     (unknown,), labels = np.nonzero(~samples.known), samples.labels
     if not len(unknown):
         return samples
+    # Where the background has examples of its own, the known time alone can tell what is like the labels.
+    taught = (labels[samples.known] == syllabus.background).sum() >= _LEAST_BACKGROUND
+    weights = np.where(samples.known | ~taught, samples.weights, samples.weights / 30)
     parts = np.array_split(unknown, min(len(unknown), 30))
-    fit = ridge.fit(groups, mixture, _targets(syllabus, samples.classes), _RIDGE / samples.weights, parts)
+    fit = ridge.fit(groups, mixture, _targets(syllabus, samples.classes), _RIDGE / weights, parts)
     own = _by_label(syllabus, fit.fitted)[np.arange(len(labels)), labels]
     usual = np.bincount(labels, own) / np.maximum(np.bincount(labels), 1)
-    likeness = np.maximum(_by_label(syllabus, fit.held_out[unknown]) / np.where(usual > 0, usual, 1), 0)[
-        :, :-1
-    ]
-    # Where the background has examples of its own, only what is unlike all labels together is needed.
-    taught = (labels[samples.known] == syllabus.background).sum() >= LEAST_WEIGHT
+    usual = np.where(usual > 0, usual, 1)
+    # New occurrences get less than the examples do; the best unknown ticks show how much.
+    answers = np.maximum(_by_label(syllabus, fit.held_out[unknown]), 0)
+    likeness = (answers / np.clip(np.quantile(answers, 0.97, axis=0), 0.3 * usual, usual))[:, :-1]
     weights = samples.weights.copy()
     weights[unknown[(likeness.sum(axis=1) if taught else likeness.max(axis=1)) > _LOOKALIKE]] = IGNORED
     return samples._replace(weights=weights)
