@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
-from pathlib import Path
-from typing import Any, PurePath
+from pathlib import Path, PurePath
+from typing import Any
 
 from reelfind.errors import LibraryError
 from reelfind.types import MediaInfo, Source
