@@ -127,9 +127,11 @@ def serve(
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else "")
     print(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)
-    threading.Thread(target=warm_up, args=[library], daemon=True).start()
+    warming = threading.Thread(target=warm_up, args=[library])
+    warming.start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     config = uvicorn.Config(create_app(library, token), log_level="warning", timeout_graceful_shutdown=3)
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+    warming.join()  # a model that is still running would crash the interpreter's exit

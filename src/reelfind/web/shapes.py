@@ -52,7 +52,7 @@ class FileView:
     id: int
     path: str
     name: str
-    state: Literal["indexed", "skipped", "offline"]
+    state: Literal["indexed", "unfinished", "skipped", "offline"]
     reason: str | None
     version: str = ""
     """Changes with the content. Add it to a media address, which browsers may then keep."""

@@ -92,7 +92,14 @@ def list_files(
 ) -> FilePage:
     """A page of the library's files, in order of path."""
     total, files = lookup.page(library.path, containing, kind, offset, limit)
-    return FilePage(total, [FileView.of(file, look=True) for file in files])
+    views = [FileView.of(file, look=True) for file in files]
+    if views:
+        snapshot = library.snapshot()
+        unfinished = snapshot.memo("unfinished paths", lambda: set(map(str, snapshot.unfinished_files())))
+        for view in views:
+            if view.state == "indexed" and view.path in unfinished:
+                view.state = "unfinished"
+    return FilePage(total, views)
 
 
 @router.delete("/files/{file}", status_code=204)

@@ -6,7 +6,7 @@ import { shared } from "./shared.js";
 import { clock, describeFile, folderOf } from "./text.js";
 
 const [ROW, PAGE, SPARE] = [52, 100, 6];
-const STATES = { indexed: "Indexed", offline: "Offline", skipped: "Skipped" };
+const STATES = { indexed: "Indexed", unfinished: "Unfinished", offline: "Offline", skipped: "Skipped" };
 
 export class FileList {
   total = null;
