@@ -42,7 +42,7 @@ VERDICTS: list[list[Rule]] = [
     ],
     [(-17.0, {"fixed meaning whole": 24.0}), (-14.5, {"fixed meaning region": 24.0})],
     [(-7.9, {"fixed appearance whole": 20.5, "fixed appearance region": -11.5})],
-    [(-7.0, {"words": 100.0})],
+    [(-6.5, {"words": 100.0})],
 ]
 """The first list whose evidence is all there counts, and in it the most confident rule."""
 KEYPOINTS_ALONE: Rule = (-6.2, {"spread": 3.9})

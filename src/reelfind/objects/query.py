@@ -28,7 +28,6 @@ def embedding(snapshot: Snapshot, channel: str) -> Embedding:
 
 @dataclass(frozen=True)
 class Query:
-    exemplars: list[Exemplar]
     views: list[View]
     vectors: dict[str, Array]
     """For each learned channel, [pictures, 2, width]: to compare with whole frames, and with regions."""
@@ -42,8 +41,7 @@ class Query:
             raise InputError(f"The topic {topic.name!r} has more than {MOST_PICTURES} pictures.")
         views: list[View] = []
         vectors: dict[str, list[Array]] = {}
-        exemplars = [Exemplar.of(sample) for sample in topic.samples]
-        for exemplar in exemplars:
+        for exemplar in map(Exemplar.of, topic.samples):
             views += views_of(exemplar) if "keypoints" in channels else []
             for name in LEARNED:
                 if name in channels:
@@ -56,4 +54,4 @@ class Query:
         elif not topic.samples:
             snapshot.require("meaning")
             raise InputError("Only the methods fused and meaning can search by words.")
-        return cls(exemplars, views, {name: np.stack(each) for name, each in vectors.items()}, text)
+        return cls(views, {name: np.stack(each) for name, each in vectors.items()}, text)

@@ -1,26 +1,24 @@
-"""Is the thing in this one picture, and where? The verdict's evidence, taken from pixels instead of the index."""
+"""Is the thing in this one picture, and where? The verdict's evidence, from pixels instead of the index."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from reelfind.channels.embedding import encode
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import FRAME_POINTS, Points, frame_points
-from reelfind.media.frame import cut, resized
+from reelfind.media.frame import cut
 from reelfind.objects import evidence
 from reelfind.objects.embeddings.aim import Aim, region_boxes
 from reelfind.objects.embeddings.space import fixed_spaces
-from reelfind.objects.examples import Exemplar
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
 from reelfind.objects.keypoints.search import fits_in_fractions
 from reelfind.objects.query import Query, embedding
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import WHOLE, Array, Box, Columns
+from reelfind.types import Array, Box, Columns
 
 _MOST_COPIES = 12
-_CLOSE_UP_SIDE, _LEAST_CORRELATION, _MOST_TEMPLATES = 128, 0.5, 6
+_SMALL = 0.4
 
 
 class Spotted(NamedTuple):
@@ -49,16 +47,13 @@ class Spotter:
         return Spotted(float(evidence.log_odds(columns)[0]), sharp or rough, bool(sharp))
 
     def close_up(self, rgb: Array, rough: Box) -> Box:
-        """A tighter box from the rough one's surroundings: by the example's own pattern, or else by likeness."""
+        """A tighter box for a small thing, from the regions of the rough one's surroundings."""
+        if not self._channels or rough.width > _SMALL:
+            return rough
         left, top = max(rough.x - rough.width / 3, 0), max(rough.y - rough.height / 3, 0)
         right, bottom = min(rough.x + rough.width * 4 / 3, 1), min(rough.y + rough.height * 4 / 3, 1)
         area = Box(left, top, right - left, bottom - top)
-        part = np.ascontiguousarray(cut(rgb, area))
-        found = [_correlate(part, exemplar) for exemplar in self._query.exemplars[:_MOST_TEMPLATES]]
-        correlation, box = max(found, default=(0.0, WHOLE))
-        if correlation >= _LEAST_CORRELATION:
-            return box.inside(area)
-        return self._embed(self._channels[-1], part)[1].inside(area) if self._channels else rough
+        return self._embed(self._channels[-1], np.ascontiguousarray(cut(rgb, area)))[1].inside(area)
 
     def _embed(self, channel: str, rgb: Array) -> tuple[Columns, Box]:
         """The picture's columns, as if stored, and the part of it that is most like the query."""
@@ -86,31 +81,6 @@ class Spotter:
             if not any(_overlaps(fit.box, other.box) for other in apart):
                 apart.append(fit)
         return apart
-
-
-def _correlate(rgb: Array, exemplar: Exemplar) -> tuple[float, Box]:
-    """The best normalised correlation of the example with the picture, over sizes, and where it is."""
-    scale = _CLOSE_UP_SIDE / max(rgb.shape[:2])
-    size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
-    picture, thing = _detail(resized(rgb, size)), exemplar.surroundings(0)[0]
-    best = 0.0, WHOLE
-    for side in np.geomspace(14, _CLOSE_UP_SIDE * 0.8, 12):
-        width, height = (
-            np.rint(np.array(thing.shape[1::-1]) * side / np.sqrt(thing[..., 0].size)).astype(int).tolist()
-        )
-        if 4 <= width <= size[0] and 4 <= height <= size[1]:
-            scores = cv2.matchTemplate(
-                picture, _detail(resized(thing, (width, height))), cv2.TM_CCOEFF_NORMED
-            )
-            _, peak, _, (x, y) = cv2.minMaxLoc(scores)
-            # A small pattern fits somewhere by chance.
-            best = max(best, (peak - 3 / side, Box(x, y, width, height).relative_to(Box(0, 0, *size))))
-    return best
-
-
-def _detail(rgb: Array) -> Array:
-    """Without the mean and the finest grain, which lighting and tilt change most."""
-    return cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.8)
 
 
 def _overlaps(a: Box | None, b: Box | None) -> bool:
