@@ -35,20 +35,20 @@ def demo(
         archive.add(made.footage, channels=channels or (), progress=progress)
     indexed, hits = archive.status().channels, list[Hit]()
 
-    def report(command: str, results: Results) -> None:
-        say(f"\n$ reelfind {command}")
+    def report(command: str, top: int, results: Results) -> None:
+        # Only the table is cut short: a saved search with a top would miss matches in later footage.
+        results[top:] = []
+        say(f"\n$ reelfind {command} --top {top}")
         show(archive, results)
         hits.extend(hit for hit in results if hit.verdict == "match")
 
     if set(indexed) - {"motion"}:
-        report(f"find {made.logo} --top 8", archive.find(made.logo, top=8, save="Kestrel logo", replace=True))
+        report(f"find {made.logo}", 8, archive.find(made.logo, save="Kestrel logo", replace=True))
     if "meaning" in indexed:
-        report(
-            f'find --text "{WORDS}" --top 6', archive.find(text=WORDS, top=6, save="Flowers", replace=True)
-        )
+        report(f'find --text "{WORDS}"', 6, archive.find(text=WORDS, save="Flowers", replace=True))
     if "motion" in indexed:
-        spins = archive.detect(made.examples, labels="spin", top=5, save="Spinning", replace=True)
-        report(f"detect --examples {made.examples} --label spin --top 5", spins)
+        spins = archive.detect(made.examples, labels="spin", save="Spinning", replace=True)
+        report(f"detect --examples {made.examples} --label spin", 5, spins)
     (sheet,) = archive.export(Results(hits), folder / "contact-sheet.jpg")
     say(f"\nThe matches are drawn in {sheet}. To search on, add --library {archive.path}")
     if serve:

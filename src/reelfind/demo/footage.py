@@ -44,22 +44,26 @@ def _with_sign(scene: Array, sign: Array, centre: Array, width: float, tilt: flo
     return cv2.warpAffine(sign, warp, scene.shape[1::-1], scene.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
 
-def town(seed: int, signs: Iterable[Array | None]) -> Iterator[Array]:
-    """A panning shot of a few seconds for each sign, across scikit-learn's two sample photographs."""
+def photograph(name: str) -> Array:
+    """One of scikit-learn's two samples: china or flower."""
+    return read_picture(_shipped("sklearn", f"datasets/images/{name}.jpg"))[0]
+
+
+def town(seed: int, signs: Iterable[Array | None]) -> Iterator[list[Array]]:
+    """A panning shot of a few seconds for each sign, across one of the photographs."""
     random = np.random.default_rng(seed)
     for index, sign in enumerate(signs):
-        name = ("china", "flower")[(index + seed) % 3 == 1]
-        photograph = read_picture(_shipped("sklearn", f"datasets/images/{name}.jpg"))[0]
+        view = photograph(("china", "flower")[(index + seed) % 3 == 1])
         zoom = random.uniform(1.15, 1.7)
-        scene = cv2.resize(
-            photograph[:, :: (-1) ** index], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC
-        )
+        scene = cv2.resize(view[:, :: (-1) ** index], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         corner = random.uniform(0, np.subtract(scene.shape[1::-1], SIZE) - (60, 0))
         if sign is not None:
             centre = corner + random.uniform((200, 90), (480, 270))
             scene = _with_sign(scene, sign, centre, random.uniform(130, 260), random.uniform(-12, 12))
-        for shift in np.linspace(0, 60, random.integers(2, 5) * RATE):
-            yield cv2.getRectSubPix(scene, SIZE, (corner + np.divide(SIZE, 2) + (shift, 0)).tolist())
+        yield [
+            cv2.getRectSubPix(scene, SIZE, (corner + np.divide(SIZE, 2) + (shift, 0)).tolist())
+            for shift in np.linspace(0, 60, random.integers(2, 5) * RATE)
+        ]
 
 
 def arena(seed: int, script: Iterable[tuple[str, float]]) -> Iterator[Array]:
