@@ -76,7 +76,7 @@ def libraries(data, work, millions):
 
 
 def paper_times(snapshot, lesson):
-    """Seconds for `exhaustive`, for its scores alone, and for those from every support vector; and their gap."""
+    """Seconds for `exhaustive`, for its scores alone, and by every support vector; the scores' gap."""
     detector, timeline = train_detector(snapshot, lesson), timeline_of(snapshot)
 
     def exhaustive():
@@ -188,9 +188,7 @@ def main(data, work, millions):
     (middle, largest), snapshot = figures[-2:], Snapshot(folders[-2])
     lesson = resolve_examples(snapshot, examples, [], True).lessons[LABELS[0]]
     exhaustive, by_table, by_vectors, gap = paper_times(snapshot, lesson)
-    print(
-        f"`exhaustive` takes {exhaustive:.2f} s; every support vector {by_vectors:.0f} s, scaled from a sample"
-    )
+    print(f"`exhaustive` takes {exhaustive:.2f} s; every support vector {by_vectors:.0f} s, from a sample")
     rows = [
         ("`exhaustive` against every support vector, times as fast", by_vectors / by_table, ">=", 100),
         ("  largest difference in score", gap, "<=", 0.001),

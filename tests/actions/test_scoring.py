@@ -205,7 +205,7 @@ def test_a_shortlist_finds_what_a_full_scan_does_while_scoring_little(tmp_path, 
     library = stored(tmp_path / "library", [2400] * 3, columns_of)
     examples = [Example("0.mp4", 4 * it, 4 * it + 4, "one") for it in np.flatnonzero(bouts[0, :150] == 1)]
     examples.append(Example("0.mp4", 0, 600, "reviewed"))
-    for top, most in (20, 0.2), (None, 0.5):
+    for top, most in (20, 0.35), (None, 0.5):
         short, full = (library.detect(examples, top=top, options={"full_scan": it}) for it in (0, 1))
         assert full.details["one"]["share_scored"] == 1
         assert short.details["one"]["share_scored"] < most

@@ -7,6 +7,7 @@ import numpy as np
 from reelfind.actions.examples import Teaching
 from reelfind.actions.features import Linear, respond
 from reelfind.actions.sequence import Chain, Odds
+from reelfind.actions.setting import Setting
 from reelfind.actions.syllabus import Syllabus, rivals
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import timeline_of
@@ -29,6 +30,7 @@ class Detector:
     tunings: list[Tuning]
     channel_weights: list[dict[str, float]]
     still: Array
+    setting: Setting | None
     lengths: Array
     """Each label's median length in cells."""
 
@@ -47,6 +49,7 @@ def _train(snapshot: Snapshot, syllabus: Syllabus) -> Detector:
         tunings=[tune(syllabus, held_out, label) for label in range(syllabus.background)],
         channel_weights=evidence.channel_weights,
         still=evidence.still,
+        setting=evidence.setting,
         lengths=np.array([np.median(np.diff(bouts)) for bouts in syllabus.bouts]),
     )
 

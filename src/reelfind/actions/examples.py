@@ -1,6 +1,7 @@
 """What examples and judgements say of each label: where it happens, where it does not, and no more."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -135,7 +136,7 @@ def resolve_examples(
 
     def placed(example: Example) -> Bout:
         try:
-            return _place(timeline, recording_of(example.file, example.region), example)
+            return _place(timeline, recording_of(os.fspath(example.file), example.region), example)
         except InputError as error:
             raise InputError(f"{example.origin}: {error}" if example.origin else str(error)) from error
 

@@ -61,6 +61,11 @@ def _vectors(snapshot: Snapshot, channel: str, keyframes: Array) -> Array:
     return unit(keyframe_rows(snapshot, channel, "whole").gather("whole", keyframes))
 
 
+def picture_vectors(snapshot: Snapshot, channel: str, cells: Array) -> Array:
+    """The unit vectors of the keyframes that stand for these cells."""
+    return _vectors(snapshot, channel, _keyframes_at(snapshot, cells))
+
+
 def mean_flow(timeline: Timeline, ranges: Array) -> Array:
     owner, segment_of, local = timeline.to_segments(ranges)
     sums = np.zeros((len(owner), FLOW_SIZE), np.float32)
@@ -81,15 +86,15 @@ def describe(snapshot: Snapshot, cells: Array, size: int, channels: list[str]) -
         "flow": mean_flow(timeline, ranges.reshape(-1, 2)).reshape(len(cells), -1),
         "words": sum_words(*cell_words(timeline, central), np.searchsorted(central, ranges[:, 1]))
         / np.diff(ranges[:, 1]).astype(np.float32),
-    } | {channel: _vectors(snapshot, channel, _keyframes_at(snapshot, cells)) for channel in channels}
+    } | {channel: picture_vectors(snapshot, channel, cells) for channel in channels}
 
 
 def motion_only(snapshot: Snapshot, function: Linear, cells: Array) -> Linear:
     """The function with its picture features fixed at their mean over these cells."""
     weights, bias = dict(function.weights), function.bias
     for channel in set(weights).intersection(PICTURE_CHANNELS):
-        keyframes = _keyframes_at(snapshot, cells[:: len(cells) // 200 + 1])
-        bias = bias + _vectors(snapshot, channel, keyframes).mean(axis=0) @ weights.pop(channel)
+        usual = picture_vectors(snapshot, channel, cells[:: len(cells) // 200 + 1]).mean(axis=0)
+        bias = bias + usual @ weights.pop(channel)
     return Linear(weights, bias)
 
 

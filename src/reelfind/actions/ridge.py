@@ -128,7 +128,7 @@ def blend(features: Columns, groups: Mapping[str, Group], fits: Sequence[Fit], t
     versions, _, outputs = fits[0].coefficients.shape
     weighted = [np.hstack(list(one.coefficients * own)) for one, own in zip(fits, trust, strict=True)]
     weights = {name: np.zeros((it.shape[1], versions * outputs), np.float32) for name, it in features.items()}
-    together = Linear(weights, _CONSTANT * np.sum(weighted, axis=(0, 1), dtype=np.float32))
+    together = Linear(weights, np.asarray(_CONSTANT * np.sum(weighted, axis=(0, 1)), np.float32))
     for name, group in groups.items():
         group.add_to(
             together,

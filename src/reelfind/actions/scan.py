@@ -20,6 +20,8 @@ from reelfind.types import Array, Scope
 _BATCH_CELLS = 200_000
 _SCOPE_MARGIN = 25
 """Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
+_FOREIGN = 2.0
+"""Hits in foreign footage are put about this far below a match, in their own order."""
 _UNLIKELY = -4.0
 """The score below which a maybe is kept only if the result has room for it."""
 
@@ -35,7 +37,8 @@ class Found(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Found"]) -> "Found":
         """Best first."""
-        empty = cls(*np.zeros((3, 0), np.int64), np.zeros(0, np.float32))
+        cells = np.zeros(0, np.int64)
+        empty = cls(cells, cells, cells, np.zeros(0, np.float32))
         found = cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
         return found.only(np.lexsort((found.first, -found.score)))
 
@@ -108,6 +111,12 @@ class Search:
             own, odds.scores[:, self.label].copy(), ticks.bounds, *self.tuning.reading
         )
         first, end, peak = found.T
+        (likely,) = np.nonzero(scores > self.tuning.match - _FOREIGN)
+        if self.detector.setting and len(likely):
+            foreign = likely[self.detector.setting.foreign(self.snapshot, ticks.middles[peak[likely]])]
+            scores[foreign] = (
+                self.tuning.match - _FOREIGN + np.tanh((scores[foreign] - self.tuning.match) / 20) + 0.1
+            )
         first, last = ticks.cells[first, 0], ticks.cells[end - 1, 1]
         # A tick may reach a little into known time.
         edges = np.append(self.known.ravel(), 0)

@@ -27,7 +27,7 @@ class Odds(NamedTuple):
     decoded: Array
     """Given the evidence in the tick's whole stretch. They say where an occurrence starts and ends."""
     scores: Array
-    """Mostly from the tick's own evidence. An occurrence's score is their mean, so length alone gains nothing."""
+    """Mostly from the tick's own evidence. An occurrence's score is their mean."""
 
 
 class Chain(NamedTuple):

@@ -141,7 +141,7 @@ def _apart(seconds: Array, order: Array, total: int, gap: int) -> Array:
 def _probe(segment: Segment, weights: Array, rating: Array, level: float, query: _Query) -> Candidates:
     """From the lists that are rated at least `level`, the most promising stretches, in rows."""
     (chosen,), codes = np.nonzero(rating >= level), segment["sketch_codes"]
-    lists = segment["sketch_bounds"][chosen[:, None] + [0, 1]]
+    lists = segment["sketch_bounds"][chosen[:, None] + np.arange(2)]
     seconds = segment["sketch_lists"][spread(lists)].astype(np.int64)
     scores = _score_seconds(codes, seconds, weights, query.first, query.last)
     count = len(scores) // _SEEDS + 1

@@ -103,9 +103,8 @@ class Syllabus:
         for label in np.argsort([-lengths.sum() for lengths in self.lengths], kind="stable"):
             ranges = np.searchsorted(middles, self.bouts[label])
             missed = ranges[:, 0] == ranges[:, 1]
-            ranges[missed] = np.searchsorted(
-                self.ticks.cells[:, 1], self.bouts[label][missed, :1], "right"
-            ) + [0, 1]
+            holding = np.searchsorted(self.ticks.cells[:, 1], self.bouts[label][missed, :1], side="right")
+            ranges[missed] = holding + np.arange(2)
             ticks, counts = spread(ranges), np.diff(ranges)[:, 0]
             length, age = np.repeat(counts, counts), ticks - np.repeat(ranges[:, 0], counts) + 0.5
             edge = np.minimum(length / PHASES, _EDGE)

@@ -10,6 +10,7 @@ from reelfind.actions import ridge
 from reelfind.actions.features import PICTURE_CHANNELS, Linear
 from reelfind.actions.folds import FOLDS
 from reelfind.actions.samples import IGNORED, Samples, draw_samples
+from reelfind.actions.setting import Setting
 from reelfind.actions.syllabus import Syllabus
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
@@ -35,7 +36,7 @@ _MIXTURES: list[tuple[float, ridge.Mixture]] = [
 ]
 """Each with how much it is trusted before cross-validation. The last ones need picture channels."""
 _TRUST = 8.0
-"""How far a gain in held-out average precision moves that, for each root of the number of occurrences."""
+"""How far held-out average precision moves that, times the root of the number of occurrences."""
 _STILL = 0.5
 """A label with less than this share of moving cells is a state, which only pictures can show."""
 _LEAST_BACKGROUND = 10
@@ -58,6 +59,7 @@ class Evidence(NamedTuple):
     """For each label."""
     still: Array
     """For each label, whether its examples are mostly motionless."""
+    setting: Setting | None
 
 
 def _targets(syllabus: Syllabus, classes: Array) -> Array:
@@ -73,7 +75,7 @@ def _by_label(syllabus: Syllabus, outputs: Array) -> Array:
 
 
 def _without_lookalikes(
-    syllabus: Syllabus, samples: Samples, groups: dict[str, ridge.Group], mixture: ridge.Mixture
+    syllabus: Syllabus, samples: Samples, groups: dict[str, ridge.Group], mixture: ridge.Mixture, still: Array
 ) -> Samples:
     """Let unknown time stand in for the background only where it resembles no label."""
     (unknown,), labels = np.nonzero(~samples.known), samples.labels
@@ -90,6 +92,7 @@ def _without_lookalikes(
     # New occurrences get less than the examples do; the best unknown ticks show how much.
     answers = np.maximum(_by_label(syllabus, fit.held_out[unknown]), 0)
     likeness = (answers / np.clip(np.quantile(answers, 0.97, axis=0), 0.3 * usual, usual))[:, :-1]
+    likeness *= (samples.moving[unknown, None] > 0) | still  # stillness is no unlabelled movement
     weights = samples.weights.copy()
     weights[unknown[(likeness.sum(axis=1) if taught else likeness.max(axis=1)) > _LOOKALIKE]] = IGNORED
     return samples._replace(weights=weights)
@@ -139,7 +142,9 @@ def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
     prior = np.array(priors)[:, None] * np.where(needs_pictures, 100, 1)
 
     groups = ridge.groups_of(samples.features)
-    samples = _without_lookalikes(syllabus, samples, groups, mixtures[-1 if needs_pictures.any() else 0])
+    samples = _without_lookalikes(
+        syllabus, samples, groups, mixtures[-1 if needs_pictures.any() else 0], still
+    )
     members = [np.flatnonzero(samples.folds == fold) for fold in range(FOLDS)]
     targets = _targets(syllabus, samples.classes)
     fits = [ridge.fit(groups, it, targets, _RIDGE / samples.weights, members) for it in mixtures]
@@ -157,4 +162,4 @@ def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
     weights = [
         {name: round(float(it[label]), 3) for name, it in shares.items()} for label in range(len(still))
     ]
-    return Evidence(functions[0], functions[1:], folds, weights, still)
+    return Evidence(functions[0], functions[1:], folds, weights, still, Setting.of(samples))

@@ -1,4 +1,4 @@
-"""Run each fold's detector over the time that it never saw, and set smoothing and thresholds by the result."""
+"""Run each fold's detector over time that it never saw, and set smoothing and thresholds by that."""
 
 from itertools import product
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from reelfind.types import Array
 
 LEAST_EXAMPLES = 4
 """Occurrences that must be tested before held-out figures mean anything."""
-_USUAL_MATCH, _LEAST_MATCH = 1.5, 0.3
+_UNTESTED_MATCH, _USUAL_MATCH, _LEAST_MATCH = 2.5, 1.5, 0.3
 """Scores, which are log odds."""
 _PRECISION, _PRIOR_HITS = 0.85, 5
 _LEAST_OVERLAP = 0.3
@@ -100,16 +100,34 @@ def _match_score(scores: Array, right: Array) -> float:
     return max(score, drawn, _LEAST_MATCH)
 
 
+def _whole_runs(syllabus: Syllabus) -> bool:
+    """Whether most of the known time is in files that are known from end to end."""
+    stretches = syllabus.ticks.stretches
+    low, high = syllabus.timeline.run_bounds(stretches[:, 0])
+    lengths = stretches[:, 1] - stretches[:, 0]
+    return bool(lengths[lengths > 0.8 * (high - low)].sum() > lengths.sum() / 2) and syllabus.background > 1
+
+
+def _tuning(reading: Reading, match: float, count: int, matches: Array, contested: bool) -> Tuning:
+    """`matches` says of each held-out match whether it was right."""
+    precision = float(matches.mean()) if contested and len(matches) else None
+    return Tuning(reading, match, count, precision, float(matches.sum() / count))
+
+
 def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:
     length = float(np.median(syllabus.lengths[label]))
     usual = Reading(bridge=int(length / 8))
     tested = np.isfinite(held_out.odds.decoded[:, label])
     count = len(np.unique(syllabus.bout_of[tested & (syllabus.labels == label)]))
     if count < LEAST_EXAMPLES:
-        return Tuning(usual, _USUAL_MATCH)
-    if not (tested & (syllabus.labels != label)).any():
+        return Tuning(usual, _UNTESTED_MATCH)
+    # Without known time around the examples, most of what could be mistaken for them was never tested.
+    if not (tested & (syllabus.labels == syllabus.background)).any() and not _whole_runs(syllabus):
         scores, right = _judged(held_out, label, syllabus.bouts[label], usual)
-        return Tuning(usual, _USUAL_MATCH, count, None, float(right[scores >= _USUAL_MATCH].sum() / count))
+        contested = (tested & (syllabus.labels != label)).any()
+        typical = float(np.median(scores[right])) if right.any() else _UNTESTED_MATCH
+        match = max(_USUAL_MATCH if contested else _UNTESTED_MATCH, typical)
+        return _tuning(usual, match, count, right[scores >= match], contested)
 
     def merit(reading: Reading) -> float:
         """Average precision. The usual reading is left only for a gain of more than one occurrence."""
@@ -124,7 +142,4 @@ def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:
     reading = max((Reading(*pair) for pair in product(thresholds, bridges)), key=merit)
     scores, right = _judged(held_out, label, syllabus.bouts[label], reading)
     match = _match_score(scores, right)
-    matches = right[scores >= match]
-    return Tuning(
-        reading, match, count, float(matches.mean()) if len(matches) else None, float(matches.sum() / count)
-    )
+    return _tuning(reading, match, count, right[scores >= match], True)

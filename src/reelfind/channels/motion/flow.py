@@ -70,7 +70,7 @@ def camera_motion(grey: Array, flow: Array) -> Array:
                 u, v = np.float64(flow[y, x, 0]), np.float64(flow[y, x, 1])
                 points[count] = 1.0, x - width / 2, y - height / 2, u, v
                 count += 1
-                still += u * u + v * v < 0.15**2
+                still += int(u * u + v * v < 0.15**2)
     model = np.zeros((2, 3))
     if count < 24:
         return model
@@ -97,7 +97,7 @@ def camera_motion(grey: Array, flow: Array) -> Array:
                 if other != row:
                     sums[other] -= sums[other, row] * sums[row]
         model[:] = sums[:, 3:].T
-    if agreeing < 1.15 * still or agreeing < 0.25 * count:
+    if agreeing < min(1.15 * still, still + 0.3 * (count - still)) or agreeing < 0.25 * count:
         model[:] = 0
     return model
 
@@ -148,19 +148,21 @@ class FlowMeter:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(0)
         self._dis.setPatchSize(8)
-        self._dis.setPatchStride(4)
-        self._dis.setGradientDescentIterations(8)
+        self._dis.setPatchStride(6)
+        self._dis.setGradientDescentIterations(6)
 
     def step(self, first: Array, second: Array, pace: float, gain: float) -> Step | None:
         """None at a cut. `pace` is a step's length over the frames' distance."""
         flow = self._dis.calc(first, second, None)  # type: ignore[call-overload]
         camera = camera_motion(first, flow)
         change, error = compensate(first, second, flow, camera, pace)
-        changed = change > _LEAST_CHANGE * gain**0.5
+        # The camera's motion is never fitted exactly, so more is left over where it moves.
+        doubt = 1.5 if np.abs(camera * [1, 80, 60]).max() > 0.1 else 1.0
+        changed = change > _LEAST_CHANGE * gain**0.5 * doubt
         if changed.mean() > 0.4 and error.mean() > max(14, 0.45 * change.mean()):
             return None
         middle = flow[BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
-        fast = middle[..., 0] ** 2 + middle[..., 1] ** 2 > _LEAST_FLOW**2
+        fast = middle[..., 0] ** 2 + middle[..., 1] ** 2 > (_LEAST_FLOW * doubt) ** 2
         # Flow spills over plain background, and plain parts of a moving thing do not change.
         sure = (changed & fast & (error < 0.85 * change)).view(np.uint8)
         near = cv2.boxFilter(sure, -1, (3, 3), normalize=False) >= 2

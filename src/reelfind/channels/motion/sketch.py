@@ -1,8 +1,8 @@
 """A sketch of a large segment, from which a detector can tell where it need not look.
 
-Each second gets a short code: the principal components of its flow histograms and of its words. The seconds are then put
-in lists by k-means on their own and their neighbours' codes. All of it is fitted to the one segment, and
-only ever chooses what is scored exactly, so scores do not depend on it.
+Each second gets a short code: the principal components of its flow histograms and of its words. The
+seconds are then put in lists by k-means on their own and their neighbours' codes. All of it is fitted to
+the one segment, and only chooses what is scored exactly.
 """
 
 import numpy as np

@@ -102,7 +102,7 @@ def descriptors(moves: Array, sums: Array) -> list[Array]:
 
 
 class Tracker:
-    """Remembers the last `LENGTH` steps and nothing older, so a span's result does not depend on its start."""
+    """Remembers the last `LENGTH` steps and nothing older, so that spans join without a seam."""
 
     def __init__(self, width: int, height: int) -> None:
         rows, columns = height // BLOCK, width // BLOCK
@@ -126,7 +126,7 @@ class Tracker:
         return blocks
 
     def ending(self, number: int) -> Sequence[Array]:
-        """The displacements and tubes of the trajectories that end with this step; none, or an even sample."""
+        """The displacements and tubes of an even sample of the trajectories that end with this step."""
         order = np.arange(number + 1, number + 1 + LENGTH) % LENGTH
         if self._blank[order[0]]:
             return ()

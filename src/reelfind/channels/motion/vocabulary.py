@@ -23,7 +23,7 @@ def _vocabulary() -> Columns:
 
 @kernel
 def _nearest(point: Array, centres: Array) -> int:
-    best, least = 0, np.inf
+    best, least = 0, np.float32(np.inf)
     for index in range(len(centres)):
         distance = np.float32(0)
         for axis in range(len(point)):
