@@ -54,7 +54,7 @@ def _touched(box: Box) -> Array:
 def _tokenizer(path: Path) -> Any:
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_file(str(path)).compile()
+    return Tokenizer.from_file(str(path))
 
 
 class Meaning(Embedding):
