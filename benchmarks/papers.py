@@ -116,6 +116,7 @@ class Bench:
         folder = next(one for one in self.action_sets if self.action_truth(one)[1])
         examples, (truth, _) = read_examples(folder / "examples.csv"), self.action_truth(folder)
         study = study_actions(self.library(folder).snapshot(), examples, True, truth, {}, print)
+        (DOCS / "figures").mkdir(exist_ok=True)
         for path in written + draw_actions(study, self.work / folder.name):
             if path.suffix == ".svg":
                 shutil.copyfile(path, DOCS / "figures" / path.name)

@@ -67,9 +67,7 @@ def _read_shots(path: Path, files: list[Path]) -> dict[Path, list[Shot]]:
     shots: dict[str, list[Shot]] = defaultdict(list)
     for table in read_tables(path, _SHOTS):
         for row in table.rows:
-            shot = Shot(without_spaces(row.text("shot", True)), row.seconds("start"), row.seconds("end"))
-            if shot.end < shot.start:
-                raise row.error("the shot ends before it starts")
+            shot = Shot(without_spaces(row.text("shot", True)), *row.interval())
             shots[row.text("file", True)].append(shot)
     pairs = paired_files(map(str, files), shots)
     if not pairs:
