@@ -17,7 +17,7 @@ from reelfind.evaluation.metrics import Occurrence
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture, read_sample
-from reelfind.objects.keypoints.neighbours import LEAST_SIMILARITY, count_votes, nearest
+from reelfind.objects.keypoints.neighbours import LEAST_SIMILARITY, InvertedFile, count_votes
 from reelfind.objects.votes.neighbours import NOBODY, empty_heaps, points_of, scan
 from reelfind.objects.votes.pivots import PivotTable
 from reelfind.store.keyframes import keyframe_table
@@ -79,7 +79,8 @@ class Codes:
         )
 
     def search(self, queries):
-        return nearest(self.snapshot, quantiser().rotate(queries), K, BUDGET, np.ones(len(self.counts), bool))
+        index = InvertedFile(self.snapshot, np.ones(len(self.counts), bool))
+        return index.nearest(quantiser().rotate(queries), K, BUDGET)
 
     def neighbours(self, queries, found):
         return found
