@@ -24,10 +24,8 @@ from reelfind.types import Source
 
 def agreement(a, b):
     """Intersection over union."""
-    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-    down = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
-    shared = max(across, 0) * max(down, 0)
-    return shared / (a.width * a.height + b.width * b.height - shared)
+    shared = a.cut_to(b).area
+    return shared / (a.area + b.area - shared)
 
 
 def tracking(folder, library):

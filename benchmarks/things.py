@@ -20,7 +20,7 @@ from reelfind.channels.meaning import Meaning
 from reelfind.channels.models import weights
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture
-from reelfind.objects.examples import Exemplar
+from reelfind.objects.exemplar import Exemplar
 from reelfind.objects.query import CHANNELS
 
 TOP = 1000

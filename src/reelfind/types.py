@@ -57,6 +57,19 @@ class Box(NamedTuple):
             self.height / outer.height,
         )
 
+    def cut_to(self, other: Box) -> Box:
+        """The part that lies in both; it has no area where there is none."""
+        left, top = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = (
+            min(self.x + self.width, other.x + other.width),
+            min(self.y + self.height, other.y + other.height),
+        )
+        return Box(left, top, max(right - left, 0), max(bottom - top, 0))
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 

@@ -8,9 +8,9 @@ from reelfind import Library, Sample
 from reelfind.channels.keypoints import Keypoints
 from reelfind.channels.keypoints.quantiser import decode_geometry, encode_geometry, quantiser
 from reelfind.channels.keypoints.sift import Points, frame_points
-from reelfind.objects.examples import Exemplar
+from reelfind.objects.exemplar import Exemplar
 from reelfind.objects.keypoints.geometry import VERIFIED, fits
-from reelfind.objects.keypoints.neighbours import count_votes, nearest
+from reelfind.objects.keypoints.neighbours import InvertedFile, count_votes
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import views_of
 from reelfind.store.keyframes import keyframe_table
@@ -76,12 +76,15 @@ def test_the_inverted_file_finds_the_neighbours_that_a_full_comparison_does(tmp_
     queries = quantiser().rotate(frame_points(cv2.resize(texture(5), None, fx=0.9, fy=0.9)).descriptors)
     similarity = queries @ np.concatenate(stored).T
 
-    found = nearest(snapshot, queries, 10, 100_000, np.ones(count, bool))
+    found = InvertedFile(snapshot, np.ones(count, bool)).nearest(queries, 10, 100_000)
     best = found.similarity.argmax(axis=1)
     assert np.mean(found.keyframe[np.arange(len(best)), best] == owners[similarity.argmax(axis=1)]) > 0.9
     assert np.median(np.abs(found.similarity.max(axis=1) - similarity.max(axis=1))) < 0.002
     allowed = np.arange(count) % 2 == 0
-    assert set(nearest(snapshot, queries, 10, 100_000, allowed).keyframe.ravel()) <= {-1, *range(0, count, 2)}
+    assert set(InvertedFile(snapshot, allowed).nearest(queries, 10, 100_000).keyframe.ravel()) <= {
+        -1,
+        *range(0, count, 2),
+    }
 
 
 def test_a_point_votes_once_for_a_keyframe_by_its_lead_on_the_last_neighbour():

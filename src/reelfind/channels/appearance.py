@@ -13,7 +13,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 class Appearance(Embedding):
-    model = Model("facebook/dinov2-small", ("dinov2",))
+    model = Model("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", ("dinov2",))
     regions = square_regions((1, 1.0), (2, 0.64), (3, 0.43))
 
     def embed(self, rgb: Array) -> Array:

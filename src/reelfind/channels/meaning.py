@@ -60,6 +60,7 @@ def _tokenizer(path: Path) -> Any:
 class Meaning(Embedding):
     model = Model(
         "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         ("siglip-vision", "siglip-pooling", "siglip-text"),
         ("tokenizer.json",),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from reelfind.errors import InputError
 from reelfind.objects import votes
 from reelfind.store.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
@@ -10,6 +11,10 @@ from reelfind.types import Hit, Request, Settings, Topic
 
 class Votes:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
+        if request.exact:
+            raise InputError(
+                f"The method {request.method} ranks whole files, which have no exact ends to find."
+            )
         self._snapshot, self._request = snapshot, request
         self.channels = list(votes.vote_channels(snapshot))
         self.settings: Settings = asdict(votes.vote_options(snapshot, request.options))

@@ -43,6 +43,7 @@ def judged_keyframes(snapshot: Snapshot, judgements: Sequence[Judgement]) -> Jud
             first, last, shown = table.at(recording.id, np.array([*inner, at])).tolist()
             covered |= dict.fromkeys(range(first, last + 1), judgement.right)
             seen = Box(*table.crop[shown]).inside(recording.area)
+            lessons.pop(shown, None)
             lessons[shown] = judgement.right, judgement.box and judgement.box.relative_to(seen)
     latest = list(lessons)[-_MOST_LESSONS:]
     return Judged(

@@ -9,9 +9,9 @@ import numpy as np
 from reelfind.channels import channel_class
 from reelfind.channels.embedding import Embedding
 from reelfind.errors import InputError
-from reelfind.objects.examples import Exemplar
+from reelfind.objects.exemplar import Exemplar
 from reelfind.objects.keypoints.views import View, views_of
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array, Topic
 
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ MOST_PICTURES = 100
 
 
 def embedding(snapshot: Snapshot, channel: str) -> Embedding:
-    return cast(Embedding, channel_class(channel)(snapshot.channels[channel]))
+    model = snapshot.memo(("model", channel), lambda: channel_class(channel)(snapshot.channels[channel]))
+    return cast(Embedding, model)
 
 
 @dataclass(frozen=True)
@@ -39,19 +40,19 @@ class Query:
             raise InputError(f"The topic {topic.name!r} has neither a picture nor words.")
         if len(topic.samples) > MOST_PICTURES:
             raise InputError(f"The topic {topic.name!r} has more than {MOST_PICTURES} pictures.")
-        views: list[View] = []
-        vectors: dict[str, list[Array]] = {}
-        for exemplar in map(Exemplar.of, topic.samples):
-            views += views_of(exemplar) if "keypoints" in channels else []
-            for name in LEARNED:
-                if name in channels:
-                    vectors.setdefault(name, []).append(
-                        embedding(snapshot, name).embed_thing(exemplar.alone(), exemplar.scene())
-                    )
+        if not topic.samples and "meaning" not in channels:
+            snapshot.require("meaning")
+            raise InputError("Only the methods fused and meaning can search by words.")
+        exemplars = [Exemplar.of(sample) for sample in topic.samples]
+
+        def embed(channel: str) -> Array:
+            model = embedding(snapshot, channel)
+            return np.stack([model.embed_thing(it.alone(), it.scene()) for it in exemplars])
+
+        # The channels work side by side, and so do their models' first loads.
+        learned = {name: threads().submit(embed, name) for name in LEARNED if name in channels and exemplars}
+        views = [view for it in exemplars if "keypoints" in channels for view in views_of(it)]
         text = None
         if topic.text and "meaning" in channels:
             text = cast("Meaning", embedding(snapshot, "meaning")).embed_text(topic.text)
-        elif not topic.samples:
-            snapshot.require("meaning")
-            raise InputError("Only the methods fused and meaning can search by words.")
-        return cls(views, {name: np.stack(each) for name, each in vectors.items()}, text)
+        return cls(views, {name: task.result() for name, task in learned.items()}, text)

@@ -15,7 +15,7 @@ from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
 from reelfind.objects.keypoints.search import fits_in_fractions
 from reelfind.objects.query import Query, embedding
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Array, Box, Columns
+from reelfind.types import WHOLE, Array, Box, Columns
 
 _MOST_COPIES = 12
 _SMALL = 0.4
@@ -50,9 +50,7 @@ class Spotter:
         """A tighter box for a small thing, from the regions of the rough one's surroundings."""
         if not self._channels or rough.width > _SMALL:
             return rough
-        left, top = max(rough.x - rough.width / 3, 0), max(rough.y - rough.height / 3, 0)
-        right, bottom = min(rough.x + rough.width * 4 / 3, 1), min(rough.y + rough.height * 4 / 3, 1)
-        area = Box(left, top, right - left, bottom - top)
+        area = Box(-1 / 3, -1 / 3, 5 / 3, 5 / 3).inside(rough).cut_to(WHOLE)
         return self._embed(self._channels[-1], np.ascontiguousarray(cut(rgb, area)))[1].inside(area)
 
     def _embed(self, channel: str, rgb: Array) -> tuple[Columns, Box]:
@@ -84,8 +82,4 @@ class Spotter:
 
 
 def _overlaps(a: Box | None, b: Box | None) -> bool:
-    if a is None or b is None:
-        return False
-    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-    down = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
-    return max(across, 0) * max(down, 0) > 0.4 * min(a.width * a.height, b.width * b.height)
+    return bool(a and b and a.cut_to(b).area > 0.4 * min(a.area, b.area))

@@ -1,5 +1,6 @@
 """Follow a hit through the video itself, where the index has only keyframes."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from reelfind.channels.keyframes import crop_of, picture_of
-from reelfind.errors import UnreachableError
+from reelfind.errors import LibraryError, UnreachableError
 from reelfind.media.frame import Frame, cut, fitted
 from reelfind.media.reader import frame_at, read_frames
 from reelfind.objects.query import CHANNELS, Query
@@ -34,6 +35,10 @@ class Watcher:
 
     def __init__(self, snapshot: Snapshot, topic: Topic | Query) -> None:
         channels = [name for name in CHANNELS if snapshot.segments(name)]
+        if not channels:
+            raise LibraryError(
+                f"Following hits through the video takes one of the channels {', '.join(CHANNELS)}."
+            )
         self._snapshot = snapshot
         self._spotter = Spotter(
             snapshot, topic if isinstance(topic, Query) else Query.of(snapshot, topic, channels)
@@ -42,7 +47,7 @@ class Watcher:
     def _open(self, hit: Hit) -> tuple[Recording, Source]:
         recording = self._snapshot.resolve(hit.file, hit.region)
         for source in recording.sources:
-            if source.path.exists():
+            if all(map(os.path.exists, source.parts or [source.path])):
                 return recording, source
         raise UnreachableError(f"{hit.file} is offline")
 

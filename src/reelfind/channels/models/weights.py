@@ -9,7 +9,8 @@ from typing import Any
 
 import platformdirs
 
-from reelfind.errors import InputError, LibraryError, UnreachableError
+from reelfind.errors import InputError, LibraryError, MediaError, UnreachableError
+from reelfind.media.files import open_file, replacing
 from reelfind.types import Settings
 
 _WEIGHTS = "model.safetensors"
@@ -20,6 +21,8 @@ _GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExec
 @dataclass(frozen=True)
 class Model:
     repository: str
+    revision: str
+    """Fixed, so that a library made today finds its weights on a new machine years later."""
     towers: tuple[str, ...]
     other_files: tuple[str, ...] = ()
 
@@ -29,7 +32,10 @@ class Model:
         if stored and not named and self._is_built(stored["weights"]):
             return stored
         folder = self._in_folder(Path(named)) if named else self._downloaded()
-        settings = {"model": self.repository, "weights": _digest(folder / _WEIGHTS)}
+        try:
+            settings = {"model": self.repository, "weights": _digest(folder / _WEIGHTS)}
+        except (MediaError, UnreachableError) as error:
+            raise InputError(f"Cannot read {folder / _WEIGHTS}: {error}.") from error
         if not self._is_built(settings["weights"]):
             self._build(folder, settings["weights"])
         return settings
@@ -63,16 +69,13 @@ class Model:
                     content = build_tower(name, folder / _WEIGHTS, precision(name))
                 else:
                     content = (folder / name).read_bytes()
-                path.parent.mkdir(parents=True, exist_ok=True)
-                partial = path.with_suffix(f".{os.getpid()}.partial")
-                partial.write_bytes(content)
-                partial.replace(path)
             except SafetensorError as error:
                 raise InputError(f"{folder / _WEIGHTS} does not hold {self.repository}: {error}.") from error
-            except OSError as error:
-                raise UnreachableError(
-                    f"Cannot write {path}: {error.strerror}. Set REELFIND_CACHE to a folder with room."
-                ) from error
+            try:
+                with replacing(path) as unfinished:
+                    unfinished.write_bytes(content)
+            except InputError as error:
+                raise InputError(f"{error} Set REELFIND_CACHE to a folder with room.") from error
 
     def _in_folder(self, root: Path) -> Path:
         folder = root / self.repository.partition("/")[2]
@@ -85,9 +88,13 @@ class Model:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         for name in (*self.other_files, _WEIGHTS):
-            path = try_to_load_from_cache(self.repository, name)
+            path = try_to_load_from_cache(self.repository, name, revision=self.revision)
             try:
-                path = path if isinstance(path, str) else hf_hub_download(self.repository, name)
+                path = (
+                    path
+                    if isinstance(path, str)
+                    else hf_hub_download(self.repository, name, revision=self.revision)
+                )
             except Exception as error:  # the hub, its HTTP client and the disk each have their own
                 raise UnreachableError(
                     f"Cannot download {self.repository} from huggingface.co ({type(error).__name__}). "
@@ -100,7 +107,7 @@ class Model:
 def _digest(weights: Path) -> str:
     """Of 4 KB in every 64 KB, which any retraining changes, and which takes no time to read."""
     digest = hashlib.sha256()
-    with weights.open("rb", buffering=0) as file:
+    with open_file(weights) as file:
         while block := file.read(4 << 10):
             digest.update(block)
             file.seek(60 << 10, os.SEEK_CUR)

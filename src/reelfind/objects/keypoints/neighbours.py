@@ -1,5 +1,6 @@
 """Nearest neighbours in the inverted file."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ from reelfind.channels.keypoints.quantiser import CENTRES, GAIN_STEP, LEAST_GAIN
 from reelfind.compiled import kernel
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.segment import Segment
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array
 
 _BEAM, _LEVELS, _MOST_LISTS = 10, 128, 192
 _REACH = 0.16
 """Lists whose centres are this much less close than the nearest are never probed."""
+_LEAST_TASKS = 8
+"""Where segments are few, the query's points are shared out instead."""
 LEAST_SIMILARITY = 0.8
 
 
@@ -130,28 +133,43 @@ def _search_segment(
     return _scan(vectors, parts, probes, starts, codes, gains, owners, keyframes, k)
 
 
-def nearest(snapshot: Snapshot, vectors: Array, k: int, budget: int, allowed: Array) -> Neighbours:
-    """Each rotated descriptor's k nearest among about `budget` points, in `allowed` keyframes."""
-    rows, model = keyframe_rows(snapshot, "keypoints", "count"), quantiser()
-    sizes = snapshot.memo(
-        "list sizes",
-        lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.int64),
-    )
-    to_coarse = vectors @ model.coarse.T
-    beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
-    probes = _choose_lists(to_coarse, vectors @ model.fine.T, beams, model.list_cost, sizes, budget)
-    keyframes = [
-        np.where(allowed[numbers] & (numbers >= 0), numbers, -1).astype(np.int32) for numbers in rows.numbers
-    ]
-    count = len(keyframes)
-    partial = snapshot.map(
-        _search_segment, rows.segments, keyframes, [vectors] * count, [probes] * count, [k] * count
-    )
-    similarity, keyframe = (np.concatenate(arrays, axis=1) for arrays in zip(*partial, strict=True))
-    if count > 1:
+class InvertedFile:
+    """The points of a library's `allowed` keyframes."""
+
+    def __init__(self, snapshot: Snapshot, allowed: Array) -> None:
+        self._snapshot, rows = snapshot, keyframe_rows(snapshot, "keypoints", "count")
+        self._segments = rows.segments
+        self._keyframes = [np.where(allowed[it] & (it >= 0), it, -1).astype(np.int32) for it in rows.numbers]
+        self._sizes = snapshot.memo(
+            "list sizes",
+            lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.int64),
+        )
+
+    def _probes(self, vectors: Array, budget: int) -> tuple[Array, Array, Array]:
+        model = quantiser()
+        to_coarse = vectors @ model.coarse.T
+        beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
+        return _choose_lists(to_coarse, vectors @ model.fine.T, beams, model.list_cost, self._sizes, budget)
+
+    def nearest(self, vectors: Array, k: int, budget: int) -> Neighbours:
+        """Each rotated descriptor's k nearest among about `budget` points."""
+        count = len(self._segments)
+        shares = np.array_split(vectors, max(_LEAST_TASKS // count, 1))
+        probes = threads().map(self._probes, shares, repeat(budget))
+        tasks = [
+            (segment, keyframes, share, probe, k)
+            for share, probe in zip(shares, probes, strict=True)
+            for segment, keyframes in zip(self._segments, self._keyframes, strict=True)
+        ]
+        partial = self._snapshot.map(_search_segment, *zip(*tasks, strict=True))
+        similarity, keyframe = (
+            np.block([list(arrays[first : first + count]) for first in range(0, len(arrays), count)])
+            for arrays in zip(*partial, strict=True)
+        )
+        if count == 1:
+            return Neighbours(similarity, keyframe)
         best = np.argpartition(similarity, -k, axis=1)[:, -k:]
-        similarity, keyframe = np.take_along_axis(similarity, best, 1), np.take_along_axis(keyframe, best, 1)
-    return Neighbours(similarity, keyframe)
+        return Neighbours(np.take_along_axis(similarity, best, 1), np.take_along_axis(keyframe, best, 1))
 
 
 @kernel

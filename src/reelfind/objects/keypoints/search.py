@@ -6,7 +6,7 @@ import numpy as np
 
 from reelfind.channels.keypoints.sift import Points
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit, fits
-from reelfind.objects.keypoints.neighbours import count_votes, nearest
+from reelfind.objects.keypoints.neighbours import InvertedFile, count_votes
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import View
 from reelfind.objects.order import best_first
@@ -28,11 +28,10 @@ class KeypointSearch:
 
     def _vote(self, neighbours: int) -> None:
         self._neighbours = neighbours
-        vectors = np.concatenate([view.vectors for view in self._views])
-        budget = int(np.clip(_POINTS_SCANNED // max(len(vectors), 1), 3000, 12_000)) + 4 * neighbours
-        found = nearest(self._snapshot, vectors, neighbours, budget, self._allowed)
-        ends = np.cumsum([len(view.vectors) for view in self._views])[:-1]
-        shares = zip(np.split(found.similarity, ends), np.split(found.keyframe, ends), strict=True)
+        points = max(sum(len(view.vectors) for view in self._views), 1)
+        budget = int(np.clip(_POINTS_SCANNED // points, 3000, 12_000)) + 4 * neighbours
+        index = InvertedFile(self._snapshot, self._allowed)
+        shares = (index.nearest(view.vectors, neighbours, budget) for view in self._views)
         rows = keyframe_rows(self._snapshot, "keypoints", "count")
         crowding = self._snapshot.memo("crowding", lambda: np.sqrt(rows.whole("count") + np.float32(100)))
         self._by_view = np.stack([count_votes(*share, len(self._allowed)) for share in shares]) / crowding
@@ -74,9 +73,6 @@ class KeypointSearch:
 
 def fits_in_fractions(views: Sequence[View], points: Points, shape: Array, copies: int = 1) -> list[Fit]:
     """Every view's fits in a frame, with boxes cut to the frame and in fractions of it."""
-    found = []
-    for fit in (fit for view in views for fit in fits(view, points, copies)):
-        x, y, width, height = np.array(fit.box) / np.tile(shape, 2)
-        left, top, right, bottom = np.clip([x, y, x + width, y + height], 0, 1).tolist()
-        found.append(fit._replace(box=Box(left, top, right - left, bottom - top)))
-    return found
+    frame = Box(0, 0, *shape.tolist())
+    found = (fit for view in views for fit in fits(view, points, copies))
+    return [fit._replace(box=fit.box and fit.box.cut_to(frame).relative_to(frame)) for fit in found]

@@ -7,7 +7,7 @@ import numpy as np
 
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import Points, find_points
-from reelfind.objects.examples import Exemplar
+from reelfind.objects.exemplar import Exemplar
 from reelfind.types import Array, Box
 
 _PIXELS, _POINTS, _ENLARGEMENT = 480 * 360, 900, 2.5

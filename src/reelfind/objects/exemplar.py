@@ -54,4 +54,4 @@ class Exemplar(NamedTuple):
     def scene(self) -> tuple[Array, Box] | None:
         """The whole picture and the box in fractions of it, where the thing is small there."""
         box = Box(*self.box).relative_to(Box(0, 0, self.rgb.shape[1], self.rgb.shape[0]))
-        return (self.rgb, box) if box.width * box.height < 0.15 else None
+        return (self.rgb, box) if box.area < 0.15 else None
