@@ -5,16 +5,28 @@ import numpy as np
 import pytest
 from footage import pasted, write_video
 from PIL import Image
+from sklearn.datasets import load_sample_image
 
 from reelfind import Box, Judgement, Library, ReelfindError, Sample, Scope, Topic
-from reelfind.demo.footage import logo, town
+from reelfind.demo.footage import logo
 
 CHANNELS = "keypoints,appearance,meaning"
 KESTREL = logo("Kestrel", "RIVER FERRIES", (20, 70, 140), 3)
 MALLOW = logo("Mallow", "garden teas", (150, 30, 70), 6)
 ABSENT = logo("Quartz", "fine watches", (20, 110, 60), 4)
 SIGN, OTHER_SIGN = (cv2.resize(it, (192, 80), interpolation=cv2.INTER_AREA) for it in (KESTREL, MALLOW))
-SCENES = [next(town(seed, [None])) for seed in (0, 1, 2, 3, 5, 6)]
+TOWN, FLOWER = (cv2.resize(load_sample_image(f"{name}.jpg"), (960, 640)) for name in ("china", "flower"))
+SCENES = [
+    np.ascontiguousarray(picture[top : top + 360, left : left + 640])
+    for picture, left, top in [
+        (TOWN, 0, 40),
+        (FLOWER, 160, 140),
+        (TOWN, 320, 280),
+        (TOWN[:, ::-1], 300, 100),
+        (TOWN, 60, 270),
+        (TOWN[:, ::-1], 0, 200),
+    ]
+]
 """The second shows a flower."""
 
 
