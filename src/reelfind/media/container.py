@@ -27,6 +27,10 @@ _DEMUXERS = (
     "h261,h263,h264,hevc,vvc,evc,av1,obu,apv,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,cavsvideo,avs2,avs3"
 )
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
+# PyAV 19 tolerates tags that are not UTF-8 by itself, and no longer has the argument. Python 3.11 gets 18.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 class _Bytes:
@@ -147,7 +151,7 @@ def opened(path: Path) -> Iterator[Video]:
         source = _Bytes(file, path.suffix.lower())
         try:
             container = av.open(
-                source, "r", container_options=dict(_OPTIONS), metadata_errors="replace", buffer_size=1 << 16
+                source, "r", container_options=dict(_OPTIONS), buffer_size=1 << 16, **_LENIENT_TAGS
             )
         except av.FFmpegError as error:
             source.check()
