@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from reelfind.cli import common, output
-from reelfind.errors import InputError
 
 commands = typer.Typer()
 
@@ -45,12 +44,8 @@ def evaluate(
     from reelfind.formats.saving import chosen_format, save
     from reelfind.formats.text import Value, aligned, as_csv, one_line
 
-    try:
+    with output.checking(destination, results, truth):
         format = chosen_format(_FORMATS, format, destination)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
-    if destination and destination.resolve() in (results.resolve(), truth.resolve()):
-        raise typer.BadParameter("--output would replace the results or the truth")
     rankings = inputs.read_rankings(results, truth)
     known = inputs.read_truth(truth, (hit.file for hits in rankings.hits.values() for hit in hits))
     scored = scoring.evaluate(rankings, replace(known.only(label or ()), ious=iou or known.ious), by_file)

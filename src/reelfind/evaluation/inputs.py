@@ -24,11 +24,13 @@ _HITS = Layout(
     {"query": ("topic", "label"), "file": ("video",), "start": (), "end": (), "rank": (), "score": ()},
     required=("query", "file"),
     numeric=("start", "end", "score"),
+    names=("query",),
 )
 _RELEVANCE = Layout(
     {"topic": ("query",), "file": ("document", "image"), "relevance": ()},
     required=("topic", "file", "relevance"),
     numeric=("relevance",),
+    names=("topic",),
 )
 _RUN_ROW = re.compile(r"\S+\s+\S+\s+\S+\s+\d+\s+[-+.\deE]+\s+\S+")
 _THUMOS_ROW = re.compile(r"\S+(\s+[-+.\deE]+){4}")

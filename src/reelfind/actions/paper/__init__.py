@@ -39,4 +39,9 @@ def detect_by_paper(
             "share_scored": share,
         }
         results.notes.append(f"{label}: scored {count:,} of {total:,} windows ({share:.1%}).")
+        if total and not count:
+            results.notes.append(
+                f"{label}: the probed buckets hold no window to search, as is common in a small library. "
+                "Use fewer bits (--option D=8) or more probes (--option P=200)."
+            )
     return results
