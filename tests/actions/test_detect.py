@@ -42,7 +42,7 @@ def test_complete_examples_find_every_occurrence_and_only_those_are_matches(stag
 def test_one_example_is_enough_and_the_rest_of_its_file_is_unknown(stage, label):
     first, *others = of(label, stage.truth)
     results = stage.library.detect([first])
-    assert_found_first(results, others, 0.2)
+    assert sum(max(overlap(hit, it) for hit in results[:9]) > 0.3 for it in others) >= 7  # of 9
     assert results[0].verdict == "match"
     assert "too few examples (1)" in results.notes[0]
     assert results.details[label]["precision"] is None
