@@ -201,6 +201,13 @@ def test_mirrored_footage_gives_the_mirrored_row():
     np.testing.assert_array_equal(MIRRORED[MIRRORED], np.arange(FLOW_SIZE))
 
 
+def test_mirrored_footage_gives_mirrored_words():
+    pictures = list(act([("slide", 2)]))
+    words, mirrored = (described(it)["words"] for it in (pictures, [it[:, ::-1].copy() for it in pictures]))
+    twins = vocabulary.mirrored_words()[words]
+    assert np.isin(twins, mirrored).mean() > 0.2 + np.isin(words, mirrored).mean()
+
+
 def test_pans_zooms_and_cuts_store_almost_nothing():
     def shot(seed):
         still = cv2.GaussianBlur(texture(seed, (480, 360)), (0, 0), 1.5)

@@ -13,6 +13,7 @@ from scipy.sparse import eye_array, kron, sparray
 
 from reelfind.actions.features import Linear
 from reelfind.channels.motion.layout import FLOW_SIZE, MIRRORED, PARTS, WORDS, WORDS_PER_DESCRIPTOR
+from reelfind.channels.motion.vocabulary import mirrored_words
 from reelfind.types import Array, Columns
 
 Mixture = Mapping[str, float]
@@ -67,6 +68,7 @@ def groups_of(features: Columns) -> dict[str, Group]:
     rest = [name for name in PARTS if name not in [*grids, "place"]]
     columns = {name: np.ascontiguousarray(values.T) for name, values in features.items()}
     both, words = np.hstack([_LEVEL, _CHANGE]), eye_array(WORDS, format="csc")
+    folded = words + words[mirrored_words()].tocsc()
     flow = {
         "pattern": _flow_reading(rest, _LEVEL, 1),
         "change": _flow_reading(rest, _CHANGE, 1),
@@ -77,8 +79,8 @@ def groups_of(features: Columns) -> dict[str, Group]:
         "place": _flow_reading(["place"], both),
     }
     groups = {name: Group(columns, "flow", reading, _FLOW_EVENNESS) for name, reading in flow.items()}
-    groups["words"] = Group(columns, "words", words[:, :-WORDS_PER_DESCRIPTOR], _WORD_EVENNESS)
-    groups["boundary words"] = Group(columns, "words", words[:, -WORDS_PER_DESCRIPTOR:], _WORD_EVENNESS)
+    groups["words"] = Group(columns, "words", folded[:, :-WORDS_PER_DESCRIPTOR], _WORD_EVENNESS)
+    groups["boundary words"] = Group(columns, "words", folded[:, -WORDS_PER_DESCRIPTOR:], _WORD_EVENNESS)
     for name in sorted(set(features) - {"flow", "words"}):
         groups[name] = Group(columns, name, eye_array(len(columns[name]), format="csc"), 0.0)
     return groups

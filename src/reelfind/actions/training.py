@@ -43,7 +43,7 @@ _LEAST_BACKGROUND = 10
 _LOOKALIKE = 0.5
 """The share of a label's usual answer from which an unknown tick may be an occurrence."""
 _CARRIED_OVER = 0.5
-"""The share of its answer to the examples which new occurrences are taken to get, where none can be held out."""
+"""The share of the examples' answer that new occurrences are taken to get, if none can be held out."""
 _USUAL_SLOPE, _FIRMNESS = 3.5, 2.0
 _PRIOR_KEPT = 0.3
 """How much of the classes' frequencies stays in the evidence; the chain brings the rest."""

@@ -53,16 +53,21 @@ PARTS = {
 FLOW_SIZE = sum(_LENGTHS.values())
 
 
+_DOWN_UP = -np.arange(BINS) % BINS
+MIRRORED_DIRECTIONS = (BINS // 2 + _DOWN_UP) % BINS
+MIRRORED_BOUNDARIES = np.concatenate([_DOWN_UP, BINS + MIRRORED_DIRECTIONS])
+"""The bins that change places in a mirror. The flow to the right changes sign as well as side."""
+
+
 def _mirror_order() -> Array:
-    order, directions = np.arange(FLOW_SIZE), np.arange(BINS)
-    across, along = (BINS // 2 - directions) % BINS, -directions % BINS
+    order = np.arange(FLOW_SIZE)
     grids = {
-        "grid_flow": (3, across),
-        "grid_boundaries": (3, np.concatenate([along, BINS + across])),
-        "grid_edges": (3, along[: BINS // 2] % (BINS // 2)),
-        "radial": (1, along),
-        "outward": (1, along),
-        "place": (4, directions[:1]),
+        "grid_flow": (3, MIRRORED_DIRECTIONS),
+        "grid_boundaries": (3, MIRRORED_BOUNDARIES),
+        "grid_edges": (3, _DOWN_UP[: BINS // 2] % (BINS // 2)),
+        "radial": (1, _DOWN_UP),
+        "outward": (1, _DOWN_UP),
+        "place": (4, np.arange(1)),
     }
     for name, (columns, bins) in grids.items():
         order[PARTS[name]] = order[PARTS[name]].reshape(-1, columns, len(bins))[:, ::-1, bins].ravel()

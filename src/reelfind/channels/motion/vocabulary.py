@@ -6,7 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from reelfind.channels.motion.layout import DESCRIPTORS, WORDS_PER_DESCRIPTOR
+from reelfind.channels.motion.layout import (
+    DESCRIPTORS,
+    MIRRORED_BOUNDARIES,
+    MIRRORED_DIRECTIONS,
+    WORDS_PER_DESCRIPTOR,
+)
 from reelfind.compiled import kernel
 from reelfind.types import Array, Columns
 
@@ -51,3 +56,17 @@ def words_of(described: Sequence[Array]) -> Array:
         word = descend(points, parts[f"{name}_branches"], parts[f"{name}_leaves"])
         words.append(word + index * WORDS_PER_DESCRIPTOR)
     return np.stack(words, axis=1)
+
+
+@cache
+def mirrored_words() -> Array:
+    """For each word, the one that its centre gets when left and right are exchanged."""
+    parts = _vocabulary()
+    shape, *tubes = (
+        parts[f"{name}_leaves"].reshape(WORDS_PER_DESCRIPTOR, -1) @ parts[f"{name}_axes"].T
+        for name in DESCRIPTORS
+    )
+    shape[:, ::2] *= -1
+    for index, bins in enumerate((MIRRORED_DIRECTIONS, MIRRORED_DIRECTIONS, MIRRORED_BOUNDARIES)):
+        tubes[index] = tubes[index].reshape(-1, 2, len(bins))[:, ::-1, bins].reshape(WORDS_PER_DESCRIPTOR, -1)
+    return words_of([shape, *tubes]).T.ravel().astype(np.int64)
