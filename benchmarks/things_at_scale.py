@@ -27,6 +27,8 @@ from reelfind.formats.topics import read_topics
 CHANNELS = "keypoints,appearance,meaning"
 HOURS = (19, 188)
 APPEARANCES, DISTINCT = 2000, 250
+BRAND = "bmw"
+"""Its four examples show one design. Two are pasted, and the other two are the query."""
 
 
 def indexed(path, *folders):
@@ -70,7 +72,7 @@ def measure(library, logos):
 def often(data, work, filler):
     """The share of 2,000 appearances' time that the matches make up, and how much of that is right."""
     logos, random, folder = data / "objects/logos", np.random.default_rng(0), work / "pasted"
-    rows = [row for row in read_rows(logos / "queries.csv") if row["topic"] == "starbucks"]
+    rows = [row for row in read_rows(logos / "queries.csv") if row["topic"] == BRAND]
     if not folder.exists():
         folder.mkdir()
         for index, path in enumerate(sorted((data / "objects/distractors/images").iterdir())[:DISTINCT]):
@@ -96,7 +98,7 @@ def often(data, work, filler):
 
     library = grown(work / "often", indexed(work / "one", data / "objects/books/queries/query-001.jpg"), grow)
     truth = json.loads((library.path / "truth.json").read_text())
-    (topic,) = [it for it in read_topics(logos / "queries.csv") if it.name == "starbucks"]
+    (topic,) = [it for it in read_topics(logos / "queries.csv") if it.name == BRAND]
     results = library.find(topics=[Topic(topic.name, topic.samples[2:])])
     found = [hit for hit in results if hit.verdict == "match"]
     starts = {(name, round(start, 2)) for name, start, _ in truth}

@@ -23,6 +23,7 @@ _DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.5, 0.1
 _ODDS_A_POINT = 0.3
 """How far the log odds move with each point of score that judgements add or take away."""
 _UNLIKELY, _CERTAIN = -2.0, 3.0
+_FITTED_MATCHES, _FITTED_AMONG = 30, 1000
 
 Aims = dict[tuple[str, str], Aim]
 """By the name of their evidence, and their channel."""
@@ -133,6 +134,7 @@ class Ranker:
         for index, fit in enumerate(fits):
             if fit.box and (fit.strength >= VERIFIED or not aims):
                 boxes[index] = fit.box
+        odds += _commonness(np.count_nonzero(odds > 0), np.count_nonzero(self._allowed))
         odds[np.isin(keyframes, self._accepted)] = 2 * _CERTAIN
         order = np.argsort(-score, kind="stable")
         return Ranking(keyframes[order], score[order], _settled(odds[order]), boxes[order])
@@ -165,6 +167,12 @@ class Ranker:
             ]
             columns |= {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         return columns
+
+
+def _commonness(matches: int, searched: int) -> float:
+    """Log odds to add for a thing that is far more common here than where the verdicts were fitted."""
+    rate = matches / (searched - matches + _FITTED_AMONG)
+    return float(np.log(np.clip(rate * _FITTED_AMONG / _FITTED_MATCHES, 1, 12)))
 
 
 def _settled(odds: Array) -> Array:
