@@ -68,7 +68,7 @@ def fixed_columns(query: Query, channel: str, frames: Columns) -> Columns:
     columns = {}
     if channel in query.vectors:
         aim = Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
-        whole, region = np.einsum("fkw,kw->kf", aim.shown(frames, aim), aim.vectors)
+        whole, region = aim.cosines(frames)
         columns = {f"fixed {channel} whole": whole, f"fixed {channel} region": region}
     elif channel == "meaning" and query.text is not None:
         likeness = Aim.of_words(query.text).likeness(frames)

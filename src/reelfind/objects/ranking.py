@@ -7,6 +7,7 @@ import numpy as np
 
 from reelfind.objects import evidence
 from reelfind.objects.embeddings.aim import Aim, gather, library_spaces, region_boxes
+from reelfind.objects.embeddings.space import fixed_spaces
 from reelfind.objects.feedback import Judged
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED
 from reelfind.objects.keypoints.search import KeypointSearch
@@ -19,6 +20,9 @@ from reelfind.types import Array, Columns
 
 _SHORTLIST, _BLOCK = 1000, 4096
 _EXPANSION, _JUDGED_VIEWS = 20, 3
+_LEAST_WITNESSES, _WITNESSES = 3, 60
+_HEARSAY = 1.0
+"""Log odds taken off for resembling other matches rather than the example."""
 _DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.5, 0.1
 _ODDS_A_POINT = 0.3
 """How far the log odds move with each point of score that judgements add or take away."""
@@ -127,6 +131,10 @@ class Ranker:
             matches = keyframes[best_first(np.where(teachers, score, -np.inf), 2 * _EXPANSION)]
             columns |= self._likenesses(keyframes, self._taught(matches))
             score = evidence.weighted(columns, evidence.RANKING)
+            if "meaning" in self._query.vectors and teachers.sum() >= _LEAST_WITNESSES:
+                witnesses = keyframes[best_first(np.where(teachers, odds, -np.inf), len(odds))]
+                second = evidence.log_odds(columns | self._like_witnesses(keyframes, witnesses)) + lesson
+                odds = np.maximum(odds, np.minimum(second - _HEARSAY, odds + _CERTAIN))
         if search and not aims:
             score += 0.3 * search.votes[keyframes] / max(search.votes.max(), 1e-12)
 
@@ -138,6 +146,16 @@ class Ranker:
         odds[np.isin(keyframes, self._accepted)] = 2 * _CERTAIN
         order = np.argsort(-score, kind="stable")
         return Ranking(keyframes[order], score[order], _settled(odds[order]), boxes[order])
+
+    def _like_witnesses(self, keyframes: Array, witnesses: Array) -> Columns:
+        """The verdict's likeness of regions again, once matches of all strengths have shown how the thing varies."""
+        witnesses = witnesses[np.linspace(0, len(witnesses) - 1, min(len(witnesses), _WITNESSES)).astype(int)]
+        aim = Aim.of_pictures("meaning", fixed_spaces("meaning"), self._query.vectors["meaning"])
+        shown, ones = aim.shown(gather(self._snapshot, "meaning", witnesses), aim), np.ones(len(witnesses))
+        aim = aim.taught(shown, ones, ones * _DOUBT_OF_A_MATCH)
+        return self._by_block(
+            keyframes, lambda _, frames: {"fixed meaning region": aim.cosines(frames)[1]}, ["meaning"]
+        )
 
     def _likenesses(self, keyframes: Array, aims: Aims) -> Columns:
         """In the library's spaces, and the `boxes` in which the last aim sees the thing."""
@@ -157,10 +175,12 @@ class Ranker:
 
         return self._by_block(keyframes, compare)
 
-    def _by_block(self, keyframes: Array, compare: Callable[[str, Columns], Columns]) -> Columns:
+    def _by_block(
+        self, keyframes: Array, compare: Callable[[str, Columns], Columns], channels: Sequence[str] = ()
+    ) -> Columns:
         """Each learned channel's columns for the keyframes, a few at a time so that memory stays flat."""
         columns: Columns = {}
-        for channel in sorted({channel for _, channel in self._aims}):
+        for channel in channels or sorted({channel for _, channel in self._aims}):
             blocks = [
                 compare(channel, gather(self._snapshot, channel, keyframes[start : start + _BLOCK]))
                 for start in range(0, len(keyframes), _BLOCK)

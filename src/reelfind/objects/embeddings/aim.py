@@ -100,6 +100,11 @@ class Aim:
             np.stack([self.spaces[0].whiten(unit(columns["whole"])), self.spaces[1].whiten(regions)], axis=1)
         )
 
+    def cosines(self, columns: Columns) -> Array:
+        """[2, frames]: with the whole, and with the best region. Slower than `likeness`, but of a fixed scale."""
+        cosines: Array = np.einsum("fkw,kw->kf", self.shown(columns, self), self.vectors)
+        return cosines
+
     def taught(self, shown: Array, right: Array, doubt: Array) -> "Aim":
         """The least change that scores right frames 1 and the others 0, each as far as it is certain.
 
