@@ -142,13 +142,13 @@ class Ranker:
         for index, fit in enumerate(fits):
             if fit.box and (fit.strength >= VERIFIED or not aims):
                 boxes[index] = fit.box
-        odds += _commonness(np.count_nonzero(odds > 0), np.count_nonzero(self._allowed))
+        commonness = _commonness(np.count_nonzero(odds > 0), np.count_nonzero(self._allowed))
         odds[np.isin(keyframes, self._accepted)] = 2 * _CERTAIN
         order = np.argsort(-score, kind="stable")
-        return Ranking(keyframes[order], score[order], _settled(odds[order]), boxes[order])
+        return Ranking(keyframes[order], score[order], _settled(odds[order], commonness), boxes[order])
 
     def _like_witnesses(self, keyframes: Array, witnesses: Array) -> Columns:
-        """The verdict's likeness of regions again, once matches of all strengths have shown how the thing varies."""
+        """The verdict's likeness of regions, once matches of all strengths have shown how the thing varies."""
         witnesses = witnesses[np.linspace(0, len(witnesses) - 1, min(len(witnesses), _WITNESSES)).astype(int)]
         aim = Aim.of_pictures("meaning", fixed_spaces("meaning"), self._query.vectors["meaning"])
         shown, ones = aim.shown(gather(self._snapshot, "meaning", witnesses), aim), np.ones(len(witnesses))
@@ -195,12 +195,14 @@ def _commonness(matches: int, searched: int) -> float:
     return float(np.log(np.clip(rate * _FITTED_AMONG / _FITTED_MATCHES, 1, 12)))
 
 
-def _settled(odds: Array) -> Array:
+def _settled(odds: Array, commonness: float) -> Array:
     """Odds in order of rank, with the doubtful ones decided by their place.
 
     The matches end where cutting the ranking is expected to make fewest mistakes.
     """
+    odds = odds + commonness
     gains = np.concatenate([[0], np.cumsum(np.tanh(odds / 2))])
     above = np.arange(len(odds)) < gains.argmax()
-    doubtful = (odds > _UNLIKELY) & (odds < _CERTAIN)
+    # A library's whitening takes a very common thing for ordinary, so its ranking then has less say.
+    doubtful = (odds > _UNLIKELY) & (odds < _CERTAIN - 1.5 * commonness)
     return np.where(doubtful, np.where(above, np.maximum(odds, 0.01), np.minimum(odds, -0.01)), odds)

@@ -101,7 +101,7 @@ class Aim:
         )
 
     def cosines(self, columns: Columns) -> Array:
-        """[2, frames]: with the whole, and with the best region. Slower than `likeness`, but of a fixed scale."""
+        """[2, frames]: with the whole, and with the best region. Unlike `likeness`, of a fixed scale."""
         cosines: Array = np.einsum("fkw,kw->kf", self.shown(columns, self), self.vectors)
         return cosines
 
