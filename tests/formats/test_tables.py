@@ -53,6 +53,17 @@ def test_other_numbers_settle_what_a_mark_means(tmp_path):
     assert [(one.start, one.end) for one in read_examples(path)] == [(1204.5, 1300), (4.5, 5.125)]
 
 
+@pytest.mark.parametrize("odd", ["WALK", "walk.", "\uff57alk"])
+def test_of_equally_common_spellings_the_plain_one_wins(tmp_path, odd):
+    examples = read_examples(saved(tmp_path, f"{HEADER}a.mp4,1,2,{odd}\na.mp4,3,4,walk\n"))
+    assert [example.label for example in examples] == ["walk", "walk"]
+
+
+def test_thumos_text_with_old_mac_line_ends(tmp_path):
+    examples = read_examples(saved(tmp_path, "a 1 2\rb 3 4\r", "Jump_val.txt"))
+    assert [(example.start, example.label) for example in examples] == [(1, "Jump"), (3, "Jump")]
+
+
 def test_labels_typed_in_several_ways_are_one(tmp_path):
     labels = ["Walk", "walk", "walk.", "walk\0", "walk", "s", "S"]
     path = saved(tmp_path, HEADER + "".join(f"a,1,2,{label}\n" for label in labels))
@@ -108,6 +119,7 @@ def test_time_cell_without_seconds_is_ambiguous(tmp_path):
         pytest.param(HEADER + "," * 2_000_000, "too long a line", id="endless line"),
         ("", "needs a header row"),
         ((HEADER + "a.mp4,1,2,café").encode("cp1252"), "line 2: this is not UTF-8"),
+        ("file\tstart\tend\tlabel\r\n".encode("utf-16"), 'Save it as "CSV UTF-8" or as xlsx'),
     ],
 )
 def test_wrong_examples(tmp_path, content, message):

@@ -49,8 +49,9 @@ def check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
+    """With every kind of line end as a newline."""
     try:
-        text = read_bytes(path).decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -72,7 +73,7 @@ def read_grids(path: Path) -> Iterator[Grid]:
 
 
 def _text_lines(path: Path, text: str) -> Iterator[str]:
-    for number, line in enumerate(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), 1):
+    for number, line in enumerate(re.finditer(r".*\n?", text), 1):
         if number > _MOST_LINES or line.end() - line.start() > _LONGEST_LINE:
             raise InputError(f"{path.name} has too many lines, or too long a line, to be a table.")
         yield line[0]

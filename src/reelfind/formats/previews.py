@@ -30,6 +30,5 @@ def preview(job: Job, hit: Hit, side: int, prefer_video: bool) -> Preview | None
         with suppress(MediaError, UnreachableError):
             frame = frame_at(job.source(hit), recording.info, hit.at).cropped(recording.area)
             image = Image.fromarray(frame.rgb(fitted(frame.width, frame.height, side)))
-    x, y, width, height = recording.area
-    box = hit.box and hit.box.inside(Box(-x / width, -y / height, 1 / width, 1 / height))
+    box = hit.box and hit.box.relative_to(recording.area)
     return None if image is None else Preview(image, box)

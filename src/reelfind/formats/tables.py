@@ -6,12 +6,12 @@ import math
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from statistics import mode
 from urllib.parse import unquote
 
 from reelfind.errors import InputError
@@ -220,9 +220,15 @@ def _unify(rows: list[Row], column: str) -> None:
         name = unicodedata.normalize("NFKC", tidy(row.text(column))).removesuffix(".")
         spellings.setdefault(name.casefold() if len(name) > 2 else name, []).append(row)
     for alike in spellings.values():
-        commonest = mode(row.cells.get(column, "") for row in alike)
+        counts = Counter(row.cells.get(column, "") for row in alike)
+        commonest = max(counts, key=lambda cell: (counts[cell], _plainness(str(cell))))
         for row in alike:
             row.cells[column] = commonest
+
+
+def _plainness(name: str) -> tuple[bool, ...]:
+    """Decides between spellings that are equally common."""
+    return not name.endswith("."), unicodedata.is_normalized("NFKC", name), not name.isupper()
 
 
 def beside(document: Path, written: str) -> Path:
