@@ -82,6 +82,10 @@ def test_an_unreadable_folder_is_named_until_it_can_be_read(library, media, pool
             "day1_part9.avi+day1_part10.avi day2_part11.avi",
             True,
         ),
+        ("reel00.mp4 reel01.mp4", "reel00.mp4+reel01.mp4", False),
+        ("IMG_0041.MOV IMG_0042.MOV", "IMG_0041.MOV+IMG_0042.MOV", False),
+        ("00001.mp4 00002.mp4", "00001.mp4+00002.mp4", False),
+        ("attempt1.mp4 attempt2.mp4", "attempt1.mp4+attempt2.mp4", False),
         ("mouse1.mp4 mouse2.mp4", "mouse1.mp4+mouse2.mp4", False),
         ("a_001.mp4 a_002.mov x/a_002.mp4", "a_001.mp4 a_002.mov a_002.mp4", False),
     ],
@@ -95,6 +99,15 @@ def test_which_names_are_parts(files, recordings, suggested):
     apart, notes = sources_of(paths, False, None, [])
     assert [source.path for source in apart] == paths
     assert any("--join-parts" in note for note in notes) == suggested
+
+
+@pytest.mark.parametrize(
+    ("name", "suggested"),
+    [("a/{}.jpg", False), ("a/IMG_{}.JPG", False), ("frames/{}.jpg", True), ("a/shot.{}.png", True)],
+)
+def test_numbered_photos_are_not_taken_for_frames(name, suggested):
+    _, notes = sources_of([Path("/card", name.format(1000 + n)) for n in range(30)], False, None, [])
+    assert bool(notes) == suggested
 
 
 def test_parts_are_joined_on_request_stay_joined_and_grow(library, tmp_path, pool):

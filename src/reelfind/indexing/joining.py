@@ -12,10 +12,12 @@ from reelfind.types import Source
 _GOPRO = re.compile(r"G(?:OPR|([PHXS])(\d\d))(\d{4})", re.IGNORECASE)
 """The chapter comes before the recording's number: GH010042, GH020042. Older ones go GOPR0042, GP010042."""
 _COUNTER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
-_TELLING = re.compile(
-    r"G[PHXS]\d{6}|\d{5}|VTS_\d+_\d|.*((part|pt|chapter|cd|reel)[ _.-]?\d+|[_.-]0\d+)\)?", re.I
+_PART_NAME = re.compile(
+    r"(G[PHXS]\d{6}|VTS_\d+_\d|(.*[^a-z])?(part|pt|chapter|cd)[ _.-]?\d+\)?)\.\w+|\d{5}\.m2?ts", re.IGNORECASE
 )
-"""Names that cameras and recorders give to the parts of a recording."""
+"""Names that say that a file is a part. A mere number does not: cameras number separate takes too."""
+_FRAME_NAME = re.compile(r"frame|seq|\.\d{4,}\.\w+$|\.(dpx|exr)$", re.IGNORECASE)
+"""Likewise for a frame with its folder, as against a camera's numbered photos."""
 _LEAST_FRAMES_TO_SUGGEST = 25
 
 
@@ -58,7 +60,7 @@ def sources_of(
         for source in _parts(series):
             if join_parts or source.path in rates:
                 joined.append(source)
-            elif _TELLING.fullmatch(source.parts[1].stem):
+            elif _PART_NAME.fullmatch(source.parts[1].name):
                 suggestions["parts"] = (
                     f"{source.path.name} to {source.parts[-1].name} in {source.path.parent} look like "
                     "parts of one recording. To index them as one, add them with --join-parts."
@@ -69,7 +71,11 @@ def sources_of(
             joined.append(Source(folder, tuple(path for _, path in series), float(rate)))
             if not even:
                 notes.append(f"The numbers of the frames in {folder} have gaps. They play without a pause.")
-        elif even and len(series) >= _LEAST_FRAMES_TO_SUGGEST:
+        elif (
+            even
+            and len(series) >= _LEAST_FRAMES_TO_SUGGEST
+            and _FRAME_NAME.search(f"{folder.name}/{series[0][1].name}")
+        ):
             suggestions["frames"] = (
                 f"{folder} looks like numbered frames. To index them as one video, add it with --frame-rate."
             )
