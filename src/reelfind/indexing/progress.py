@@ -13,6 +13,8 @@ _STILL_SECONDS = 3.0
 """A still takes about as long to index as so much video."""
 _USUAL_BYTES_A_SECOND = 500_000
 _PACE_SECONDS = 300
+_LEAST_PROGRESS = 10.0
+"""Seconds of footage before the pace is taken. The first frames may wait for kernels to compile."""
 
 
 class Progress(NamedTuple):
@@ -49,9 +51,8 @@ class Gauge:
 
     def _kind(self, source: Source, size: float) -> tuple[_Kind, float]:
         suffix = "" if source.frame_rate else source.path.suffix.lower()
-        return self._kinds[
-            suffix
-        ], _STILL_SECONDS * _USUAL_BYTES_A_SECOND if suffix in PICTURE_SUFFIXES else size
+        weight = _STILL_SECONDS * _USUAL_BYTES_A_SECOND if suffix in PICTURE_SUFFIXES else size
+        return self._kinds[suffix], weight
 
     def expect(self, source: Source, size: float) -> None:
         kind, size = self._kind(source, size)
@@ -79,9 +80,9 @@ class Gauge:
         )
 
     def _pace(self, done: float) -> float:
-        """Counted from the first progress, since the workers' start says nothing of the rest."""
+        """Counted from the first real progress, since the workers' start says nothing of the rest."""
         now = time.monotonic()
-        if not done:
+        if done < _LEAST_PROGRESS:
             return 0.0
         self._history.append((now, done))
         while now - self._history[0][0] > _PACE_SECONDS:
