@@ -44,7 +44,8 @@ def write(
     with av.open(str(path), "w", format, muxer or {}) as container:
         container.metadata.update(metadata or {})
         stream = container.add_stream(codec, Fraction(rate), options={"g": "20"} | usual | encoder)
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt = frames[0].width, frames[0].height, pix_fmt
         if prepare:
             prepare(stream)
         audio = container.add_stream(sound, 48_000, layout="mono") if sound else None

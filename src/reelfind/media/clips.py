@@ -92,9 +92,9 @@ class _Clip:
             {"preset": "ultrafast", "crf": "24"} if hasty else {"preset": "veryfast", "crf": "18", "bf": "0"}
         )
         self._video: Any = container.add_stream("libx264", rate, options=quality)
-        self._video.width, self._video.height = size
         self._video.time_base = self._video.codec_context.time_base = Fraction(1, _TICKS)
         encoder = self._video.codec_context
+        encoder.width, encoder.height = size
         encoder.gop_size, encoder.color_range = max(round(2 * rate), 1), ColorRange.MPEG
         encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
         self._reformatter = VideoReformatter()

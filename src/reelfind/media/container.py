@@ -124,6 +124,10 @@ class Video:
         return True
 
 
+def _pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
+
+
 def _main_stream(container: InputContainer) -> VideoStream:
     pictures = Disposition.attached_pic | Disposition.timed_thumbnails
     streams = [stream for stream in container.streams.video if not stream.disposition & pictures]
@@ -132,16 +136,15 @@ def _main_stream(container: InputContainer) -> VideoStream:
     decodable = [stream for stream in streams if stream.codec_context is not None]
     if not decodable:
         raise MediaError("there is no decoder for its video")
-    stream = max(
-        decodable, key=lambda one: (bool(one.disposition & Disposition.default), one.width * one.height)
-    )
-    if stream.width * stream.height > MOST_FRAME_PIXELS:
+    stream = max(decodable, key=lambda one: (bool(one.disposition & Disposition.default), _pixels(one)))
+    coder = stream.codec_context
+    if _pixels(stream) > MOST_FRAME_PIXELS:
         raise MediaError(
-            f"its frames of {stream.width}x{stream.height} are over the limit of "
+            f"its frames of {coder.width}x{coder.height} are over the limit of "
             f"{MOST_FRAME_PIXELS // 10**6} million pixels"
         )
-    stream.codec_context.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(MOST_FRAME_PIXELS)}  # the header may understate
+    coder.thread_count = 1
+    coder.options = {"max_pixels": str(MOST_FRAME_PIXELS)}  # the header may understate
     return stream
 
 
