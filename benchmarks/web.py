@@ -116,7 +116,7 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         library = Library(given.library)
-        library.saved = SavedSearches(library.path, Path(scratch, "saved.sqlite"))
+        library.saved = SavedSearches(library.path, library.snapshot, Path(scratch, "saved.sqlite"))
         print(json.dumps({"search": searching(browser, library, given.picture, given.repeats)}), flush=True)
         print(json.dumps({"first_frame_ms": playing(browser, Path(scratch), given.repeats)}))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -74,7 +75,7 @@ class Library:
         """Saved searches, with their examples and judgements."""
         from reelfind.store.saved.searches import SavedSearches
 
-        return SavedSearches(self.path)
+        return SavedSearches(self.path, self.snapshot)
 
     @contextmanager
     def _searching(self, cluster: str | None) -> Iterator[Snapshot]:
@@ -198,12 +199,20 @@ class Library:
     ) -> Results:
         """Run a saved search, with its judgements, on all that the library holds now."""
         search = self.saved[name]
-        query, request = search.query, search.request(top, scope)
+        request = search.request(top, scope)
+        return self.saved.conclude(search, self._rerun(search, request, cluster), request.top)
+
+    def every_match(self, name: str | int, scope: Scope | None = None) -> Results:
+        """As `run`, for reports: no saved `top` cuts it short, and the last run keeps its ranks."""
+        search = self.saved[name]
+        request = dataclasses.replace(search.request(scope=scope), top=None)
+        return self.saved.corrected(search, self._rerun(search, request, None))
+
+    def _rerun(self, search: SavedSearch, request: Request, cluster: str | None) -> Results:
+        query = search.query
         if query.kind == "things":
-            results = self._find(self.saved.topics(query), request, cluster)
-        else:
-            results = self._detect(search.examples, query.labels, query.complete, request, cluster)
-        return self.saved.conclude(search, results, request.top)
+            return self._find(self.saved.topics(query), request, cluster)
+        return self._detect(search.examples, query.labels, query.complete, request, cluster)
 
     def score_curve(
         self, search: SavedSearch, label: str, file: PathLike, region: str | None = None

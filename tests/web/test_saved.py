@@ -148,6 +148,72 @@ def test_marks_wait_for_footage_that_was_removed(own, tmp_path):
     assert len(own.saved["logo"].judgements) == 1
 
 
+def test_marks_do_not_apply_to_other_footage_at_the_same_path(own, material, tmp_path):
+    tape = tmp_path / "footage" / "tape.mpg"
+    original = tape.read_bytes()
+    tape.write_bytes(original + bytes(2048))
+    own.add(tape, jobs=1)
+    assert len(own.saved["logo"].judgements) == 1
+    shutil.copy(material.things / "without.mp4", tape)
+    own.add(tape, jobs=1)
+    assert own.saved["logo"].judgements == []
+    assert matches(own.saved.results("logo")) == [material.markup]
+    assert "has changed: tape.mpg" in own.run("logo").notes[-1]
+    tape.write_bytes(original)
+    own.add(tape, jobs=1)
+    assert len(own.saved["logo"].judgements) == 1
+
+
+def test_limits_follow_a_relink_by_relative_paths(library, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    library.saved.create("x", Query(kind="things", limits={"paths": [str(tmp_path / "old" / "day")]}))
+    library.saved.relink("old", tmp_path / "new")
+    assert library.saved["x"].query.limits.paths == (str(tmp_path / "new" / "day"),)
+
+
+def test_accents_match_however_they_are_stored(own, material, tmp_path):
+    own.add(shutil.copy(material.things / "without.mp4", tmp_path / "cafe\u0301.mp4"), jobs=1)
+    snapshot = own.snapshot()
+    assert snapshot.resolve("caf\xe9.mp4") == snapshot.resolve("cafe\u0301.mp4")
+    assert snapshot.spans_within(Scope(("caf\xe9.*",))).any()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "detect --examples topics.csv -o topics.csv",
+        "detect --examples . -o Jump_val.txt",
+        "find --topics topics.csv -o thing.png",
+        "find thing.png --shots topics.csv --format trec -o topics.csv",
+        "report --topics topics.csv -o thing.png",
+    ],
+)
+def test_no_command_writes_over_what_it_reads(library, material, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(material.picture, "thing.png")
+    Path("topics.csv").write_text("topic,image\nlogo,thing.png\n")
+    Path("Jump_val.txt").write_text("first 2 4\n")
+    result = CliRunner().invoke(app, [*command.split(), "--library", str(library.path)])
+    assert result.exit_code == 2 and "would write over" in result.output
+
+
+def test_a_report_counts_every_match_and_leaves_the_ranks_alone(run, library, material):
+    shown = library.find(material.picture, box=material.box, top=1, save="logo")
+    counted = rows(run("report", "--saved", "logo", "--step", "1", "--format", "csv"))
+    seen = sorted(Path(row["file"]).name for row in counted if row["appearances"] not in ("", "0"))
+    assert seen == sorted([material.markup, "tape.mpg"])
+    assert library.saved.last_run("logo") == shown
+
+
+def test_a_report_is_not_written_over_footage(own, material, tmp_path):
+    own.add(still := shutil.copy(material.picture, tmp_path / "still.png"), jobs=1)
+    result = CliRunner().invoke(
+        app, ["report", "--saved", "logo", "-o", str(still), "--library", str(own.path)]
+    )
+    assert "is footage in the library" in str(result.exception)
+    assert still.read_bytes() == material.picture.read_bytes()
+
+
 def test_an_export_carries_a_search_to_another_library_without_overwriting(own, library, material, tmp_path):
     archive = tmp_path / "searches.zip"
     own.saved.export(archive)
@@ -187,7 +253,7 @@ def test_a_bad_export_is_refused(library, tmp_path, index, message):
 
 
 def test_it_can_be_written_during_an_add_and_refuses_a_newer_format(library, material):
-    with writing(library.path) as writer, writer.transaction():
+    with writing(library.path):
         library.saved.judge("logo", right=library.find(material.picture, save="logo")[:1])
     assert len(library.saved["logo"].judgements) == 1
     with closing(sqlite3.connect(library.saved.path)) as database:

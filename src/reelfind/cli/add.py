@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reelfind.cli.common import ClusterOption, LibraryOption, open_library, parse_box, parse_pairs, say
+from reelfind.formats.text import counted
 
 if TYPE_CHECKING:
     from reelfind.indexing.progress import Progress
@@ -96,10 +97,6 @@ def add(
         f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} already in the library; "
         f"{len(report.skipped):,} skipped."
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from typing import Annotated
 
 import typer
 
-from reelfind.cli.add import counted, indexing_progress
+from reelfind.cli.add import indexing_progress
 from reelfind.cli.common import LibraryOption, open_library, say
 from reelfind.errors import LibraryError
+from reelfind.formats.text import counted
 
 commands = typer.Typer()
 _LISTED = 20
@@ -95,10 +96,8 @@ def verify(
     library: LibraryOption = None,
 ) -> None:
     """Check the catalogue and every segment's checksum."""
-    from reelfind.indexing import verify as checks
-
     with indexing_progress() as progress:
-        found = checks.verify(open_library(library).path, repair, progress)
+        found = open_library(library).verify(repair, progress)
     lines = [*(f"Repaired: {problem}" for problem in found.repaired), *found.problems]
     for line in [*lines, *_listing("Affected files", found.affected), *found.notes]:
         say(line)

@@ -39,7 +39,7 @@ def detect(
 ) -> None:
     """Find when an action happens, from example intervals."""
     scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
-    output.check_output(format, destination, examples)
+    output.check_output(format, destination, examples, shots)
     common.check_saving(save, replace)
     opened = common.open_library(library)
     results = opened.detect(

@@ -50,7 +50,9 @@ def find(
     if max(len(boxes), len(masks)) > len(images):
         raise typer.BadParameter("there are more boxes or masks than pictures")
     scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
-    output.check_output(format, destination, topics, *images, *masks)
+    output.check_output(
+        format, destination, topics, shots, *images, *masks, *output.pictures_in(topics, destination)
+    )
     common.check_saving(save, replace)
 
     from reelfind.types import Box, Sample

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,12 +53,29 @@ def check_output(format: str | None, output: Path | None, *inputs: Path | None) 
 @contextmanager
 def checking(output: Path | None, *inputs: Path | None) -> Iterator[None]:
     """What is wrong with the output is wrong usage."""
-    if output and any(path and path.resolve() == output.resolve() for path in inputs):
+    if output and any(path and _is_read(output, path) for path in inputs):
         raise typer.BadParameter(f"--output would write over {output}, which the search reads")
     try:
         yield
     except InputError as error:
         raise typer.BadParameter(str(error)) from error
+
+
+def _is_read(output: Path, given: Path) -> bool:
+    """By identity, since a file system may ignore case. A folder of examples stands for its text files."""
+    with suppress(OSError):
+        return any(map(output.samefile, given.glob("*.txt") if given.is_dir() else [given]))
+    return output.resolve() == given.resolve()
+
+
+def pictures_in(topics: Path | None, output: Path | None) -> list[Path]:
+    """The pictures and masks of a table of topics, if there is a file that the output would replace."""
+    if not (topics and output and os.path.isfile(output)):  # noqa: PTH113 (never raises)
+        return []
+    from reelfind.formats.topics import read_topics
+
+    samples = [sample for topic in read_topics(topics) for sample in topic.samples]
+    return [one for sample in samples for one in (sample.image, sample.mask) if isinstance(one, Path)]
 
 
 def show(

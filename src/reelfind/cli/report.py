@@ -41,6 +41,7 @@ def report(
     library: common.LibraryOption = None,
 ) -> None:
     """Sum up how long a thing is on screen, or how often an action happens."""
+    from reelfind.formats.export import protect_footage
     from reelfind.reports.report import format_of
     from reelfind.types import Box, Sample, Scope, Topic
 
@@ -50,15 +51,18 @@ def report(
         raise typer.BadParameter("there are more boxes than pictures")
     if (label or complete) and not examples:
         raise typer.BadParameter("--label and --complete go with --examples")
-    with output.checking(destination, topics, examples, *(images or [])):
+    with output.checking(
+        destination, topics, examples, *(images or []), *output.pictures_in(topics, destination)
+    ):
         name = format_of(destination, format)
     opened, scope = common.open_library(library), common.parse_scope(within, start, end)
+    protect_footage([destination], opened.snapshot())
     query = opened.saved[saved].query if saved else None
     of_actions = bool(examples) or (query is not None and query.kind == "actions")
     if (step, shortest, gap) != (0.2, 0.0, 0.0) if of_actions else bin is not None:
         raise typer.BadParameter("--step, --shortest and --gap are for things, and --bin is for actions")
 
-    results = opened.run(saved, scope=None if scope == Scope() else scope) if saved else None
+    results = opened.every_match(saved, None if scope == Scope() else scope) if saved else None
     if examples:
         results = opened.detect(examples, labels=label or (), complete=complete, method=method, scope=scope)
     if of_actions and results is not None:

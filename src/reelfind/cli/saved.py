@@ -59,7 +59,7 @@ def run(
 ) -> None:
     """Search again, with the judgements so far, in all that the library holds now."""
     scope = common.parse_scope(within, start, end) if within or start or end else None
-    output.check_output(format, destination)
+    output.check_output(format, destination, shots)
     opened = common.open_library(library)
     results = opened.run(name, top=top, scope=scope, cluster=cluster)
     output.show(opened, results, format, destination, maybes, shots, padding)

@@ -105,7 +105,7 @@ def export(
         raise InputError(f"These hits need {len(documents)} {name} files. Give --output FILE.")
     else:
         paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(map(file_name, documents))]
-    _protect_footage(paths, snapshot)
+    protect_footage(paths, snapshot)
     pairs = zip(documents.values(), paths, strict=True)
     return [saved for content, path in pairs for saved in save(content, path, keep_old=kind.annotated)]
 
@@ -118,7 +118,7 @@ def _checked(options: Settings) -> Settings:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _protect_footage(outputs: list[Path | None], snapshot: Snapshot) -> None:
+def protect_footage(outputs: list[Path | None], snapshot: Snapshot) -> None:
     existing = {path.resolve() for path in outputs if path and os.path.isfile(path)}  # noqa: PTH113 (never raises)
     for recording in snapshot.recordings() if existing else ():
         for source in recording.sources:

@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.reader import SUFFIXES
 from reelfind.store.catalogue import CATALOGUE, SEGMENTS
+from reelfind.store.scope import pattern_filter
 from reelfind.store.status import Skipped
 
 _SYSTEM_FOLDERS = {
@@ -49,8 +49,7 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
             raise InputError(why) from error
         if not (path.is_dir() or path.is_file()):
             raise InputError(f"{path} is a device or a pipe. Save it as a file first.")
-    patterns = [pattern.replace("\\", "/").removeprefix("./").rstrip("/") for pattern in exclude]
-    patterns += [f"*/{pattern}" for pattern in patterns]
+    excluded = pattern_filter(exclude)
     found, seen = Walk(), set[str]()
     # Each has the path by which the user knows it, for the patterns, and its real one.
     stack = [(path.absolute().as_posix(), os.path.realpath(path), path.is_dir()) for path in reversed(paths)]
@@ -60,7 +59,7 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
             continue
         seen.add(real)
         if is_folder:
-            stack += reversed(_entries(shown, real, patterns, found))
+            stack += reversed(_entries(shown, real, excluded, found))
         else:
             found.files.append(Path(real))
     return found
@@ -70,7 +69,9 @@ def passed_over_sentence(counts: Mapping[str, int]) -> str:
     return f"Passed over: {', '.join(f'{why} ({count:,})' for why, count in counts.items())}."
 
 
-def _entries(shown: str, real: str, patterns: Sequence[str], found: Walk) -> list[tuple[str, str, bool]]:
+def _entries(
+    shown: str, real: str, excluded: Callable[[str], bool], found: Walk
+) -> list[tuple[str, str, bool]]:
     try:
         with os.scandir(real) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -84,7 +85,7 @@ def _entries(shown: str, real: str, patterns: Sequence[str], found: Walk) -> lis
     for entry in entries:
         name = f"{shown}/{entry.name}"
         try:
-            if why := ("excluded" if any(fnmatch(name, it) for it in patterns) else _reason_to_pass(entry)):
+            if why := ("excluded" if excluded(name) else _reason_to_pass(entry)):
                 found.passed_over[why] += 1
             else:
                 taken.append(

@@ -6,8 +6,9 @@ from reelfind.errors import InputError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
 from reelfind.formats.times import merged
-from reelfind.reports.coverage import Coverage, clipped, coverage_notes, coverage_of, matches_by_place, total
+from reelfind.reports.coverage import Coverage, coverage_notes, coverage_of, matches_by_place, total
 from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Interval, Results
 

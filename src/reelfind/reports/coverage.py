@@ -8,7 +8,8 @@ import numpy as np
 
 from reelfind.formats.text import counted
 from reelfind.formats.times import merged
-from reelfind.store.snapshot import Snapshot, path_filter
+from reelfind.store.scope import clipped, path_filter
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results
 
 SEARCHED, PARTLY, NOT_SEARCHED = "searched", "partly searched", "not searched"
@@ -41,15 +42,6 @@ def total(intervals: Iterable[Interval]) -> float:
     return float(sum(end - start for start, end in intervals))
 
 
-def clipped(intervals: Iterable[Interval], window: Interval) -> list[Interval]:
-    """A moment belongs to the window in which it lies, and an interval to those that it overlaps."""
-    return [
-        Interval(max(start, window.start), min(end, window.end))
-        for start, end in intervals
-        if start < window.end and (end > window.start or start >= window.start)
-    ]
-
-
 def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
     """By query and place, in order of time."""
     groups: dict[tuple[str, Place], list[Hit]] = {}
@@ -73,17 +65,16 @@ def _channels(snapshot: Snapshot, results: Results) -> list[str]:
 def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     """For every file in the search's scope, in order of path, also those that could not be indexed."""
     spans, scope, fits = snapshot.spans, results.scope, path_filter(results.scope)
-    window = Interval(scope.start, scope.end)
     done = ~np.any([snapshot.unindexed(channel) for channel in _channels(snapshot, results)], axis=0)
     found = []
     for recording in snapshot.recordings():
-        extent = clipped([Interval(0.0, recording.info.duration)], window)
+        extent = clipped([Interval(0.0, recording.info.duration)], scope)
         if not extent or (recording.info.still and results.kind == "actions"):
             continue
         own = [
             (interval, done[at])
             for at in spans.of_recording(recording.id)
-            for interval in clipped([Interval(float(spans.start[at]), float(spans.end[at]))], window)
+            for interval in clipped([(spans.start[at], spans.end[at])], scope)
         ]
         searched = merged(interval for interval, is_done in own if is_done)
         status = NOT_SEARCHED if not searched else SEARCHED if all(is_done for _, is_done in own) else PARTLY

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.store.snapshot import Snapshot, path_filter
+from reelfind.store.scope import clipped, path_filter
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import Box, Hit, Scope
 
 LEAST_HITS = 20
@@ -35,9 +36,9 @@ def ranked_hits(
     for finding in findings:
         if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
             break
-        start, end = float(max(finding.start, scope.start)), float(min(finding.end, scope.end))
-        if end < start or (end == start and finding.end > finding.start):
+        if not (inside := clipped([(finding.start, finding.end)], scope)):
             continue
+        start, end = inside[0]
         recording = snapshot.recording(finding.recording)
         at = float(finding.at) if start <= finding.at <= end else (start + end) / 2
         box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))

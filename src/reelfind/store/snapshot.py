@@ -10,7 +10,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from fnmatch import fnmatch
 from functools import cache
 from itertools import chain
 from pathlib import Path, PureWindowsPath
@@ -21,6 +20,7 @@ import numpy as np
 from reelfind.errors import InputError, LibraryError
 from reelfind.store import catalogue
 from reelfind.store.rows import Rows, Spans
+from reelfind.store.scope import comparable, path_filter
 from reelfind.store.segment import Segment, allow_open, open_segment
 from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings
 
@@ -164,7 +164,7 @@ class Snapshot:
         found = sorted(recording for (recording,) in rows)
         if not found:
             by_path, by_name = self.memo("names", self._name_tables)
-            wanted = [part.casefold() for part in PureWindowsPath(file).parts] or [""]
+            wanted = _folded_parts(os.fspath(file))
             # Of the files with that name, those whose folders agree furthest with the ones given.
             agreement = {path: _shared_folders(wanted, path) for path in by_name.get(wanted[-1], [])}
             if not agreement:
@@ -191,7 +191,7 @@ class Snapshot:
         for path, recording in self._paths():
             by_path[path].append(recording)
         for path in by_path:
-            name = path.replace("\\", "/").rpartition("/")[2].casefold()
+            name = comparable(path).rpartition("/")[2].casefold()
             for key in {name, name.rpartition(".")[0] or name}:
                 by_name[key].append(path)
         return by_path, by_name
@@ -210,21 +210,12 @@ class Snapshot:
         return inside
 
 
-def path_filter(scope: Scope) -> Callable[[str], bool]:
-    """Tells whether a file is one of the scope's paths, lies in one, or fits one as a pattern."""
-    roots = [str(Path(path).resolve()).replace("\\", "/").rstrip("/") + "/" for path in scope.paths]
-    patterns = [path.replace("\\", "/") for path in scope.paths]
-    patterns += [f"*/{pattern}" for pattern in patterns]
-
-    def fits(file: str) -> bool:
-        file = file.replace("\\", "/")
-        return not roots or f"{file}/".startswith(tuple(roots)) or any(fnmatch(file, p) for p in patterns)
-
-    return fits
+def _folded_parts(path: str) -> tuple[str, ...]:
+    return PureWindowsPath(comparable(path).casefold()).parts or ("",)
 
 
-def _shared_folders(wanted: list[str], path: str) -> int:
-    pairs = zip(wanted[-2::-1], PureWindowsPath(path.casefold()).parts[-2::-1], strict=False)
+def _shared_folders(wanted: tuple[str, ...], path: str) -> int:
+    pairs = zip(wanted[-2::-1], _folded_parts(path)[-2::-1], strict=False)
     return [*(a == b for a, b in pairs), False].index(False)
 
 

@@ -39,11 +39,6 @@ class Writer:
             self.database.execute("BEGIN")
             self._committed = self.database.total_changes
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        yield
-        self.commit()
-
     def write(self, channel: str, pieces: Sequence[Piece], pack: Layout) -> Entry:
         """Write a segment that no reader sees until `publish` is given the returned entry."""
         path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{SUFFIX}"
@@ -125,7 +120,7 @@ def writing(folder: Path, create: bool = False) -> Iterator[Writer]:
     try:
         with locked(folder):
             try:
-                with catalogue.connect(folder, create) as database, _session(folder, database) as writer:
+                with catalogue.connect(folder, create) as database, _committing(folder, database) as writer:
                     yield writer
             except BaseException:
                 if new and not any((folder / catalogue.SEGMENTS).glob("*")):
@@ -139,7 +134,7 @@ def writing(folder: Path, create: bool = False) -> Iterator[Writer]:
 
 
 @contextmanager
-def _session(folder: Path, database: sqlite3.Connection) -> Iterator[Writer]:
+def _committing(folder: Path, database: sqlite3.Connection) -> Iterator[Writer]:
     writer = Writer(folder, database)
     try:
         yield writer

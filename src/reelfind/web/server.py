@@ -98,7 +98,7 @@ def _copy_of_saved(library: Library, folder: Path) -> SavedSearches:
     """Searching in the app writes, so a read-only library gets a store that lasts as long as the server."""
     if library.saved.path.exists():
         (folder / FILE).write_bytes(library.saved.path.read_bytes())
-    return SavedSearches(library.path, folder / FILE)
+    return SavedSearches(library.path, library.snapshot, folder / FILE)
 
 
 def listening(host: str, port: int) -> socket.socket:

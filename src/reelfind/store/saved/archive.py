@@ -1,7 +1,6 @@
 """Saved searches as one ZIP file: `searches.json`, and each picture under its digest."""
 
 import json
-import os
 import sqlite3
 import zipfile
 import zlib
@@ -9,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reelfind.errors import InputError
+from reelfind.media.files import replacing
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import FORMAT, refuse_newer
 from reelfind.store.saved.records import Mark, Query, Record
@@ -36,18 +36,11 @@ def write_archive(database: sqlite3.Connection, keys: Iterable[rows.Key], output
     if output.exists() and not zipfile.is_zipfile(output):
         raise InputError(f"{output} exists and is not a ZIP file. Choose another name.")
     searches = [_Search(name=row.name, query=row.query, marks=rows.marks(database, row.id)) for row in found]
-    unfinished = output.with_name(f".{output.name}.{os.getpid()}.part")
-    try:
-        with zipfile.ZipFile(unfinished, "w") as archive:
-            index = _Index(format=FORMAT, searches=searches).to_json(indent=1)
-            archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
-            for digest in sorted({digest for row in found for digest in row.query.digests()}):
-                archive.writestr(f"pictures/{digest}", pictures.get(database, digest))
-        unfinished.replace(output)
-    except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}.") from error
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with replacing(output) as path, zipfile.ZipFile(path, "w") as archive:
+        index = _Index(format=FORMAT, searches=searches).to_json(indent=1)
+        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
+        for digest in sorted({digest for row in found for digest in row.query.digests()}):
+            archive.writestr(f"pictures/{digest}", pictures.get(database, digest))
     return [row.name for row in found]
 
 

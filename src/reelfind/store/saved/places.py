@@ -1,13 +1,16 @@
 """Marks and hits know their footage by content, so they follow it through moves, repairs and libraries."""
 
+import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from reelfind.errors import InputError
 from reelfind.store import lookup
+from reelfind.store.keyframes import thumbnail_at
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Example
@@ -16,7 +19,7 @@ from reelfind.types import Example
 class Place(NamedTuple):
     path: Path
     changed: bool
-    """Whether the content is another now, as when a recording has grown or its metadata were edited."""
+    """Whether the content is another now: grown, with edited metadata, or different footage altogether."""
 
 
 def locate(folder: Path, footage: Iterable[tuple[Path, str]]) -> dict[tuple[Path, str], Place]:
@@ -31,6 +34,15 @@ def locate(folder: Path, footage: Iterable[tuple[Path, str]]) -> dict[tuple[Path
         elif path in same_path:
             places[path, fingerprint] = Place(path, True)
     return places
+
+
+def look_of(snapshot: Snapshot, mark: Mark) -> str | None:
+    """A sum of the thumbnail in the middle of a mark; None where the library has none."""
+    with suppress(InputError):
+        recording = snapshot.resolve(mark.file, mark.region)
+        if thumbnail := thumbnail_at(snapshot, recording.id, (mark.start + mark.end) / 2):
+            return hashlib.sha256(thumbnail).hexdigest()[:16]
+    return None
 
 
 def example_marks(snapshot: Snapshot, examples: Iterable[Example]) -> list[Mark]:

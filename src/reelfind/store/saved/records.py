@@ -95,6 +95,8 @@ class Mark(Record):
     box: Box | None = None
     was: Interval | None = None
     """The hit as it was found, if its ends were adjusted."""
+    look: str | None = None
+    """A sum of the picture there, set on saving. It tells a file that has grown from another in its place."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reelfind.store.saved.records import Mark, with_hits
-from reelfind.store.snapshot import path_filter
+from reelfind.store.scope import clipped, path_filter
 from reelfind.types import Hit, Results
 
 
@@ -57,11 +57,13 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
     accepted = defaultdict(list)
     fits, scope = path_filter(results.scope), results.scope
     for mark in judged.marks:
-        start, end = max(mark.start, scope.start), min(mark.end, scope.end)
-        outside = end < start or (end == start and mark.end > mark.start) or not fits(str(mark.file))
+        inside = clipped([(mark.start, mark.end)], scope)
+        if not inside or not fits(str(mark.file)):
+            continue
+        start, end = inside[0]
         within_match = any(_covers(hit.start, hit.end, mark) for hit in matches[_place(mark)])
         stands = mark.role == "right" and judged.of(mark) is mark  # a later judgement overrules it
-        if stands and not outside and (mark.id in found or not within_match):
+        if stands and (mark.id in found or not within_match):
             shown = mark.at is not None and start <= mark.at <= end
             at, box = (mark.at or 0.0, mark.box) if shown else ((start + end) / 2, None)
             # The best score keeps scores in the order of ranks, as TREC runs need.

@@ -1,5 +1,6 @@
 """Make, read, change and delete saved searches. Every change is one transaction."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -11,10 +12,12 @@ from reelfind.errors import InputError, LibraryError
 from reelfind.store import lookup
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import FILE, transaction
-from reelfind.store.saved.places import locate
+from reelfind.store.saved.places import locate, look_of
 from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, plain, with_hits
 from reelfind.store.saved.review import Judged, reviewed
 from reelfind.store.saved.rows import Key
+from reelfind.store.scope import comparable
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Judgement, PathLike, Request, Results, Topic
 
 RECENT = 50
@@ -22,8 +25,8 @@ RECENT = 50
 
 
 class SavedSearches:
-    def __init__(self, folder: Path, path: Path | None = None) -> None:
-        self.folder, self.path = folder, path or folder / FILE
+    def __init__(self, folder: Path, snapshot: Callable[[], Snapshot], path: Path | None = None) -> None:
+        self.folder, self._snapshot, self.path = folder, snapshot, path or folder / FILE
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.path)
@@ -55,18 +58,20 @@ class SavedSearches:
         places = locate(self.folder, ((mark.file, fingerprint) for mark, fingerprint in stored))
         marks, missing, changed = [], set(), set()
         for mark, fingerprint in stored:
-            if place := places.get((mark.file, fingerprint)):
-                marks.append(mark.model_copy(update={"file": place.path}))
-                changed |= {place.path} if place.changed else set()
-            else:
+            place = places.get((mark.file, fingerprint))
+            if place is None:
                 missing.add(mark.file)
+            elif place.changed and not (mark.look and mark.look == look_of(self._snapshot(), mark)):
+                changed.add(mark.file)
+            else:
+                marks.append(mark.model_copy(update={"file": place.path}))
         notes = []
         if missing:
             notes.append(
                 f"Marks are kept but not used for footage that the library lacks: {_listed(missing)}."
             )
         if changed:
-            notes.append(f"Footage has changed since it was marked; check its marks: {_listed(changed)}.")
+            notes.append(f"Marks are kept but not used where the footage has changed: {_listed(changed)}.")
         return SavedSearch(number, name, kept, query, marks, notes)
 
     def create(self, name: str, query: Query, kept: bool = True) -> int:
@@ -184,10 +189,15 @@ class SavedSearches:
         with self.reading() as database:
             return pictures.get(database, digest)
 
-    def conclude(self, search: SavedSearch, found: Results, top: int | None) -> Results:
-        """Correct what a search has found by its judgements, and remember that as its last run."""
+    def corrected(self, search: SavedSearch, found: Results, top: int | None = None) -> Results:
+        """What a search has found, corrected by its judgements."""
         results = reviewed(found, search.marks, top)
         results.notes += search.notes
+        return results
+
+    def conclude(self, search: SavedSearch, found: Results, top: int | None) -> Results:
+        """Correct what a search has found, and remember that as its last run."""
+        results = self.corrected(search, found, top)
         files = lookup.by_path(self.folder, {hit.file for hit in (*results, *results.known)})
         run = Run.model_construct(
             hits=list(results),
@@ -207,18 +217,22 @@ class SavedSearches:
         return results
 
     def last_run(self, key: Key) -> Results | None:
-        """As it was shown, with the files where they lie now, and without those that were removed."""
+        """As it was shown, with the files where they lie now, without those that were removed or changed."""
         with self.reading() as database:
             number, _, _, query = rows.find(database, key)
             run = rows.run(database, number)
         if run is None:
             return None
-        places = {path: place.path for (path, _), place in locate(self.folder, run.fingerprints).items()}
+        located = locate(self.folder, run.fingerprints)
+        places = {path: place.path for (path, _), place in located.items() if not place.changed}
         hits, known = (
             [replace(hit, file=places[hit.file]) for hit in group if hit.file in places]
             for group in (run.hits, run.known)
         )
-        return with_hits(run, query.kind, hits, known)
+        results = with_hits(run, query.kind, hits, known)
+        if changed := {place.path for place in located.values() if place.changed}:
+            results.notes.append(f"Run the search again for footage that has changed: {_listed(changed)}.")
+        return results
 
     def results(self, key: Key) -> Results:
         """The last run, corrected by every judgement. It searches nothing."""
@@ -231,8 +245,11 @@ class SavedSearches:
         """Searches that are limited to a folder follow it. Marks and hits follow their footage unaided."""
 
         def moved(path: str) -> str:
-            root, own = old.replace("\\", "/").rstrip("/") + "/", path.replace("\\", "/") + "/"
-            return str(new / own[len(root) :]) if own.startswith(root) else path
+            for spelling in (old, os.path.realpath(os.path.expanduser(old))):  # noqa: PTH111 (never raises)
+                root = comparable(spelling).rstrip("/") + "/"
+                if f"{comparable(path)}/".startswith(root):
+                    return str(new.joinpath(*path.replace("\\", "/").split("/")[root.count("/") :]))
+            return path
 
         for summary in self:
             query = self[summary.id].query
@@ -259,7 +276,14 @@ class SavedSearches:
         files = lookup.by_path(self.folder, (mark.file for mark in marks))
         for path in {mark.file for mark in marks} - files.keys():
             raise InputError(f"{path} is not in the library. Add it first.")
-        return [(mark, files[mark.file].fingerprint) for mark in marks]
+        snapshot = self._snapshot() if marks else None
+        return [
+            (
+                mark.model_copy(update={"look": snapshot and look_of(snapshot, mark)}),
+                files[mark.file].fingerprint,
+            )
+            for mark in marks
+        ]
 
 
 def _listed(paths: set[Path]) -> str:

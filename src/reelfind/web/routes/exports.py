@@ -100,7 +100,8 @@ def export(library: TheLibrary, search: Id, options: Export) -> Response:
 @router.post("/searches/{search}/report", response_class=Response)
 def report(library: TheLibrary, search: Id, options: ReportOptions) -> Response:
     """Screen time for things; counts, durations and latency for actions. Judgements count as in an export."""
-    saved, results = library.saved[search], library.saved.results(search)
+    saved = library.saved[search]
+    results = library.every_match(search) if saved.query.top else library.saved.results(search)
     if saved.query.kind == "things":
         topics = library.saved.topics(saved.query)
         made = library.screen_time(topics, results, shortest=options.shortest, gap=options.gap)
