@@ -30,6 +30,7 @@ def test_complete_examples_find_every_occurrence_and_only_those_are_matches(stag
     for label in "slide", "shake", "hop":
         assert_found_first(of(label, results), of(label, stage.unseen))
         assert sum(hit.verdict == "match" for hit in of(label, results)) == 4
+        assert min(hit.end - hit.start for hit in of(label, results)) > (0.1 if label == "hop" else 0.5)
         assert results.details[label]["precision"] == results.details[label]["recall"] == 1
     assert {hit.file for hit in results} == {it.file for it in stage.unseen}
     assert {(it.file, it.start, it.end, it.query) for it in results.known} == {

@@ -20,6 +20,8 @@ from reelfind.types import Array, Scope
 _BATCH_CELLS = 200_000
 _SCOPE_MARGIN = 25
 """Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
+_SLIVER = 0.25
+"""The share of a label's usual length below which a maybe is not worth showing."""
 _FOREIGN = 2.0
 """Hits in foreign footage are put about this far below a match, in their own order."""
 _UNLIKELY = -4.0
@@ -126,8 +128,9 @@ class Search:
         low, high = self.timeline.run_bounds(first)
         before, after = np.maximum(first - ticks.size - 1, low), np.minimum(last + ticks.size, high - 1)
         touching = within(self.positive, before) | within(self.positive, after)
-        leftover = touching & (last - first < self.detector.lengths[self.label])
-        return Found(first, last, ticks.middles[peak], scores).only(~leftover & (last > first))
+        share = (last - first) / self.detector.lengths[self.label]
+        leftover, sliver = touching & (share < 1), (share < _SLIVER) & (scores < self.tuning.match)
+        return Found(first, last, ticks.middles[peak], scores).only(~leftover & ~sliver & (share > 0))
 
     def findings(self, found: Found) -> Iterator[Finding]:
         timeline = self.timeline
