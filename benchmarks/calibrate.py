@@ -1,6 +1,6 @@
 """Fit the rules behind the default verdict again: `python benchmarks/calibrate.py DATA WORK`.
 
-It prints weights for `reelfind.objects.evidence.VERDICTS`, from every topic's likeliest 120 pictures,
+It prints weights for `reelfind.objects.verdicts.VERDICTS`, from every topic's likeliest 120 pictures,
 and what each set's precision and recall would be had the rules been fitted without it.
 """
 
@@ -14,7 +14,7 @@ from scoring import relevance
 from things import Bench
 
 from reelfind.formats.topics import read_topics
-from reelfind.objects import evidence
+from reelfind.objects import evidence, verdicts
 from reelfind.objects.embeddings.aim import gather
 from reelfind.objects.feedback import judged_keyframes
 from reelfind.objects.keypoints.geometry import NO_FIT
@@ -23,7 +23,7 @@ from reelfind.objects.query import CHANNELS, LEARNED, Query
 from reelfind.objects.ranking import Ranker
 from reelfind.store.keyframes import keyframe_table
 
-RULES = evidence.VERDICTS[0][:2]
+RULES = verdicts.VERDICTS[0][:2]
 NAMES = sorted({name for _, weights in RULES for name in weights})
 START = np.array([[*(weights.get(name, 0) for name in NAMES), bias] for bias, weights in RULES])
 CAUTION = 0.7

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.objects import evidence
+from reelfind.objects import evidence, verdicts
 from reelfind.objects.embeddings.aim import Aim, gather, library_spaces, region_boxes
 from reelfind.objects.embeddings.space import fixed_spaces
 from reelfind.objects.feedback import Judged
@@ -26,8 +26,6 @@ _HEARSAY = 1.0
 _DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.5, 0.1
 _ODDS_A_POINT = 0.3
 """How far the log odds move with each point of score that judgements add or take away."""
-_UNLIKELY, _CERTAIN = -2.0, 3.0
-_FITTED_MATCHES, _FITTED_AMONG = 30, 1000
 
 Aims = dict[tuple[str, str], Aim]
 """By the name of their evidence, and their channel."""
@@ -126,15 +124,15 @@ class Ranker:
                 )
             fits = [search.fits.get(keyframe, NO_FIT) for keyframe in keyframes.tolist()]
             columns |= evidence.fit_columns(fits)
-        odds, score = evidence.log_odds(columns) + lesson, evidence.weighted(columns, evidence.RANKING)
-        if self._query.vectors and (teachers := (odds > 0) & evidence.looks_alike(columns)).any():
+        odds, score = verdicts.log_odds(columns) + lesson, evidence.weighted(columns, evidence.RANKING)
+        if self._query.vectors and (teachers := (odds > 0) & verdicts.looks_alike(columns)).any():
             matches = keyframes[best_first(np.where(teachers, score, -np.inf), 2 * _EXPANSION)]
             columns |= self._likenesses(keyframes, self._taught(matches))
             score = evidence.weighted(columns, evidence.RANKING)
             if "meaning" in self._query.vectors and teachers.sum() >= _LEAST_WITNESSES:
                 witnesses = keyframes[best_first(np.where(teachers, odds, -np.inf), len(odds))]
-                second = evidence.log_odds(columns | self._like_witnesses(keyframes, witnesses)) + lesson
-                odds = np.maximum(odds, np.minimum(second - _HEARSAY, odds + _CERTAIN))
+                second = verdicts.log_odds(columns | self._like_witnesses(keyframes, witnesses)) + lesson
+                odds = np.maximum(odds, np.minimum(second - _HEARSAY, odds + verdicts.CERTAIN))
         if search and not aims:
             score += 0.3 * search.votes[keyframes] / max(search.votes.max(), 1e-12)
 
@@ -142,13 +140,17 @@ class Ranker:
         for index, fit in enumerate(fits):
             if fit.box and (fit.strength >= VERIFIED or not aims):
                 boxes[index] = fit.box
-        commonness = _commonness(np.count_nonzero(odds > 0), np.count_nonzero(self._allowed))
-        odds[np.isin(keyframes, self._accepted)] = 2 * _CERTAIN
+        odds[np.isin(keyframes, self._accepted)] = 2 * verdicts.CERTAIN
         order = np.argsort(-score, kind="stable")
-        return Ranking(keyframes[order], score[order], _settled(odds[order], commonness), boxes[order])
+        return Ranking(
+            keyframes[order],
+            score[order],
+            verdicts.settled(odds[order], int(self._allowed.sum())),
+            boxes[order],
+        )
 
     def _like_witnesses(self, keyframes: Array, witnesses: Array) -> Columns:
-        """The verdict's likeness of regions, once matches of all strengths have shown how the thing varies."""
+        """The verdict's likeness of regions, once strong and weak matches have shown how the thing varies."""
         witnesses = witnesses[np.linspace(0, len(witnesses) - 1, min(len(witnesses), _WITNESSES)).astype(int)]
         aim = Aim.of_pictures("meaning", fixed_spaces("meaning"), self._query.vectors["meaning"])
         shown, ones = aim.shown(gather(self._snapshot, "meaning", witnesses), aim), np.ones(len(witnesses))
@@ -187,22 +189,3 @@ class Ranker:
             ]
             columns |= {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         return columns
-
-
-def _commonness(matches: int, searched: int) -> float:
-    """Log odds to add for a thing that is far more common here than where the verdicts were fitted."""
-    rate = matches / (searched - matches + _FITTED_AMONG)
-    return float(np.log(np.clip(rate * _FITTED_AMONG / _FITTED_MATCHES, 1, 12)))
-
-
-def _settled(odds: Array, commonness: float) -> Array:
-    """Odds in order of rank, with the doubtful ones decided by their place.
-
-    The matches end where cutting the ranking is expected to make fewest mistakes.
-    """
-    odds = odds + commonness
-    gains = np.concatenate([[0], np.cumsum(np.tanh(odds / 2))])
-    above = np.arange(len(odds)) < gains.argmax()
-    # A library's whitening takes a very common thing for ordinary, so its ranking then has less say.
-    doubtful = (odds > _UNLIKELY) & (odds < _CERTAIN - 1.5 * commonness)
-    return np.where(doubtful, np.where(above, np.maximum(odds, 0.01), np.minimum(odds, -0.01)), odds)

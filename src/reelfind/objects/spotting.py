@@ -8,7 +8,7 @@ from reelfind.channels.embedding import encode
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import FRAME_POINTS, Points, frame_points
 from reelfind.media.frame import cut
-from reelfind.objects import evidence
+from reelfind.objects import evidence, verdicts
 from reelfind.objects.embeddings.aim import Aim, region_boxes
 from reelfind.objects.embeddings.space import fixed_spaces
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
@@ -40,11 +40,11 @@ class Spotter:
         columns: Columns = evidence.fit_columns(copies[:1] or [NO_FIT]) if self._query.views else {}
         sharp = [fit.box for fit in copies if fit.box and fit.strength >= VERIFIED]
         rough = [fit.box for fit in copies[:1] if fit.box]
-        if not columns or evidence.log_odds(columns)[0] < enough:
+        if not columns or verdicts.log_odds(columns)[0] < enough:
             for channel in self._channels:
                 frames, box = self._embed(channel, rgb)
                 columns, rough = columns | evidence.fixed_columns(self._query, channel, frames), [box]
-        return Spotted(float(evidence.log_odds(columns)[0]), sharp or rough, bool(sharp))
+        return Spotted(float(verdicts.log_odds(columns)[0]), sharp or rough, bool(sharp))
 
     def close_up(self, rgb: Array, rough: Box) -> Box:
         """A tighter box for a small thing, from the regions of the rough one's surroundings."""
