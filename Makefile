@@ -22,7 +22,7 @@ bench: $(VENV)/.installed-dev
 	@test -n "$(DATA)" || { echo "Usage: make bench DATA=folder"; exit 2; }
 	@status=0; \
 	$(BIN)/python benchmarks/things_at_scale.py "$(DATA)" "$(WORK)/things" || status=1; \
-	$(BIN)/python benchmarks/actions.py "$(DATA)" || status=1; \
+	$(BIN)/python benchmarks/actions.py "$(DATA)" "$(WORK)/actions" || status=1; \
 	exit $$status
 
 $(BIN)/python:

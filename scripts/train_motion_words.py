@@ -2,7 +2,7 @@
 
 The footage is generated: jointed figures, cut from the public-domain and CC0 photographs that
 scikit-image ships, swing their limbs, travel, turn and change size in front of other such photographs.
-Libraries store these words, so a new vocabulary needs a new `VERSION` of the channel.
+Libraries store these words, so a new vocabulary needs a new library format.
 """
 
 from collections.abc import Iterator

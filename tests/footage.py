@@ -32,7 +32,7 @@ def write_video(path, frames, rate=25, codec="libx264", **container_options):
         stream = container.add_stream(codec, Fraction(rate), options=options)
         for index, pixels in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())
     return path

@@ -28,13 +28,13 @@ _REGION_LUCK = 0.035
 
 
 def fit_columns(fits: Sequence[Fit]) -> Columns:
-    strength, coverage = np.array([(fit.strength, fit.coverage) for fit in fits], np.float32).reshape(-1, 2).T
+    table = np.array([(fit.strength, fit.coverage, fit.points) for fit in fits], np.float32)
+    strength, coverage, points = table.reshape(-1, 3).T
     # A fit confined to a corner of the example is a shared caption or station logo, not the thing.
     spread = strength * np.minimum(coverage / 0.25, 1) ** 2
-    return {
-        name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1))
-        for name, value in (("keypoints", strength), ("spread", spread))
-    }
+    surprise = spread * np.clip((600 / points) ** 0.35, 0.85, 1.8)
+    values = {"keypoints": strength, "spread": spread, "surprise": surprise}
+    return {name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1)) for name, value in values.items()}
 
 
 def fixed_columns(query: Query, channel: str, frames: Columns) -> Columns:

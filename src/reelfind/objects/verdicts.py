@@ -31,7 +31,7 @@ VERDICTS: list[list[Rule]] = [
     [(-6.5, {"words": 100.0})],
 ]
 """The first list whose evidence is all there counts, and in it the most confident rule."""
-KEYPOINTS_ALONE: Rule = (-6.2, {"spread": 3.9})
+KEYPOINTS_ALONE: Rule = (-6.2, {"surprise": 3.9})
 
 _UNLIKELY, CERTAIN = -2.0, 3.0
 _FITTED_MATCHES, _FITTED_AMONG = 30, 1000
@@ -48,7 +48,9 @@ def log_odds(columns: Mapping[str, Array]) -> Array:
 
 def looks_alike(columns: Mapping[str, Array]) -> Array:
     """False where only a fit speaks for a frame, since that may be of a shared background."""
-    modest = {name: np.minimum(it, 1.0) if name == "spread" else it for name, it in columns.items()}
+    modest = {
+        name: np.minimum(it, 1.0) if name in ("spread", "surprise") else it for name, it in columns.items()
+    }
     return log_odds(modest) > 0
 
 

@@ -21,6 +21,8 @@ class Fit(NamedTuple):
     """The share of the view's points that lie where the agreeing ones do."""
     box: Box | None
     """In units of the frame's longer side."""
+    points: int = 1
+    """Of the view. The more it has, the more agree by chance."""
 
 
 NO_FIT = Fit(0.0, 0.0, None)
@@ -159,7 +161,7 @@ def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * view.shape @ affine[:, :2].T + affine[:, 2]
         low, high = corners.min(axis=0), corners.max(axis=0)
         coverage = _coverage(view.geometry, source[kept])
-        found.append(Fit(strength, coverage, Box(*low.tolist(), *(high - low).tolist())))
+        found.append(Fit(strength, coverage, Box(*low.tolist(), *(high - low).tolist()), len(view.vectors)))
         outside = ~kept & ((target[:, :2] < low) | (target[:, :2] > high)).any(axis=1)
         source, target, weights = source[outside], target[outside], weights[outside]
     return found
