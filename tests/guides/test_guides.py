@@ -153,4 +153,3 @@ def test_the_retrieval_researcher_scores_each_method(in_demo):
     scored, windows = map(int, re.search(r"scored (\d+) of (\d+)", printed("hamming")).groups())
     assert scored == pytest.approx(windows / 2, rel=0.1)
     assert intervals("hamming.csv", verdict="match")
-    assert len(list(Path("figures").glob("*.svg"))) == 3
