@@ -140,9 +140,10 @@ def test_the_behaviour_researcher_scores_the_new_video(in_demo):
     for label in "walk", "spin", "rest":
         truth = intervals("truth-actions.csv", label=label)
         assert intervals("bouts.csv", query=label, verdict="match") == near(truth, 0.7)
-    spins = {Path(row["file"]).stem: row["count"] for row in rows("counts.csv") if row["query"] == "spin"}
+    spins = {Path(row["file"]).stem: row["count"] for row in rows("counts.csv") if row["label"] == "spin"}
     assert spins == {"arena-labelled": "3", "arena-new": "3", "town-morning": "0", "town-evening": "0"}
-    assert intervals("from-boris.csv", verdict="match") == near(intervals("examples.csv", label="spin"), 0.7)
+    best = [hit for rank in "123" for hit in intervals("from-boris.csv", rank=rank)]
+    assert sorted(best) == near(intervals("examples.csv", label="spin"), 0.7)
     assert mean_ap(printed("--truth new.eaf")) == mean_ap(printed("--truth truth-actions.csv")) == 1
 
 
