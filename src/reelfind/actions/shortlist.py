@@ -20,8 +20,8 @@ from reelfind.store.hits import LEAST_HITS
 from reelfind.store.segment import Segment
 from reelfind.types import Array
 
-LEAST_CELLS = 100_000
-"""A smaller scope is quick to scan in full."""
+LEAST_CELLS = 500_000
+"""A smaller scope takes about a second to scan in full, which misses nothing."""
 _LEAST_MOTION = 0.6
 """The sketch knows nothing of pictures, so it serves only a label that gives motion this much weight."""
 _FIRST_PROBE = 32

@@ -26,7 +26,7 @@ VERDICTS: list[list[Rule]] = [
         (-9.7, {"fixed meaning region": 25.8, "fixed appearance region": -16.6, "spread": 3.4}),
         (-7.5, {"spread": 3.9}),
     ],
-    [(-17.0, {"fixed meaning whole": 24.0}), (-14.5, {"fixed meaning region": 24.0})],
+    [(-18.8, {"fixed meaning whole": 24.0}), (-15.0, {"fixed meaning region": 24.0})],
     [(-7.9, {"fixed appearance whole": 20.5, "fixed appearance region": -11.5})],
     [(-6.5, {"words": 100.0})],
 ]
