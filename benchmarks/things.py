@@ -10,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 import numpy as np
 from scoring import accuracy, relevance
@@ -71,7 +72,10 @@ class Bench:
         known = relevance(self.logos)
         ours = self.library(self.logos).find(topics=[Topic(name, text=name) for name in known], top=TOP)
         print("Words:", accuracy(ours, self.logos))
-        weights.precision = lambda tower: "float"
+        with patch.object(weights, "precision", lambda tower: "float"):
+            self._plain_siglip(known)
+
+    def _plain_siglip(self, known):
         model = Meaning(Meaning.prepare({}, None))
 
         def whole_pictures(queries, folder, *more):

@@ -106,7 +106,9 @@ class Watcher:
 
             def shows(index: int) -> bool:
                 frame = frame_at(source, recording.info, sum(frames[index]) / 2)
-                return self._look(frame, recording.area, threshold)[0] >= threshold
+                # Beyond the hit, a frame gets no benefit of the doubt: it may show a look-alike.
+                least = threshold if index < guess else threshold + _DOUBT
+                return self._look(frame, recording.area, least)[0] >= least
 
             inside = _count_true(shows, len(frames), guess)
             return frames[inside - 1][direction > 0] if inside else near

@@ -145,17 +145,16 @@ class InvertedFile:
             lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.int64),
         )
 
-    def _probes(self, vectors: Array, budget: int) -> tuple[Array, Array, Array]:
-        model = quantiser()
-        to_coarse = vectors @ model.coarse.T
-        beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
-        return _choose_lists(to_coarse, vectors @ model.fine.T, beams, model.list_cost, self._sizes, budget)
-
     def nearest(self, vectors: Array, k: int, budget: int) -> Neighbours:
         """Each rotated descriptor's k nearest among about `budget` points."""
-        count = len(self._segments)
-        shares = np.array_split(vectors, max(_LEAST_TASKS // count, 1))
-        probes = threads().map(self._probes, shares, repeat(budget))
+        model, count = quantiser(), len(self._segments)
+        # Multiplied whole, so that not even the rounding depends on the number of segments.
+        to_coarse, to_fine = vectors @ model.coarse.T, vectors @ model.fine.T
+        beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
+        shares, *given = (
+            np.array_split(it, max(_LEAST_TASKS // count, 1)) for it in (vectors, to_coarse, to_fine, beams)
+        )
+        probes = threads().map(_choose_lists, *given, *map(repeat, (model.list_cost, self._sizes, budget)))
         tasks = [
             (segment, keyframes, share, probe, k)
             for share, probe in zip(shares, probes, strict=True)
