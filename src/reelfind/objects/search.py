@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Protocol
 
 from reelfind.errors import InputError
+from reelfind.objects.cores import one_blas_thread
 from reelfind.store.hits import unsearched_note
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Request, Results, Settings, Topic
@@ -47,7 +48,8 @@ def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request) -> Resul
     results.notes += unsearched_note(snapshot, method.channels, request.scope)
     for topic in topics:
         began = time.perf_counter()
-        results += method.find(topic, results.notes)
+        with one_blas_thread():
+            results += method.find(topic, results.notes)
         results.details[topic.name] = {"seconds": time.perf_counter() - began}
     results.notes = list(dict.fromkeys(results.notes))
     return results
