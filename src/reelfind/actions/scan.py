@@ -13,6 +13,7 @@ from reelfind.actions.sequence import Odds, occurrences
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import Timeline, stretches, timeline_of
 from reelfind.actions.validation import Tuning
+from reelfind.store.cores import one_blas_thread
 from reelfind.store.hits import Finding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
@@ -148,6 +149,7 @@ class Search:
             yield from map(Finding, *(column.tolist() for column in (*columns, moments)))
 
 
+@one_blas_thread()
 def scan(searches: Sequence[Search], ticks: Ticks, room: int) -> list[Found]:
     """Score the ticks once for all the searches, which share a detector."""
     snapshot, detector = searches[0].snapshot, searches[0].detector

@@ -16,6 +16,7 @@ from reelfind.actions.timeline import spread
 from reelfind.channels.motion.layout import CELLS_PER_SECOND, FLOW_SIZE
 from reelfind.channels.motion.sketch import CODE
 from reelfind.compiled import kernel
+from reelfind.store.cores import one_blas_thread
 from reelfind.store.hits import LEAST_HITS
 from reelfind.store.segment import Segment
 from reelfind.types import Array
@@ -246,6 +247,7 @@ class _Scorer:
         return np.minimum.reduceat(np.append(order, 0), overlapping.ravel())[::2]
 
 
+@one_blas_thread()
 def shortlisted(search: Search, top: int | None) -> tuple[Found, Ticks]:
     """The occurrences that belong in a result, as far as the sketch leads to them, and what was scored."""
     prober, scorer, timeline = Prober(search), _Scorer(search, top), search.timeline

@@ -9,7 +9,7 @@ from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.ranking import Ranker
 from reelfind.store.hits import ranked_hits
 from reelfind.store.keyframes import keyframe_table
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Hit, Request, Settings, Topic, parse_options
 
 
@@ -45,11 +45,13 @@ class Fused:
     def _exact(self, query: Query, hits: list[Hit], notes: list[str]) -> list[Hit]:
         from reelfind.objects.watch import Watcher
 
-        watcher, scope, refined = Watcher(self._snapshot, query), self._request.scope, []
-        for hit in hits:
+        watcher, scope = Watcher(self._snapshot, query), self._request.scope
+
+        def refined(hit: Hit) -> Hit:
             try:
                 hit = watcher.exact(hit) if hit.verdict == "match" else hit
             except (UnreachableError, MediaError):
                 notes.append(f"{hit.file} cannot be read now, so its times come from the index alone.")
-            refined.append(replace(hit, start=max(hit.start, scope.start), end=min(hit.end, scope.end)))
-        return refined
+            return replace(hit, start=max(hit.start, scope.start), end=min(hit.end, scope.end))
+
+        return list(threads().map(refined, hits))

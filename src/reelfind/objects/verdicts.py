@@ -34,7 +34,7 @@ VERDICTS: list[list[Rule]] = [
 KEYPOINTS_ALONE: Rule = (-6.2, {"surprise": 3.9})
 
 _UNLIKELY, CERTAIN = -2.0, 3.0
-_FITTED_MATCHES, _FITTED_AMONG = 30, 1000
+_FITTED_MATCHES, _FITTED_AMONG, _LARGE = 30, 1000, 10_000
 
 
 def log_odds(columns: Mapping[str, Array]) -> Array:
@@ -66,7 +66,8 @@ def settled(odds: Array, searched: int) -> Array:
     The matches end where cutting the ranking is expected to make fewest mistakes.
     """
     commonness = _commonness(int(np.count_nonzero(odds > 0)), searched)
-    odds = odds + commonness
+    # The more there is to search, the more chance look-alikes there are.
+    odds = odds + commonness - np.clip(np.log(max(searched, 1) / _LARGE) / 3, 0, 1)
     gains = np.concatenate([[0], np.cumsum(np.tanh(odds / 2))])
     above = np.arange(len(odds)) < gains.argmax()
     # A library's whitening takes a very common thing for ordinary, so its ranking then has less say.

@@ -1,7 +1,7 @@
 """Follow a hit through the video itself, where the index has only keyframes."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from reelfind.media.frame import Frame, cut, fitted
 from reelfind.media.reader import frame_at, read_frames
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.spotting import Spotter
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.cores import one_blas_thread
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Box, Hit, Recording, Source, Topic
 
 _DOUBT = 3.0
@@ -62,14 +63,21 @@ class Watcher:
             boxes = [self._spotter.close_up(rgb, box) for box in boxes]
         return odds, [box.inside(crop).inside(area) for box in boxes]
 
-    def _threshold(self, recording: Recording, best: Frame) -> float:
-        """The odds at which a frame near a hit counts: lower where its best frame is itself faint."""
-        return min(self._look(best, recording.area, 0.0)[0], 0.0) - _DOUBT
+    def _at_best(
+        self, recording: Recording, source: Source, hit: Hit, closely: bool
+    ) -> tuple[float, list[Box]]:
+        """The odds that a frame needs, lower where the hit's best one is faint; and that one's boxes."""
+        odds, boxes = self._look(frame_at(source, recording.info, hit.at), recording.area, 0.0, closely)
+        return min(odds, 0.0) - _DOUBT, boxes
 
-    def sightings(self, hit: Hit, step: float) -> Iterator[Sighting]:
-        """They cover the hit from start to end, with a look about every `step` seconds."""
+    def sightings(self, hits: Sequence[Hit], step: float) -> Iterator[list[Sighting]]:
+        """For each hit, from its start to its end, with a look about every `step` seconds."""
+        with one_blas_thread():
+            yield from threads().map(lambda hit: list(self._sightings(hit, step)), hits)
+
+    def _sightings(self, hit: Hit, step: float) -> Iterator[Sighting]:
         recording, source = self._open(hit)
-        threshold = self._threshold(recording, frame_at(source, recording.info, hit.at))
+        threshold, _ = self._at_best(recording, source, hit, closely=False)
         count = max(1, round((hit.end - hit.start) / step))
         length, index = (hit.end - hit.start) / count, 0
         seen, boxes = None, list[Box]()
@@ -87,9 +95,7 @@ class Watcher:
     def exact(self, hit: Hit) -> Hit:
         """The hit from the first frame that shows the thing to the last, with the tightest box to be had."""
         recording, source = self._open(hit)
-        best = frame_at(source, recording.info, hit.at)
-        threshold = self._threshold(recording, best)
-        _, boxes = self._look(best, recording.area, threshold, closely=True)
+        threshold, boxes = self._at_best(recording, source, hit, closely=True)
         hit = replace(hit, box=boxes[0] if boxes else hit.box)
         if recording.info.still:
             return hit

@@ -97,9 +97,9 @@ def screen_time(
             hits: list[Hit] = matches.get((topic.name, coverage.place), [])
             sightings: list[Sighting] = []
             try:
-                for hit in hits:
-                    watcher = watcher or Watcher(snapshot, topic)
-                    sightings += watcher.sightings(hit, looking.step)
+                watcher = watcher or (Watcher(snapshot, topic) if hits else None)
+                for in_one_hit in watcher.sightings(hits, looking.step) if watcher else ():
+                    sightings += in_one_hit
                     if progress:
                         progress(done := done + 1, count)
             except (MediaError, UnreachableError) as error:

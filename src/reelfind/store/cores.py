@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-_controller = cache(ThreadpoolController)
 _lock, _limits, _searches = threading.Lock(), ExitStack(), set[object]()
 
 
@@ -16,7 +14,7 @@ def one_blas_thread() -> Iterator[None]:
     """The setting is the whole process's, so the last of several searches at once restores it."""
     with _lock:
         if not _searches:
-            _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limits.enter_context(threadpool_limits(1, "blas"))
         _searches.add(search := object())
     try:
         yield
