@@ -72,4 +72,7 @@ def settled(odds: Array, searched: int) -> Array:
     above = np.arange(len(odds)) < gains.argmax()
     # A library's whitening takes a very common thing for ordinary, so its ranking then has less say.
     doubtful = (odds > _UNLIKELY) & (odds < CERTAIN - 1.5 * commonness)
-    return np.where(doubtful, np.where(above, np.maximum(odds, 0.01), np.minimum(odds, -0.01)), odds)
+    decided: Array = np.where(
+        doubtful, np.where(above, np.maximum(odds, 0.01), np.minimum(odds, -0.01)), odds
+    )
+    return decided
