@@ -8,6 +8,7 @@ insertions   A picture is pasted into each video for one second at a time (synth
 """
 
 import sys
+from itertools import takewhile
 from pathlib import Path
 from statistics import fmean, median
 
@@ -37,17 +38,18 @@ def tracking(folder, library):
         hits = library.find(picture, box=boxes[0])
         matches = [hit for hit in hits if hit.verdict == "match"]
         own = [hit for hit in matches if hit.file == source.path]
-        overlaps = []
+        leading, pairs = list(takewhile(lambda hit, path=source.path: hit.file == path, hits)), []
         for second in range(1, int(info.duration)):
             scope = Scope((str(source.path),), second, second + 1)
             for hit in library.find(picture, box=boxes[0], scope=scope, top=1):
                 if second <= hit.at < second + 1 and hit.at != second + 0.5:  # a keyframe's own moment
-                    overlaps.append(agreement(hit.box.inside(size), boxes[round(hit.at * info.rate)]))
-        covered = sum(hit.end - hit.start for hit in own) / info.duration
+                    pairs.append((hit.box.inside(size), boxes[round(hit.at * info.rate)]))
+        covered = [sum(hit.end - hit.start for hit in some) / info.duration for some in (own, leading)]
         print(
-            f"{table.stem}: {len(own)} matches cover {covered:.0%} "
-            f"of the clip; {len(matches) - len(own)} elsewhere; later boxes' IoU has median "
-            f"{median(overlaps or [0]):.2f} over {len(overlaps)} seconds"
+            f"{table.stem}: matches cover {covered[0]:.0%} of the clip, and {len(matches) - len(own)} lie "
+            f"elsewhere; hits ranked above every other file cover {covered[1]:.0%}. Of {len(pairs)} later "
+            f"boxes, {sum(ours.cut_to(true).area > true.area / 2 for ours, true in pairs)} hold most of the "
+            f"object; their median IoU is {median(agreement(*pair) for pair in pairs):.2f}."
         )
 
 
