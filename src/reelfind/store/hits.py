@@ -1,6 +1,7 @@
 """The last step of every search: findings in recordings become ranked hits in files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,17 @@ class Finding(NamedTuple):
     """In fractions of the recording's own area."""
 
 
+def _ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Otherwise equal scores would be ordered by which file a worker happened to finish first."""
+
+    def place(finding: Finding) -> tuple[str, str, float]:
+        recording = snapshot.recording(finding.recording)
+        return str(recording.sources[0].path), recording.region or "", finding.start
+
+    for _, tied in groupby(findings, lambda finding: (finding.match, finding.score)):
+        yield from sorted(tied, key=place)
+
+
 def ranked_hits(
     snapshot: Snapshot, query: str, findings: Iterable[Finding], scope: Scope, top: int | None
 ) -> list[Hit]:
@@ -33,7 +45,7 @@ def ranked_hits(
     """
     fits = path_filter(scope)
     hits: list[Hit] = []
-    for finding in findings:
+    for finding in _ties_by_path(snapshot, findings):
         if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
             break
         if not (inside := clipped([(finding.start, finding.end)], scope)):
