@@ -17,7 +17,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from actions_filler import FILE_SECONDS, Perturber, add_filler
+from actions_filler import Perturber, add_filler
+from filler import FILE_SECONDS
 
 from reelfind import Library
 from reelfind.actions.detector import detector_for

@@ -1,6 +1,7 @@
 """Synthetic motion for large libraries: real cells, perturbed and written through the real store."""
 
 import numpy as np
+from filler import new_spans
 
 from reelfind.actions.features import mean_flow
 from reelfind.actions.timeline import spread, timeline_of
@@ -10,13 +11,10 @@ from reelfind.channels.motion.layout import CELLS_PER_SECOND, FLOW_SIZE, MIRRORE
 from reelfind.compiled import kernel
 from reelfind.indexing.ledger import Ledger
 from reelfind.indexing.merging import SEGMENT_BYTES
-from reelfind.indexing.tasks import Inspection
 from reelfind.store import catalogue
 from reelfind.store.segment import Piece
 from reelfind.store.writer import writing
-from reelfind.types import MediaInfo, Source
 
-FILE_SECONDS = 3600
 PASSAGE = 30 * CELLS_PER_SECOND
 
 
@@ -77,15 +75,10 @@ def add_filler(folder, perturber, hours):
     with writing(folder) as writer:
         ledger, waiting, size = Ledger(writer, catalogue.channels(writer.database)), [], 0
         for hour in range(hours):
-            source = Source(folder.parent / "synthetic" / f"{hour:04}.mp4")
-            info = MediaInfo(320, 240, FILE_SECONDS, 25, seekable=True)
-            content = ledger.admit(source, "synthetic", Inspection(source.path.name, info))
-            ledger.lay_out(content, {})
-            for task in ledger.tasks(source, content):
-                seconds = min(task.interval.end, FILE_SECONDS) - task.interval.start
-                waiting.append(
-                    Piece(task.views[0].span, perturber.columns(round(seconds * CELLS_PER_SECOND)))
-                )
+            for span, start, end in new_spans(
+                ledger, folder.parent / "synthetic" / f"{hour:04}.mp4", 320, 240
+            ):
+                waiting.append(Piece(span, perturber.columns(round((end - start) * CELLS_PER_SECOND))))
                 size += sum(array.nbytes for array in waiting[-1].columns.values())
             if size > 0.9 * SEGMENT_BYTES or hour == hours - 1:
                 writer.publish([writer.write("motion", waiting, Motion.pack)])

@@ -92,6 +92,17 @@ class Perturber:
         return columns
 
 
+def new_spans(ledger, path, width, height):
+    """Enter an hour-long file in the catalogue, and give the id, start and end of each of its spans."""
+    source, info = Source(path), MediaInfo(width, height, FILE_SECONDS, 25, seekable=True)
+    content = ledger.admit(source, "synthetic", Inspection(path.name, info))
+    ledger.lay_out(content, {})
+    return [
+        (task.views[0].span, task.interval.start, min(task.interval.end, FILE_SECONDS))
+        for task in ledger.tasks(source, content)
+    ]
+
+
 def add_filler(folder, perturber, hours, name, choose=None):
     """Append hour-long files, and return each shot's file, start, end and picture.
 
@@ -110,17 +121,13 @@ def add_filler(folder, perturber, hours, name, choose=None):
                     waiting[channel], sizes[channel] = [], 0
 
         for index in range(hours):
-            source = Source(folder.parent / "synthetic" / f"{name}-{index:03}.mp4")
-            info = MediaInfo(640, 360, FILE_SECONDS, 25, seekable=True)
-            content = ledger.admit(source, "synthetic", Inspection(source.path.name, info))
-            ledger.lay_out(content, {})
-            for task in ledger.tasks(source, content):
-                start, end = task.interval.start, min(task.interval.end, FILE_SECONDS)
+            path = folder.parent / "synthetic" / f"{name}-{index:03}.mp4"
+            for span, start, end in new_spans(ledger, path, 640, 360):
                 edges = np.linspace(start, end, round((end - start) / KEYFRAME_SECONDS) + 1)
                 chosen = choose(len(edges) - 1)
-                shots += [(source.path, *shot) for shot in zip(edges, edges[1:], chosen, strict=False)]
+                shots += [(path, *shot) for shot in zip(edges, edges[1:], chosen, strict=False)]
                 for channel, columns in perturber.span(chosen, edges).items():
-                    waiting[channel].append(Piece(task.views[0].span, columns))
+                    waiting[channel].append(Piece(span, columns))
                     sizes[channel] += sum(array.nbytes for array in columns.values())
                 flush(0.8 * SEGMENT_BYTES)
         flush(0)

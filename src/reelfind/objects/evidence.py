@@ -37,17 +37,22 @@ def fit_columns(fits: Sequence[Fit]) -> Columns:
     return {name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1)) for name, value in values.items()}
 
 
+def fixed_aim(query: Query, channel: str) -> Aim | None:
+    """The query's pictures, or else its words, in spaces that no library changes."""
+    if channel in query.vectors:
+        return Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
+    return Aim.of_words(query.text) if channel == "meaning" and query.text is not None else None
+
+
 def fixed_columns(query: Query, channel: str, frames: Columns) -> Columns:
     """Likenesses that are the same in every library."""
-    columns = {}
+    if (aim := fixed_aim(query, channel)) is None:
+        return {}
     if channel in query.vectors:
-        aim = Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
         whole, region = aim.cosines(frames)
-        columns = {f"fixed {channel} whole": whole, f"fixed {channel} region": region}
-    elif channel == "meaning" and query.text is not None:
-        likeness = Aim.of_words(query.text).likeness(frames)
-        columns = {"words": np.maximum(likeness.whole, likeness.region - _REGION_LUCK)}
-    return columns
+        return {f"fixed {channel} whole": whole, f"fixed {channel} region": region}
+    likeness = aim.likeness(frames)
+    return {"words": np.maximum(likeness.whole, likeness.region - _REGION_LUCK)}
 
 
 def weighted(columns: Mapping[str, Array], weights: Mapping[str, float]) -> Array:
