@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from reelfind.objects.embeddings.aim import Aim
-from reelfind.objects.embeddings.space import fixed_spaces
+from reelfind.objects.embeddings.aim import Aims
+from reelfind.objects.embeddings.codes import Codes
 from reelfind.objects.keypoints.geometry import Fit
-from reelfind.objects.query import Query
 from reelfind.types import Array, Columns
 
 RANKING = {
@@ -28,8 +27,11 @@ _REGION_LUCK = 0.035
 
 
 def fit_columns(fits: Sequence[Fit]) -> Columns:
+    """None where there are no fits."""
+    if not fits:
+        return {}
     table = np.array([(fit.strength, fit.coverage, fit.points) for fit in fits], np.float32)
-    strength, coverage, points = table.reshape(-1, 3).T
+    strength, coverage, points = table.T
     # A fit confined to a corner of the example is a shared caption or station logo, not the thing.
     spread = strength * np.minimum(coverage / 0.25, 1) ** 2
     surprise = spread * np.clip((600 / points) ** 0.35, 0.85, 1.8)
@@ -37,22 +39,25 @@ def fit_columns(fits: Sequence[Fit]) -> Columns:
     return {name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1)) for name, value in values.items()}
 
 
-def fixed_aim(query: Query, channel: str) -> Aim | None:
-    """The query's pictures, or else its words, in spaces that no library changes."""
-    if channel in query.vectors:
-        return Aim.of_pictures(channel, fixed_spaces(channel), query.vectors[channel])
-    return Aim.of_words(query.text) if channel == "meaning" and query.text is not None else None
+def likeness_columns(aims: Aims, codes: Mapping[str, Codes]) -> Columns:
+    """Those that `RANKING` weighs."""
+    return {
+        f"{name} {part}": values
+        for name, aim in aims.items()
+        for part, values in aim.likeness(codes[aim.channel])._asdict().items()
+    }
 
 
-def fixed_columns(query: Query, channel: str, frames: Columns) -> Columns:
-    """Likenesses that are the same in every library."""
-    if (aim := fixed_aim(query, channel)) is None:
-        return {}
-    if channel in query.vectors:
-        whole, region = aim.cosines(frames)
-        return {f"fixed {channel} whole": whole, f"fixed {channel} region": region}
-    likeness = aim.likeness(frames)
-    return {"words": np.maximum(likeness.whole, likeness.region - _REGION_LUCK)}
+def fixed_columns(aims: Aims, codes: Mapping[str, Codes]) -> Columns:
+    """Likenesses to a query's `fixed_aims`, which are the same in every library."""
+    columns = {}
+    for name, aim in aims.items():
+        if name == "words":
+            whole, region = aim.likeness(codes[aim.channel])
+            columns[name] = np.maximum(whole, region - _REGION_LUCK)
+        else:
+            columns[f"fixed {name} whole"], columns[f"fixed {name} region"] = aim.cosines(codes[name])
+    return columns
 
 
 def weighted(columns: Mapping[str, Array], weights: Mapping[str, float]) -> Array:
@@ -60,3 +65,7 @@ def weighted(columns: Mapping[str, Array], weights: Mapping[str, float]) -> Arra
         [weight * columns[name] for name, weight in weights.items() if name in columns], axis=0
     )
     return total
+
+
+def score(columns: Mapping[str, Array]) -> Array:
+    return weighted(columns, RANKING)

@@ -1,6 +1,6 @@
 """The default method for things, with all of a library's picture channels or with one alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reelfind.errors import LibraryError, MediaError, UnreachableError
 from reelfind.objects.appearances import appearances
@@ -37,7 +37,7 @@ class Fused:
         if topic.text and query.text is None:
             notes.append(f"The words of {topic.name!r} were not used: that takes the meaning channel.")
         judged = judged_keyframes(snapshot, [it for it in request.judgements if it.query == topic.name])
-        ranker = Ranker(snapshot, self.channels, query, table.within(snapshot, request.scope), judged)
+        ranker = Ranker(snapshot, query, table.within(snapshot, request.scope), judged)
         findings = appearances(table, ranker.rank(2 * (request.top or 0)))
         hits = ranked_hits(snapshot, topic.name, findings, request.scope, request.top)
         return self._exact(query, hits, notes) if request.exact else hits
@@ -45,13 +45,13 @@ class Fused:
     def _exact(self, query: Query, hits: list[Hit], notes: list[str]) -> list[Hit]:
         from reelfind.objects.watch import Watcher
 
-        watcher, scope = Watcher(self._snapshot, query), self._request.scope
+        watcher = Watcher(self._snapshot, query)
 
         def refined(hit: Hit) -> Hit:
             try:
-                hit = watcher.exact(hit) if hit.verdict == "match" else hit
+                return watcher.exact(hit, self._request.scope) if hit.verdict == "match" else hit
             except (UnreachableError, MediaError):
                 notes.append(f"{hit.file} cannot be read now, so its times come from the index alone.")
-            return replace(hit, start=max(hit.start, scope.start), end=min(hit.end, scope.end))
+                return hit
 
         return list(threads().map(refined, hits))

@@ -1,7 +1,8 @@
 """A topic, described by each channel that is searched."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from reelfind.channels import channel_class
 from reelfind.channels.embedding import Embedding
 from reelfind.errors import InputError
+from reelfind.objects.embeddings.aim import Aim, Aims
+from reelfind.objects.embeddings.space import Space, fixed_spaces
 from reelfind.objects.exemplar import Exemplar
 from reelfind.objects.keypoints.views import View, views_of
 from reelfind.store.snapshot import Snapshot, threads
@@ -33,6 +36,18 @@ class Query:
     vectors: dict[str, Array]
     """For each learned channel, [pictures, 2, width]: to compare with whole frames, and with regions."""
     text: Array | None
+
+    def aims(self, spaces: Callable[[str], tuple[Space, Space]]) -> Aims:
+        """For its words, and for its pictures in each channel's spaces."""
+        words = {} if self.text is None else {"words": Aim.of_words(self.text)}
+        return words | {name: Aim.of_pictures(name, spaces(name), it) for name, it in self.vectors.items()}
+
+    @cached_property
+    def fixed_aims(self) -> Aims:
+        """Its pictures, or else its words, in spaces that no library changes."""
+        return {
+            name: aim for name, aim in self.aims(fixed_spaces).items() if name != "words" or not self.vectors
+        }
 
     @classmethod
     def of(cls, snapshot: Snapshot, topic: Topic, channels: Sequence[str]) -> "Query":

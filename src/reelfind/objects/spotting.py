@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.channels.embedding import encode
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import FRAME_POINTS, Points, frame_points
 from reelfind.media.frame import cut
 from reelfind.objects import evidence, verdicts
-from reelfind.objects.embeddings.aim import region_boxes
+from reelfind.objects.embeddings.aim import Aim
+from reelfind.objects.embeddings.codes import Codes
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
 from reelfind.objects.keypoints.search import fits_in_fractions
-from reelfind.objects.query import LEARNED, Query, embedding
+from reelfind.objects.query import Query, embedding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import WHOLE, Array, Box, Columns
 
@@ -30,8 +30,7 @@ class Spotted(NamedTuple):
 
 class Spotter:
     def __init__(self, snapshot: Snapshot, query: Query) -> None:
-        self._snapshot, self._query = snapshot, query
-        self._aims = {name: aim for name in LEARNED if (aim := evidence.fixed_aim(query, name))}
+        self._snapshot, self._query, self._aims = snapshot, query, query.fixed_aims
 
     def spot(self, rgb: Array, enough: float) -> Spotted:
         """It spares the learned channels where keypoints alone give `enough` log odds."""
@@ -40,9 +39,9 @@ class Spotter:
         sharp = [fit.box for fit in copies if fit.box and fit.strength >= VERIFIED]
         rough = [fit.box for fit in copies[:1] if fit.box]
         if not columns or verdicts.log_odds(columns)[0] < enough:
-            for channel in self._aims:
-                frames, box = self._embed(channel, rgb)
-                columns, rough = columns | evidence.fixed_columns(self._query, channel, frames), [box]
+            for name, aim in self._aims.items():
+                codes, box = self._embed(aim, rgb)
+                columns, rough = columns | evidence.fixed_columns({name: aim}, {aim.channel: codes}), [box]
         return Spotted(float(verdicts.log_odds(columns)[0]), sharp or rough, bool(sharp))
 
     def close_up(self, rgb: Array, rough: Box) -> Box:
@@ -50,13 +49,14 @@ class Spotter:
         if not self._aims or rough.width > _SMALL:
             return rough
         area = Box(-1 / 3, -1 / 3, 5 / 3, 5 / 3).inside(rough).cut_to(WHOLE)
-        return self._embed(list(self._aims)[-1], np.ascontiguousarray(cut(rgb, area)))[1].inside(area)
+        return self._embed(list(self._aims.values())[-1], np.ascontiguousarray(cut(rgb, area)))[1].inside(
+            area
+        )
 
-    def _embed(self, channel: str, rgb: Array) -> tuple[Columns, Box]:
-        """The picture's columns, as if stored, and the part of it that is most like the query."""
-        model = embedding(self._snapshot, channel)
-        frames, aim = encode(model.embed(rgb)), self._aims[channel]
-        return frames, Box(*region_boxes(aim.by_region(frames), model.regions)[0].tolist())
+    def _embed(self, aim: Aim, rgb: Array) -> tuple[Codes, Box]:
+        """The picture as if stored, and the part of it that is most like the query."""
+        codes = Codes.of(embedding(self._snapshot, aim.channel).embed(rgb))
+        return codes, Box(*aim.boxes(codes)[0].tolist())
 
     def _copies(self, rgb: Array) -> list[Fit]:
         """Fits that do not lie on one another, strongest first."""

@@ -16,8 +16,9 @@ from reelfind.media.reader import frame_at, read_frames
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.spotting import Spotter
 from reelfind.store.cores import one_blas_thread
+from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot, threads
-from reelfind.types import Box, Hit, Recording, Source, Topic
+from reelfind.types import Box, Hit, Recording, Scope, Source, Topic
 
 _DOUBT = 3.0
 """Inside a hit, a frame may fall this far short in log odds and still count."""
@@ -45,7 +46,7 @@ class Watcher:
             snapshot, topic if isinstance(topic, Query) else Query.of(snapshot, topic, channels)
         )
 
-    def _open(self, hit: Hit) -> tuple[Recording, Source]:
+    def _open(self, hit: Hit) -> tuple[Recording, Scope, Source]:
         recording = self._snapshot.resolve(hit.file, hit.region)
         for source in recording.sources:
             if all(map(os.path.exists, source.parts or [source.path])):
@@ -92,7 +93,7 @@ class Watcher:
                     yield Sighting(hit.start + index * length, length, tuple(boxes))
                     index += 1
 
-    def exact(self, hit: Hit) -> Hit:
+    def exact(self, hit: Hit, scope: Scope) -> Hit:
         """The hit from the first frame that shows the thing to the last, with the tightest box to be had."""
         recording, source = self._open(hit)
         threshold, boxes = self._at_best(recording, source, hit, closely=True)
@@ -119,7 +120,8 @@ class Watcher:
             inside = _count_true(shows, len(frames), guess)
             return frames[inside - 1][direction > 0] if inside else near
 
-        return replace(hit, start=edge(hit.start, -1), end=edge(hit.end, 1))
+        (start, end), *_ = clipped([(edge(hit.start, -1), edge(hit.end, 1))], scope) or [(hit.start, hit.end)]
+        return replace(hit, start=start, end=end)
 
 
 def _count_true(test: Callable[[int], bool], length: int, guess: int) -> int:

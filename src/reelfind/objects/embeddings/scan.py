@@ -10,7 +10,7 @@ from reelfind.compiled import kernel
 from reelfind.store.segment import Segment
 from reelfind.types import Array
 
-COLUMNS = ("whole", "base", "steps", "signs", "sizes")
+_COLUMNS = ("whole", "base", "steps", "signs", "sizes")
 _PLANES = 4
 
 
@@ -74,7 +74,7 @@ def products(columns: Any, directions: Array, rows: Array, by_region: Array | No
     levels = np.clip(np.floor(directions[1] / step) + 8, 0, 15).astype(np.uint8)
     planes = np.packbits(levels >> np.arange(_PLANES, dtype=np.uint8)[:, None] & 1, axis=1, bitorder="little")
     scratch = np.empty((1, columns["sizes"].shape[1]), np.float32) if by_region is None else by_region
-    whole, base, steps, signs, sizes = (columns[name] for name in COLUMNS)
+    whole, base, steps, signs, sizes = (columns[name] for name in _COLUMNS)
     return _products(directions, planes.view("<u8"), step, whole, base, steps, signs, sizes, rows, scratch)
 
 

@@ -1,8 +1,8 @@
 """Whitening: compare vectors by what sets pictures apart, not by what they all share."""
 
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load
@@ -15,13 +15,11 @@ _SHRINKAGE = {"appearance": 1.5, "meaning": 6.0}
 _PRIOR_PICTURES, _ALIKE = 40, 0.9
 
 
-class Space(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Space:
     mean: Array
-    matrix: Array
-
-    @classmethod
-    def plain(cls, width: int) -> "Space":
-        return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
+    matrix: Array | None = None
+    """None leaves the vectors' own geometry."""
 
     @classmethod
     def fit(cls, vectors: Array, weights: Array, shrinkage: float) -> "Space":
@@ -35,13 +33,18 @@ class Space(NamedTuple):
         return cls(mean, matrix / np.sqrt((covariance @ matrix * matrix).sum()))
 
     def whiten(self, vectors: Array) -> Array:
-        whitened: Array = (vectors - self.mean) @ self.matrix
-        return whitened
+        centred: Array = vectors - self.mean
+        return centred if self.matrix is None else centred @ self.matrix
+
+    def lengths(self, vectors: Array) -> Array:
+        """Once they are whitened. Never 0."""
+        whitened = self.whiten(vectors)
+        lengths: Array = np.sqrt(np.einsum("fw,fw->f", whitened, whitened) + np.float32(1e-18))
+        return lengths
 
     def direction(self, whitened: Array) -> Array:
         """The vector whose product with a centred one equals the product of the two in this space."""
-        direction: Array = whitened @ self.matrix.T
-        return direction
+        return whitened if self.matrix is None else whitened @ self.matrix.T
 
 
 def _inverse_of_lower(lower: Array) -> Array:
