@@ -48,7 +48,7 @@ class Ranker:
         self._allowed = allowed.copy()
         self._allowed[judged.rejected] = False
         self._aims = query.aims(partial(library_spaces, snapshot))
-        if len(judged.shown) and not query.vectors:  # judgements of words teach an aim of their own
+        if len(judged.shown) and self._aims.keys() == {"words"}:  # words stay; judgements get their own aim
             self._aims["meaning"] = Aim.untaught("meaning", library_spaces(snapshot, "meaning"))
         views = query.views + (self._judged_views() if query.views else [])
         self._keypoints = KeypointSearch(snapshot, views, self._allowed) if views else None
