@@ -13,6 +13,7 @@ from PIL import Image
 
 from reelfind import Library
 from reelfind.errors import InputError, LibraryError, UnreachableError
+from reelfind.formats.examples import read_examples
 from reelfind.indexing import places, run, spans, tasks
 from reelfind.indexing.progress import Gauge
 from reelfind.store import catalogue
@@ -80,6 +81,43 @@ def test_a_copy_elsewhere_does_not_displace_a_file_on_an_unplugged_drive(library
     (media / "a.mp4").rename(media.parent / "backup.mp4")
     library.add(media.parent / "backup.mp4")
     assert (library.status().files, library.status().offline) == (2, [media / "a.mp4"])
+
+
+def test_a_drive_letter_without_a_drive_does_not_mean_that_its_files_are_gone(tmp_path, monkeypatch):
+    monkeypatch.setattr(places.os.path, "ismount", lambda path: True)  # as Windows says of any letter
+    assert not places.is_gone(str(tmp_path / "E" / "a.mp4"), str(tmp_path / "E"))
+    assert places.is_gone(str(tmp_path / "a.mp4"), str(tmp_path))
+
+
+def test_a_file_is_no_copy_of_itself_under_its_old_name(filled, media, pool):
+    os.link(media / "a.mp4", media / "copy.mp4")
+    filled.add(media)
+    moved = media.rename(media.with_name("moved"))
+    media.symlink_to(moved)
+    filled.add(moved)
+    paths = [source.path for recording in filled.snapshot().recordings() for source in recording.sources]
+    assert sorted(paths) == sorted(moved.rglob("*.mp4")) and not pool.take()
+
+
+def test_a_folder_does_not_pass_for_a_library_by_having_segments(tmp_path, media, pool):
+    for name in ("segments", "derived"):
+        clip(tmp_path / "project" / name / "mine.mp4", 9)
+    with pytest.raises(LibraryError, match="not a library"):
+        Library(tmp_path / "project").add(media, channels="keyframes")
+
+
+def test_a_namesake_of_an_indexed_file_is_not_taken_for_it(filled, media, tmp_path):
+    snapshot = filled.snapshot()
+    assert snapshot.resolve(shutil.copy(media / "a.mp4", tmp_path)).sources[0].path == media / "a.mp4"
+    with pytest.raises(InputError, match="not in the library"):
+        snapshot.resolve(clip(tmp_path / "next day" / "a.mp4", 9))
+    table = tmp_path / "labels" / "examples.csv"
+    table.parent.mkdir()
+    table.write_text("file,start,end,label\nD:/day1/a.mp4,0,1,walk\na.mp4,1,2,walk\n")
+    assert len(read_examples(table, snapshot)) == 2
+    table.write_text("file,start,end,label\nD:/day1/a.mp4,0,1,walk\nD:/day2/a.mp4,1,2,walk\n")
+    with pytest.raises(InputError, match=r"row 3: .* would both be"):
+        read_examples(table, snapshot)
 
 
 def test_a_file_that_grows_while_it_is_read_is_indexed_again(library, tmp_path, pool, monkeypatch):

@@ -5,12 +5,14 @@ import sqlite3
 
 import pytest
 from care.rig import clip, contents, names
+from footage import texture
+from PIL import Image
 from typer.testing import CliRunner
 
 from reelfind import Library
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
-from reelfind.store import backup, catalogue
+from reelfind.store import catalogue
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import Snapshot
 from reelfind.store.writer import lingering, writing
@@ -127,6 +129,31 @@ def test_relink_merges_with_files_that_were_added_again(filled, media, tmp_path)
     assert filled.relink(media, new).count == filled.status().files == 3
 
 
+def test_accents_may_be_stored_in_either_form(library, tmp_path, pool):
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    file = clip(tmp_path / decomposed / f"{decomposed}.mp4", 1)
+    library.add(file, channels="keyframes")
+    (tmp_path / "new").mkdir()
+    file.rename(tmp_path / "new" / f"{composed}.mp4")
+    assert library.relink(tmp_path / composed, tmp_path / "new").count == 1
+    assert library.remove(tmp_path / "new" / f"{decomposed}.mp4") == 1
+
+
+def test_relink_does_not_displace_a_file_that_stays(library, tmp_path, pool):
+    for seed, folder in enumerate([tmp_path / "old", tmp_path / "old" / "new"]):
+        folder.mkdir()
+        Image.fromarray(texture(seed, (32, 32))).save(folder / "a.bmp")  # of one size
+    library.add(tmp_path / "old", channels="keyframes")
+    with pytest.raises(InputError, match="Nothing was relinked"):
+        library.relink(tmp_path / "old", tmp_path / "old" / "new")
+    assert library.status().files == 2
+
+
+def test_parts_from_another_system_keep_their_folder():
+    source = catalogue.source_from_row(r"D:\Card\1.MTS", '{"names": ["1.MTS", "2.MTS"], "frame_rate": null}')
+    assert list(map(str, source.parts)) == [r"D:\Card\1.MTS", r"D:\Card\2.MTS"]
+
+
 def test_a_wrong_relink_changes_nothing(filled, media, tmp_path):
     for old, new, message in [
         (tmp_path / "other", media, "Its paths look like"),
@@ -191,7 +218,7 @@ def test_repair_waits_for_offline_files(filled, media):
         lambda path: path.write_bytes(path.read_bytes()[:12288]),
         lambda path: flip(path, path.read_bytes().index(b'"duration":4') + 11),
         lambda path: flip(path, path.read_bytes().index(b'"duration":4') + 10),
-        lambda path: flip(next(path.parent.glob(backup.PATTERN)), 60),
+        lambda path: flip(next(path.parent.glob(catalogue.BACKUPS)), 60),
     ],
 )
 def test_a_damaged_catalogue_is_restored_without_decoding(filled, media, pool, damage):
@@ -217,10 +244,20 @@ def test_add_does_not_start_afresh_over_a_lost_catalogue(filled, media):
 
 
 def test_a_catalogue_without_a_backup_is_reported_as_lost(filled, media):
-    for path in (filled.path / catalogue.CATALOGUE, *filled.path.glob(backup.PATTERN)):
+    for path in (filled.path / catalogue.CATALOGUE, *filled.path.glob(catalogue.BACKUPS)):
         path.write_bytes(b"junk" * 5000)
     assert "Add your footage again" in filled.verify(repair=True).problems[0]
     assert filled.add(media, channels="keyframes").indexed == 3
+
+
+def test_the_backup_of_a_newer_format_is_not_restored_as_this_one(filled):
+    (backup,) = filled.path.glob(catalogue.BACKUPS)
+    backup.rename(backup.with_name(backup.name.replace(f"-{catalogue.FORMAT}-", "-99-")))
+    (filled.path / catalogue.CATALOGUE).unlink()
+    before = stored_bytes(filled)
+    with pytest.raises(LibraryError, match="has format 99"):
+        filled.verify(repair=True)
+    assert stored_bytes(filled) == before
 
 
 def test_the_commands(library, media, pool):
@@ -247,8 +284,9 @@ def test_the_commands(library, media, pool):
     flip(next((library.path / "segments").iterdir()))
     assert command("verify").exit_code == 1
     assert command("verify", "--repair").exit_code == 0
-    for wrong in (["status", "--format", "xml"], ["remove", ""], ["add", moved, "--frame-rate", "fast"]):
+    for wrong in (["status", "--format", "xml"], ["add", moved, "--frame-rate", "fast"]):
         assert command(*wrong).exit_code == 2
+    assert command("remove", "").exit_code and library.status().files
 
 
 @pytest.mark.parametrize("count", [30, pytest.param(1500, marks=pytest.mark.slow)])

@@ -1,7 +1,9 @@
 """A library of every format there has been opens, whole. `scripts/keep_library.py` writes them."""
 
+import hashlib
 import io
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,16 @@ from reelfind import Example, Library
 from reelfind.channels import DEFAULT
 from reelfind.store.catalogue import FORMAT
 from reelfind.store.keyframes import keyframe_rows, keyframe_table
+
+CODEBOOKS = {
+    1: {"keypoints/quantiser.safetensors": "ac315a2ee877dc2f", "motion/vocabulary.npz": "aad9560568bcf553"}
+}
+"""By format, how the SHA-256 sums begin of the files that give stored codes their meaning."""
+
+
+def test_another_codebook_needs_another_format():
+    for name, expected in CODEBOOKS[FORMAT].items():
+        assert hashlib.sha256((files("reelfind.channels") / name).read_bytes()).hexdigest()[:16] == expected
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

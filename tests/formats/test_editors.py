@@ -1,10 +1,14 @@
 """Editors' formats, against frame counts worked out by hand and as OpenTimelineIO reads them back."""
 
+from fractions import Fraction
 from xml.etree import ElementTree
 
 import opentimelineio as otio
 import pytest
+from numbered import numbered, write
+from PIL import Image
 
+from reelfind import Hit, Library, Results
 from reelfind.errors import InputError
 from reelfind.formats import edl
 
@@ -17,6 +21,12 @@ SOURCE_RANGES = [(900_025, 37, 25), (109_677, 45, NTSC), (27, 45, 18)]
 def ranges(timeline):
     found = [clip.source_range for clip in timeline.video_tracks()[0].find_clips()]
     return [(round(one.start_time.value), round(one.duration.value), one.start_time.rate) for one in found]
+
+
+def indexed(folder, footage, **options):
+    library = Library(folder / "library")
+    library.add(footage, channels="keyframes", jobs=1, **options)
+    return library
 
 
 def events(path):
@@ -39,28 +49,87 @@ def test_one_edl_for_each_rate(archive, tmp_path):
         archive.library.export(archive.results(*MIXED), format="edl")
 
 
-@pytest.mark.parametrize("name", ["cut.otio", "cut.xml"])
-def test_timelines_read_back_to_the_frame(archive, tmp_path, name):
-    rows = MIXED if name == "cut.otio" else MIXED[:2]  # the adapter cannot read a timecode at 18
-    (path,) = archive.library.export(archive.results(*rows), tmp_path / name)
+def test_otio_reads_back_to_the_frame(archive, tmp_path):
+    (path,) = archive.library.export(archive.results(*MIXED), tmp_path / "cut.otio")
     timeline = otio.adapters.read_from_file(str(path))
-    assert ranges(timeline) == SOURCE_RANGES[: len(rows)]
+    assert ranges(timeline) == SOURCE_RANGES
     assert timeline.video_tracks()[0][0].media_reference.target_url.endswith("/day%201/pal.mov")
     assert len(timeline.audio_tracks()[0].find_clips()) == 1
 
 
-def test_fcp7_counts_sources_from_their_start_and_the_sequence_at_its_own_rate(archive, tmp_path):
+def test_fcp7_reads_back_within_a_frame_of_the_sequence(archive, tmp_path):
+    # The adapter cannot read a timecode at 18.
+    (path,) = archive.library.export(archive.results(*MIXED[:2]), tmp_path / "cut.xml")
+    timeline = otio.adapters.read_from_file(str(path))
+    pal, ntsc = ranges(timeline)
+    assert ntsc == SOURCE_RANGES[1]
+    assert (pal[0] / pal[2], pal[1] / pal[2]) == pytest.approx((36_001, 1.48), abs=1 / NTSC)
+    assert len(timeline.audio_tracks()[0].find_clips()) == 1
+
+
+def test_fcp7_counts_in_and_out_at_the_rate_of_the_sequence(archive, tmp_path):
     (path,) = archive.library.export(
         archive.results(*MIXED, ("<&\x01>", "still.png", 0, 0)), tmp_path / "a.xml"
     )
     items = ElementTree.parse(path).findall("sequence/media/video/track/clipitem")
-    tags = "name", "in", "out", "start", "end", "rate/timebase", "rate/ntsc", "file/timecode/displayformat"
+    assert {(item.findtext("rate/timebase"), item.findtext("rate/ntsc")) for item in items} == {
+        ("30", "TRUE")
+    }
+    tags = "name", "in", "out", "start", "end", "file/rate/timebase", "file/timecode/displayformat"
     assert [" ".join(item.findtext(tag) for tag in tags) for item in items] == [
-        "a 25 62 0 44 25 FALSE NDF",
-        "a 15 60 44 89 30 TRUE DF",
-        "b 27 72 89 164 18 FALSE NDF",
-        "<& > 0 50 164 224 25 FALSE NDF",
+        "a 30 75 0 45 25 NDF",  # 1 to 2.48 s
+        "a 15 60 45 90 30 DF",
+        "b 45 120 90 165 18 NDF",  # 1.5 to 4 s
+        "<& > 0 60 165 225 30 NDF",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rate", "timecode", "expected"),
+    [
+        (Fraction(24_000, 1001), "00:59:59:20", ["01:00:00:02", "01:00:00:14"]),
+        (Fraction(30_000, 1001), "00:00:59:26", ["00:01:00:02", "00:01:00:14"]),
+        (Fraction(30_000, 1001), "00:09:59;26", ["00:10:00;02", "00:10:00;14"]),
+        (Fraction(60_000, 1001), "00:00:59;50", ["00:00:59;56", "00:01:00;12"]),
+    ],
+)
+def test_television_rates(tmp_path, rate, timecode, expected):
+    file = write(tmp_path / "a.mov", range(20), rate=rate, metadata={"timecode": timecode})
+    library = indexed(tmp_path, file)
+    found = Results(
+        [Hit("a", 1, file, round(float(6 / rate), 3), round(float(18 / rate), 3), 1, "match", 0.2)]
+    )
+    assert events(library.export(found, tmp_path / "a.edl")[0])[0][4:6] == expected
+    first = otio.opentime.from_timecode(expected[0], float(rate)).value
+    for name in ("a.otio", "a.xml"):
+        (path,) = library.export(found, tmp_path / name)
+        assert ranges(otio.adapters.read_from_file(str(path))) == [(first, 12, pytest.approx(float(rate)))]
+
+
+def test_stills_share_the_edl_of_the_videos(archive, tmp_path):
+    (path,) = archive.library.export(archive.results(("a", "still.png", 0, 0), MIXED[1]), tmp_path / "a.edl")
+    assert [event[4:6] for event in events(path)] == [
+        ["00:00:00:00", "00:00:02:00"],
+        ["01:00:59;15", "01:01:01;02"],
+    ]
+
+
+def test_rounding_makes_no_flash_frame_of_the_next_part(archive, tmp_path):
+    (path,) = archive.library.export(archive.results(("a", "GX010007.MP4", 1, 2.001)), tmp_path / "a.edl")
+    assert [event[4:6] for event in events(path)] == [["02:00:01:00", "02:00:02:00"]]
+
+
+def test_numbered_frames_in_otio_are_the_files_that_exist(tmp_path):
+    (folder := tmp_path / "frames").mkdir()
+    for index in range(6):
+        Image.fromarray(numbered(index)).save(folder / f"take #{100 + 5 * index}.png")
+    library = indexed(tmp_path, folder, frame_rate=2)
+    found = Results([Hit("a", 1, folder, 1, 2, 1, "match", 1)])
+    (clip,) = otio.adapters.read_from_file(str(library.export(found, tmp_path / "a.otio")[0])).find_clips()
+    images = clip.media_reference
+    urls = [images.target_url_for_image_number(it) for it in range(images.number_of_images_in_sequence())]
+    assert urls == [path.as_uri() for path in sorted(folder.iterdir())]
+    assert images.frame_for_time(clip.source_range.start_time) == 110
 
 
 def test_hit_across_two_parts_is_cut_from_each(archive, tmp_path):

@@ -1,24 +1,26 @@
 import csv
 import json
 import os
+import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pympi
 import pytest
-import typer
 import webvtt
 from numbered import number_of, write
 from PIL import Image
 
 from reelfind import Box, Example, Hit, Library, Results
-from reelfind.cli.output import check_output, show
+from reelfind.cli.output import show
 from reelfind.errors import InputError
 from reelfind.formats.examples import read_examples
 from reelfind.formats.export import FORMATS
 from reelfind.media.reader import probe, read_frames
+from reelfind.store.writer import writing
 from reelfind.types import Source
 
 NASTY = '=cmd|"<script>é</script>"&-->'
@@ -119,11 +121,6 @@ def test_annotations_in_the_way_are_kept(archive, results, tmp_path):
     ]
 
 
-def test_output_may_not_be_an_input(tmp_path):
-    with pytest.raises(typer.BadParameter, match="would write over"):
-        check_output(None, tmp_path / "a.csv", None, tmp_path / "b" / ".." / "a.csv")
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "trec"])
 def test_file_name_that_is_not_utf8(oddly_named, tmp_path, name):
@@ -138,10 +135,44 @@ def test_file_name_that_is_not_utf8(oddly_named, tmp_path, name):
 @pytest.fixture(scope="module")
 def oddly_named(tmp_path_factory):
     folder = tmp_path_factory.mktemp("odd")
-    file = write(folder / "a.mp4", range(25)).rename(folder / os.fsdecode(b"caf\xe9.mp4"))
+    file = write(folder / "a.mp4", range(25)).rename(
+        folder / (os.fsdecode(b"caf\xe9.mp4") if sys.platform == "linux" else "b.mp4")
+    )
     library = Library(folder / "library")
     library.add(file, channels="keyframes", jobs=1)
     return library, Hit("a", 1, file, 0.2, 0.6, 1.0, "match", 0.4)
+
+
+@pytest.mark.parametrize(
+    ("stored", "url"),
+    [
+        (r"D:\Old tapes\a.mp4", "file:///D:/Old%20tapes/a.mp4"),
+        (r"\\nas\tapes\a.mp4", "file://nas/tapes/a.mp4"),
+        ("/Volumes/Old tapes/a.mp4", "file:///Volumes/Old%20tapes/a.mp4"),
+    ],
+)
+def test_a_library_from_another_system_links_to_its_own_paths(oddly_named, tmp_path, stored, url):
+    library = Library(shutil.copytree(oddly_named[0].path, tmp_path / "library"))
+    with writing(library.path) as writer:
+        writer.database.execute("UPDATE files SET path = ?", (stored,))
+    found = Results([replace(oddly_named[1], file=Path(stored))])
+    for name in ("a.otio", "a.eaf", "a.html", "a.xml"):
+        assert url in library.export(found, tmp_path / name)[0].read_text().replace("localhost", "")
+    assert "* FROM CLIP NAME: a.mp4" in library.export(found, tmp_path / "a.edl")[0].read_text()
+
+
+def test_videos_of_one_name_are_told_apart_and_their_elan_files_are_read_as_a_folder(tmp_path):
+    files = [tmp_path / day / "\u0915\u093f\u0932\u093e.mod" for day in ("monday", "tuesday")]
+    for index, file in enumerate(files):
+        file.parent.mkdir()
+        write(file, range(25 + index), format="mp4")
+    library = Library(tmp_path / "library")
+    library.add(files, channels="keyframes", jobs=1)
+    found = Results(Hit("a", 1, file, 0.2, 0.6, 1.0, "match", 0.4) for file in files)
+    written = library.export(found, tmp_path / "out" / "hits.eaf")
+    assert [path.name for path in written] == [f"hits-{file.parent.name}_{file.name}.eaf" for file in files]
+    examples = read_examples(tmp_path / "out", library.snapshot())
+    assert examples == [Example(file, 0.2, 0.6, "a") for file in files] and not examples.notes
 
 
 def test_page_holds_its_pictures_and_no_markup_of_the_users(archive, results, tmp_path):

@@ -14,7 +14,7 @@ from PIL import Image
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import container
-from reelfind.media.parts import pieces
+from reelfind.media.parts import parts_in
 from reelfind.media.reader import SUFFIXES, frame_at, probe, read_frames
 from reelfind.types import Interval, Source
 
@@ -250,7 +250,7 @@ def test_parts_play_on_one_clock(tmp_path, suffix):
     parts = tuple(write(tmp_path / f"{a}{suffix}", range(a, b)) for a, b in ((0, 30), (30, 75), (75, 100)))
     info = assert_plays(source := Source(parts[0], parts))
     assert info.part_durations == pytest.approx((1.2, 1.8, 1.0))
-    found = [(piece.path, *piece.interval) for piece in pieces(source, info, Interval(1, 3))]
+    found = [(part.path, *part.interval) for part in parts_in(source, info, Interval(1, 3))]
     assert found == [(parts[0], 1, 1.2), (parts[1], 0, 1.8)]
 
 

@@ -1,11 +1,14 @@
 import csv
 import json
+import shutil
 import zipfile
+from dataclasses import replace
+from pathlib import Path
 
 import openpyxl
 import pytest
 
-from reelfind import Hit, Results, Scope, __version__
+from reelfind import Hit, Library, Results, Scope, __version__
 from reelfind.errors import InputError
 
 
@@ -47,6 +50,18 @@ def test_bins_count_starts_and_split_seconds(library, results):
         (7, 8, 0, 0),
     ]
     assert figures(report.rows(), "searched_seconds", "latency") == [(7, 0.5)]
+
+
+def test_a_copy_has_its_row_and_counts_once_in_the_totals(library, folder, results, tmp_path):
+    twice = Library(shutil.copytree(library.path, tmp_path / "library"))
+    copy = Path(shutil.copy(folder / "match.mp4", tmp_path))
+    twice.add(copy, jobs=1)
+    results += [replace(hit, file=copy) for hit in results]
+    results.known.append(replace(results.known[0], file=copy))
+    report = twice.action_report(results)
+    assert [row["count"] for row in report.rows()].count(2) == 2
+    assert report.rows("totals") == library.action_report(results).rows("totals")
+    assert "The totals leave out 1 copy of other files." in report.notes
 
 
 def test_footage_that_the_channel_has_not_indexed_is_not_zero(library, results):

@@ -1,23 +1,16 @@
-"""BORIS projects, both ways. An observation's files play end to end on one clock."""
+"""Examples from a BORIS project. An observation's files play end to end on one clock."""
 
-import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reelfind import __version__
 from reelfind.errors import InputError
-from reelfind.formats.job import Documents, Job, distinct
-from reelfind.formats.labelled import MAYBE, REGION, Examples, expecting, region_named
+from reelfind.formats.labelled import Examples, expecting, region_named
 from reelfind.formats.tables import beside
-from reelfind.formats.text import one_line
-from reelfind.formats.times import merged
-from reelfind.media.parts import pieces
-from reelfind.types import REVIEWED, Hit, Interval
+from reelfind.types import REVIEWED, Interval
 
 
 class Event(NamedTuple):
@@ -118,77 +111,3 @@ def _observation(path: Path, entry: Any, origin: str, found: Examples) -> Observ
             )
         offset += float(media["media_creation_time"][names[0]])
     return Observation.of(files, [float(media["length"][name]) for name in names[:-1]], offset)
-
-
-def write_boris(job: Job) -> Documents:
-    """An observation for each recording, and a state for each query."""
-    by_file: dict[Path, list[Hit]] = {}
-    for hit in sorted(job.hits, key=lambda hit: hit.file):
-        by_file.setdefault(hit.file, []).append(hit)
-    now = datetime.now().isoformat(timespec="seconds")
-    codes = dict.fromkeys([*map(one_line, job.results.queries), *map(_code, job.hits)])
-    subjects = sorted(set(map(_subject, job.hits)) - {""})
-    names = distinct(one_line(file.stem) for file in by_file)
-    plain = {"key": "", "description": ""}
-    state = plain | {"type": "State event", "category": "", "modifiers": {}, "excluded": "", "coding map": ""}
-    project = {
-        "project_format_version": "7.0",
-        "project_name": "reelfind",
-        "project_date": now,
-        "project_description": f"Found by reelfind {__version__}",
-        "time_format": "hh:mm:ss",
-        "behaviors_conf": {str(index): state | {"code": code} for index, code in enumerate(codes)},
-        "subjects_conf": {str(index): plain | {"name": name} for index, name in enumerate(subjects)},
-        "behavioral_categories": [],
-        "independent_variables": {},
-        "coding_map": {},
-        "converters": {},
-        "observations": {
-            name: _entry(job, hits, now) for name, hits in zip(names, by_file.values(), strict=True)
-        },
-    }
-    return {"": json.dumps(project, indent=1) + "\n"}
-
-
-def _code(hit: Hit) -> str:
-    return one_line(hit.query) + MAYBE * (hit.verdict == "maybe")
-
-
-def _subject(hit: Hit) -> str:
-    return one_line(REGION + hit.region) if hit.region else ""
-
-
-def _entry(job: Job, hits: list[Hit], date: str) -> dict[str, Any]:
-    info = job.recording(hits[0]).info
-    lengths = {str(one.path): one.length for one in pieces(job.source(hits[0]), info, Interval(0, math.inf))}
-    states: dict[tuple[str, str], list[Interval]] = {}
-    for hit in hits:
-        states.setdefault((_subject(hit), _code(hit)), []).append(
-            Interval(round(hit.start, 3), round(hit.end, 3))
-        )
-    events = [
-        [time, *state, "", ""]
-        for state, intervals in states.items()
-        for interval in merged(intervals)  # starts and stops must come in turn
-        for time in interval
-    ]
-    return {
-        "type": "MEDIA",
-        "date": date,
-        "description": "",
-        "file": {str(player): list(lengths) if player == 1 else [] for player in range(1, 9)},
-        "time offset": 0.0,
-        "observation time interval": [0, 0],
-        "events": sorted(events),
-        "independent_variables": {},
-        "visualize_spectrogram": False,
-        "visualize_waveform": False,
-        "close_behaviors_between_videos": False,
-        "media_info": {
-            "length": lengths,
-            "fps": dict.fromkeys(lengths, float(info.rate or 0)),
-            "hasVideo": dict.fromkeys(lengths, True),
-            "hasAudio": dict.fromkeys(lengths, info.has_sound),
-            "offset": {"1": 0.0},
-        },
-    }

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
-from reelfind.formats.job import Job, distinct, label_of
+from reelfind.formats.job import Job, label_of
+from reelfind.formats.names import distinct
 from reelfind.formats.text import counted, file_name
 from reelfind.formats.times import clock
 from reelfind.media.clips import write_clip
@@ -14,8 +15,10 @@ def write_clips(job: Job) -> list[Path]:
     """A source that is offline or damaged costs only its own clips, and is reported at the end."""
     folder = job.output or Path()
     written, failed = [], []
-    for hit, name in zip(job.hits, distinct(map(_name, job.hits)), strict=True):
-        path, recording = folder / f"{name}.mp4", job.recording(hit)
+    paths = [folder / f"{name}.mp4" for name in distinct(map(_name, job.hits))]
+    job.protect(paths)
+    for hit, path in zip(job.hits, paths, strict=True):
+        recording = job.recording(hit)
         try:
             interval, padding = Interval(hit.start, hit.end), job.options.get("padding", 0.0)
             write_clip(job.source(hit), recording.info, interval, path, padding, area=recording.area)

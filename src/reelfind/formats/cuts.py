@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.formats.job import Job, label_of
-from reelfind.formats.text import one_line
-from reelfind.formats.times import frame_range, is_drop_frame, timecode_to_frames
+from reelfind.formats.times import frame_range, is_drop_frame, timecode_to_frames, total
 from reelfind.media.clips import STILL_SECONDS
-from reelfind.media.parts import Piece, pieces
+from reelfind.media.parts import Part, parts_in
 from reelfind.media.reader import probe
 from reelfind.types import Hit, Interval, MediaInfo, Source
 
@@ -28,6 +27,8 @@ class Reel:
     """The timecode of the first frame, in frames."""
     drop: bool
     length: int
+    frames: tuple[Path, ...]
+    """Empty unless it is numbered frames."""
 
 
 class Cut(NamedTuple):
@@ -39,7 +40,7 @@ class Cut(NamedTuple):
 
     @property
     def name(self) -> str:
-        return one_line(label_of(self.hit))
+        return label_of(self.hit)
 
     @property
     def remark(self) -> str:
@@ -53,34 +54,39 @@ def edit_rate(rate: Fraction) -> Fraction:
     return min([Fraction(whole), *slower], key=lambda one: abs(one - rate))
 
 
+def sequence_rate(job: Job) -> Fraction:
+    """The highest among the videos, so that no cut loses frames. Stills are held at it."""
+    rates = {job.recording(hit).info.rate for hit in job.hits}
+    return max((edit_rate(rate) for rate in rates if rate), default=USUAL_RATE)
+
+
 def cuts_of(job: Job) -> list[Cut]:
     """In the order of the results. A hit that runs on into a camera's next part gives a cut in each."""
     reels: dict[Path, Reel] = {}
-    cuts = []
+    cuts, still_rate = [], sequence_rate(job)
     for hit in job.hits:
         source, info = job.source(hit), job.recording(hit).info
-        for piece in pieces(source, info, Interval(0, STILL_SECONDS) if info.still else job.padded(hit)):
-            if piece.path not in reels:
-                reels[piece.path] = _reel(source, info, piece)
-            reel = reels[piece.path]
-            first, last = frame_range(*piece.interval, reel.rate)
+        rate = edit_rate(info.rate) if info.rate else still_rate
+        parts = parts_in(source, info, Interval(0, STILL_SECONDS) if info.still else job.padded(hit))
+        # Less than half a frame in a part is rounding, and would flash up as a whole one.
+        for part in [one for one in parts if 2 * total([one.interval]) * rate >= 1] or parts[:1]:
+            if part.path not in reels:
+                reels[part.path] = _reel(source, info, part, rate)
+            reel = reels[part.path]
+            first, last = frame_range(*part.interval, rate)
             cuts.append(Cut(reel, min(first, reel.length - 1), min(last, reel.length), hit))
     return cuts
 
 
-def sequence_rate(cuts: list[Cut]) -> Fraction:
-    """The highest, so that no cut loses frames."""
-    return max((cut.reel.rate for cut in cuts if not cut.reel.info.still), default=USUAL_RATE)
-
-
-def _reel(source: Source, info: MediaInfo, piece: Piece) -> Reel:
-    rate, timecode, later = edit_rate(info.rate or USUAL_RATE), info.timecode, piece.offset
-    if later:
-        # A later part has its own timecode. While it is out of reach, the first part's runs on.
-        later *= timecode is not None
+def _reel(source: Source, info: MediaInfo, part: Part, rate: Fraction) -> Reel:
+    # A later part has its own timecode. While it is out of reach, the first part's runs on.
+    timecode, since = info.timecode, part.offset
+    if part.offset:
         with suppress(MediaError, UnreachableError):
-            timecode, later = probe(Source(piece.path)).timecode, 0.0
-    origin = (timecode_to_frames(timecode, rate) if timecode else 0) + round(later * rate)
-    length = max(round((STILL_SECONDS if info.still else piece.length) * rate), 1)
-    path = source.parts[0] if source.frame_rate else piece.path
-    return Reel(path, info, rate, origin, is_drop_frame(timecode, rate), length)
+            timecode, since = probe(Source(part.path)).timecode, 0.0
+    origin = timecode_to_frames(timecode, rate) + round(since * rate) if timecode else 0
+    length = max(round((STILL_SECONDS if info.still else part.length) * rate), 1)
+    frames = source.parts if source.frame_rate else ()
+    return Reel(
+        frames[0] if frames else part.path, info, rate, origin, is_drop_frame(timecode, rate), length, frames
+    )

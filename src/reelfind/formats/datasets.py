@@ -22,7 +22,7 @@ def is_thumos(path: Path) -> bool:
 
 def read_thumos(path: Path, found: Examples) -> None:
     """One class's file, `CLASS_SUBSET.txt`, or a folder of them."""
-    files = [path] if path.is_file() else sorted(f for f in path.glob("*.txt") if _SUBSET.search(f.stem))
+    files = [path] if path.is_file() else sorted(f for f in path.glob("[!.]*.txt") if _SUBSET.search(f.stem))
     for file in files:
         label = _SUBSET.sub("", file.stem)
         if label == "Ambiguous":

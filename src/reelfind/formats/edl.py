@@ -8,6 +8,7 @@ from reelfind.formats.cuts import Cut, cuts_of
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
 from reelfind.formats.times import frames_to_timecode
+from reelfind.store.paths import pure
 
 MOST_EVENTS = 999
 
@@ -18,7 +19,7 @@ def write_edl(job: Job) -> Documents:
     for cut in cuts_of(job):
         by_rate.setdefault(cut.reel.rate, []).append(cut)
         # Reel names have eight characters, so a number keeps them apart.
-        letters, number = re.sub("[^A-Z0-9]", "", cut.reel.path.stem.upper()), f"_{len(reels) + 1}"
+        letters, number = re.sub("[^A-Z0-9]", "", pure(cut.reel.path).stem.upper()), f"_{len(reels) + 1}"
         reels.setdefault(cut.reel.path, (letters or "REEL")[: 8 - len(number)] + number)
     documents: Documents = {}
     for rate, cuts in by_rate.items():
@@ -42,7 +43,7 @@ def _events(title: str, cuts: list[Cut], reels: dict[Path, str]) -> str:
         lines += [
             "",
             f"{number:03}  {reels[reel.path]:8} {tracks:5} C        {' '.join(times)}",
-            f"* FROM CLIP NAME: {one_line(reel.path.name)}",
+            f"* FROM CLIP NAME: {one_line(pure(reel.path).name)}",
             f"* FROM FILE: {one_line(str(reel.path))}",
             f"* COMMENT: {cut.name}, {cut.remark}",
         ]

@@ -1,6 +1,5 @@
 """ELAN's .eaf, both ways: a file for each video."""
 
-import mimetypes
 import os
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,11 +7,15 @@ from xml.etree import ElementTree
 
 from reelfind.errors import InputError
 from reelfind.formats.grids import read_bytes
-from reelfind.formats.job import Documents, Job, by_stem, label_of
-from reelfind.formats.labelled import MAYBE, REGION, Examples, expecting, region_named
+from reelfind.formats.job import Documents, Job, by_video, label_of
+from reelfind.formats.labelled import Examples, expecting, region_named, subject_of
 from reelfind.formats.tables import beside
 from reelfind.formats.text import counted, one_line
+from reelfind.store.paths import file_url
 from reelfind.types import Hit, Interval
+
+_MEDIA_TYPES = {".mp4": "video/mp4", ".mov": "video/quicktime", ".mpg": "video/mpeg", ".mpeg": "video/mpeg"}
+"""Those that ELAN has names for. The system's own table takes .mod and .rm for sound, and .ts for text."""
 
 
 def read_elan(path: Path, found: Examples) -> None:
@@ -72,7 +75,7 @@ def _video(path: Path, root: ElementTree.Element, found: Examples) -> tuple[Path
 def write_elan(job: Job) -> Documents:
     folder = job.output.absolute().parent if job.output else Path.cwd()
     documents = {file: _document(file, folder, hits) for file, hits in job.by_part().items()}
-    return by_stem(documents) or {"": _document(None, folder, [])}
+    return by_video(documents) or {"": _document(None, folder, [])}
 
 
 def _document(file: Path | None, folder: Path, hits: list[tuple[Interval, Hit]]) -> str:
@@ -83,20 +86,20 @@ def _document(file: Path | None, folder: Path, hits: list[tuple[Interval, Hit]])
         relative = None
         if file.anchor == folder.anchor:  # there is no way from one Windows drive to another
             relative = "./" + one_line(Path(os.path.relpath(file, folder)).as_posix())
-        eaf.add_linked_file(file.as_uri(), relative, mimetypes.guess_type(file.name)[0] or "video/*")
+        eaf.add_linked_file(file_url(file), relative, _MEDIA_TYPES.get(file.suffix.lower(), "video/*"))
         eaf.remove_tier("default")
     free_from: dict[str, int] = {}
     for interval, hit in hits:
         start = round(interval.start * 1000)
         end = max(round(interval.end * 1000), start + 1)
-        tier, count = one_line(label_of(hit)), 1
+        tier, count = label_of(hit), 1
         while free_from.get(tier, 0) > start:  # annotations on one tier may not overlap
             count += 1
-            tier = f"{one_line(label_of(hit))} #{count}"
+            tier = f"{label_of(hit)} #{count}"
         if tier not in free_from:
-            eaf.add_tier(tier, part=one_line(REGION + hit.region) if hit.region else None)
+            eaf.add_tier(tier, part=subject_of(hit.region) or None)
         free_from[tier] = end
-        eaf.add_annotation(tier, start, end, one_line(hit.query) + MAYBE * (hit.verdict == "maybe"))
+        eaf.add_annotation(tier, start, end, label_of(hit, with_region=False))
     # ELAN numbers new annotations from here.
     eaf.properties = [("lastUsedAnnotationId", eaf.maxaid)]
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{Elan.to_string(eaf)}\n'

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from reelfind.formats import boris, boris_tables, datasets, elan
 from reelfind.formats.labelled import MAYBE, Examples, read_json
 from reelfind.formats.tables import Layout, beside, read_tables
 from reelfind.formats.text import counted
+from reelfind.store.paths import folded, pure
 from reelfind.types import Example, Source
 
 if TYPE_CHECKING:
@@ -40,14 +42,15 @@ def read_examples(path: Path, snapshot: Snapshot | None = None) -> Examples:
     With a library's `snapshot`, an example in one of a recording's numbered parts gets the recording's clock.
     """
     found, suffix = Examples(), path.suffix.lower()
-    if suffix == ".eaf":
-        elan.read_elan(path, found)
+    if documents := sorted(path.glob("[!.]*.eaf")) if os.path.isdir(path) else [path] * (suffix == ".eaf"):  # noqa: PTH112
+        for document in documents:
+            elan.read_elan(document, found)
     elif suffix in (".boris", ".gz", ".json"):
-        document = read_json(path)
-        if isinstance(document, dict) and "database" in document:
-            datasets.read_activitynet(path, document, found)
+        values = read_json(path)
+        if isinstance(values, dict) and "database" in values:
+            datasets.read_activitynet(path, values, found)
         else:
-            boris.read_project(path, document, found)
+            boris.read_project(path, values, found)
     elif datasets.is_thumos(path):
         datasets.read_thumos(path, found)
     else:
@@ -60,6 +63,7 @@ def read_examples(path: Path, snapshot: Snapshot | None = None) -> Examples:
     if snapshot:
         parts = snapshot.memo("parts by name", partial(_parts_by_name, snapshot))
         found[:] = [_on_one_clock(example, parts, snapshot) for example in found] if parts else found
+        _refuse_namesakes(found, path.absolute().parent, snapshot)
     return found
 
 
@@ -73,6 +77,24 @@ def _read_table(path: Path, snapshot: Snapshot | None, found: Examples) -> None:
             region = None if row.is_blank("region") else row.name("region")
             label = row.name("label") + MAYBE * (row.text("verdict").casefold() == "maybe")
             found.add(file, *row.interval(), label, row.origin, region)
+
+
+def _refuse_namesakes(found: Examples, home: Path, snapshot: Snapshot) -> None:
+    """If the library has only one of day1/cam.mp4 and day2/cam.mp4, it must not get the labels of both."""
+    meant: dict[tuple[int, int], str] = {}
+    for file, origin in {os.fspath(example.file): example.origin for example in found}.items():
+        if os.path.exists(file) or Path(file).parent == home:  # noqa: PTH110 (never raises)
+            continue  # the library checks what exists, and a bare name is in no folder
+        try:
+            recording = snapshot.recordings_of(file)[0]
+        except InputError:
+            continue  # the search reports it, unless it has no use for this example
+        other = meant.setdefault((recording.id, len(pure(file).parts)), file)
+        if len(recording.sources) == 1 and folded(str(pure(other).parent)) != folded(str(pure(file).parent)):
+            raise InputError(
+                f"{origin}: {file} and {other} would both be {recording.sources[0].path}. "
+                "Add the one that the library lacks or, if they are one video, name it in one way."
+            )
 
 
 def _length(snapshot: Snapshot | None, file: Path) -> float | None:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-import os
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from reelfind.errors import InputError
-from reelfind.formats.job import Documents, Job, distinct
-from reelfind.formats.saving import chosen_format, save
-from reelfind.formats.text import file_name
+from reelfind.formats.job import Documents, Job
+from reelfind.formats.names import distinct
+from reelfind.formats.saving import chosen_format, protect, save
 from reelfind.types import Hit, Results, Settings
 
 if TYPE_CHECKING:
@@ -65,7 +64,12 @@ FORMATS = {
         "elan:write_elan", (".eaf",), "ELAN annotations", "application/xml", stills=False, annotated=True
     ),
     "boris": Format(
-        "boris:write_boris", (".boris",), "BORIS project", "application/json", stills=False, annotated=True
+        "boris_writer:write_boris",
+        (".boris",),
+        "BORIS project",
+        "application/json",
+        stills=False,
+        annotated=True,
     ),
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
@@ -95,7 +99,8 @@ def export(
     name = format_of(output, format)
     kind, options = FORMATS[name], _checked(options or {})
     hits = [hit for hit in results if kind.holds(hit, options.get("maybes", False))]
-    written = resolve_name(f"{__package__}.{kind.writer}")(Job(results, hits, snapshot, output, options))
+    job = Job(results, hits, snapshot, output, options)
+    written = resolve_name(f"{__package__}.{kind.writer}")(job)
     if kind.folder:
         return list(written)
     documents: Documents = written
@@ -104,8 +109,8 @@ def export(
     elif output is None:
         raise InputError(f"These hits need {len(documents)} {name} files. Give --output FILE.")
     else:
-        paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(map(file_name, documents))]
-    protect_footage(paths, snapshot)
+        paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(documents)]
+    job.protect(paths)
     pairs = zip(documents.values(), paths, strict=True)
     return [saved for content, path in pairs for saved in save(content, path, keep_old=kind.annotated)]
 
@@ -119,10 +124,4 @@ def _checked(options: Settings) -> Settings:
 
 
 def protect_footage(outputs: list[Path | None], snapshot: Snapshot) -> None:
-    existing = {path.resolve() for path in outputs if path and os.path.isfile(path)}  # noqa: PTH113 (never raises)
-    for recording in snapshot.recordings() if existing else ():
-        for source in recording.sources:
-            for path in existing.intersection([source.path, *source.parts]):
-                raise InputError(
-                    f"{path} is footage in the library, and is never written to. Choose another name."
-                )
+    protect(outputs, snapshot.folder)

@@ -1,5 +1,6 @@
 """Final Cut Pro 7 XML (xmeml), which Premiere and Resolve import: one sequence of the hits end to end."""
 
+import math
 from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -8,6 +9,7 @@ from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
 from reelfind.formats.times import frames_to_timecode
+from reelfind.store.paths import file_url, pure
 
 
 def _add(parent: Element, tag: str, **children: object) -> Element:
@@ -34,8 +36,8 @@ def _picture(parent: Element, rate: Fraction, width: int, height: int) -> None:
 
 def write_fcp7(job: Job) -> Documents:
     cuts = cuts_of(job)
-    rate = sequence_rate(cuts)
-    lengths = [max(round((cut.last - cut.first) * rate / cut.reel.rate), 1) for cut in cuts]
+    rate = sequence_rate(job)
+    lengths = [_at_rate(cut.last, cut.reel, rate) - _at_rate(cut.first, cut.reel, rate) for cut in cuts]
     root = Element("xmeml", version="4")
     sequence = _add(root, "sequence", name="reelfind", duration=sum(lengths), rate=rate)
     _timecode(sequence, 0, rate, False)
@@ -51,7 +53,7 @@ def write_fcp7(job: Job) -> Documents:
     for number, (cut, length) in enumerate(zip(cuts, lengths, strict=True), 1):
         kinds = ["video", "audio"] if cut.reel.info.has_sound else ["video"]
         for kind in kinds:
-            item = _item(tracks[kind], cut, start, start + length, files)
+            item = _item(tracks[kind], cut, rate, start, files)
             item.set("id", f"{kind}-{number}")
             _add(item, "sourcetrack", mediatype=kind, trackindex=1)
             for linked in kinds if len(kinds) > 1 else []:
@@ -61,11 +63,17 @@ def write_fcp7(job: Job) -> Documents:
     return {"": f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE xmeml>\n{tostring(root, "unicode")}\n'}
 
 
-def _item(track: Element, cut: Cut, start: int, end: int, files: dict[Path, str]) -> Element:
-    """`start` and `end` are frames of the sequence; `in` and `out`, of the file."""
+def _at_rate(frame: int, reel: Reel, rate: Fraction) -> int:
+    """The first frame at the sequence's rate that shows this frame of the reel."""
+    return math.ceil(frame * rate / reel.rate)
+
+
+def _item(track: Element, cut: Cut, rate: Fraction, start: int, files: dict[Path, str]) -> Element:
+    """`in` and `out` count from the file's start, but editors read them at the sequence's rate."""
     reel = cut.reel
-    item = _add(track, "clipitem", name=cut.name, duration=reel.length, rate=reel.rate, start=start, end=end)
-    _filled(item, **{"in": cut.first, "out": cut.last})
+    first, last, length = (_at_rate(frame, reel, rate) for frame in (cut.first, cut.last, reel.length))
+    item = _add(track, "clipitem", name=cut.name, duration=length, rate=rate)
+    _filled(item, **{"start": start, "end": start + last - first, "in": first, "out": last})
     file = SubElement(item, "file")
     if reel.path not in files:  # later items only refer to it
         files[reel.path] = f"file-{len(files) + 1}"
@@ -76,8 +84,8 @@ def _item(track: Element, cut: Cut, start: int, end: int, files: dict[Path, str]
 
 
 def _describe(file: Element, reel: Reel) -> None:
-    url = reel.path.as_uri().replace("file:///", "file://localhost/", 1)
-    _filled(file, name=reel.path.name, pathurl=url, rate=reel.rate, duration=reel.length)
+    url = file_url(reel.path).replace("file:///", "file://localhost/", 1)
+    _filled(file, name=pure(reel.path).name, pathurl=url, rate=reel.rate, duration=reel.length)
     _timecode(file, reel.origin, reel.rate, reel.drop)
     media = _add(file, "media")
     _add(media, "video")

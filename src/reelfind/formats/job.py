@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from reelfind import __version__
 from reelfind.formats.labelled import MAYBE
-from reelfind.formats.text import Value
-from reelfind.media.parts import pieces
+from reelfind.formats.names import short_names
+from reelfind.formats.saving import protect
+from reelfind.formats.text import Value, file_name, one_line
+from reelfind.media.parts import parts_in
 from reelfind.types import Hit, Interval, Recording, Results, Settings, Source
 
 if TYPE_CHECKING:
     from reelfind.store.snapshot import Snapshot
 
 Documents: TypeAlias = dict[str, str | bytes]
-"""The files to write, by a name that tells them apart. The name of an only one is not used."""
+"""The files to write, by a word for their names that tells them apart. That of an only one is not used."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ class Job:
         padding, length = self.options.get("padding", 0.0), self.recording(hit).info.duration
         return Interval(max(hit.start - padding, 0.0), max(min(hit.end + padding, length), hit.end))
 
+    def protect(self, outputs: Iterable[Path | None]) -> None:
+        protect(outputs, self.snapshot.folder, [*self.results.inputs, self.options.get("shots")])
+
     def by_query(self) -> dict[str, list[Hit]]:
         """With an empty list for a query without hits."""
         groups: dict[str, list[Hit]] = {query: [] for query in self.results.queries}
@@ -55,8 +60,8 @@ class Job:
         """For each video file, in order of time, what it holds of the hits on its own clock."""
         groups: dict[Path, list[tuple[Interval, Hit]]] = {}
         for hit in sorted(self.hits, key=lambda hit: (hit.file, hit.start, hit.end)):
-            for piece in pieces(self.source(hit), self.recording(hit).info, Interval(hit.start, hit.end)):
-                groups.setdefault(piece.path, []).append((piece.interval, hit))
+            for part in parts_in(self.source(hit), self.recording(hit).info, Interval(hit.start, hit.end)):
+                groups.setdefault(part.path, []).append((part.interval, hit))
         return groups
 
 
@@ -78,22 +83,12 @@ def _plain(value: object) -> Value:
     return value if isinstance(value, int | float) else str(value)
 
 
-def label_of(hit: Hit) -> str:
+def label_of(hit: Hit, with_region: bool = True) -> str:
     """What to call a hit where a format has room for nothing but a name."""
-    return hit.query + (f" [{hit.region}]" if hit.region else "") + MAYBE * (hit.verdict == "maybe")
+    region = f" [{hit.region}]" if with_region and hit.region else ""
+    return one_line(hit.query + region + MAYBE * (hit.verdict == "maybe"))
 
 
-def by_stem(documents: Mapping[Path, str]) -> Documents:
-    return dict(zip(distinct(path.stem for path in documents), documents.values(), strict=True))
-
-
-def distinct(names: Iterable[str]) -> Iterator[str]:
-    """The names, with a number after any that would repeat on a file system that ignores case."""
-    taken: set[str] = set()
-    for name in names:
-        unique, count = name, 1
-        while unique.casefold() in taken:
-            count += 1
-            unique = f"{name}-{count}"
-        taken.add(unique.casefold())
-        yield unique
+def by_video(documents: Mapping[Path, str]) -> Documents:
+    names = short_names(documents, file_name)
+    return {names[file]: document for file, document in documents.items()}

@@ -13,7 +13,7 @@ from typing import Any
 from reelfind.errors import InputError
 from reelfind.formats.grids import MOST_BYTES, check_size, read_bytes
 from reelfind.formats.tables import MOST_ROWS
-from reelfind.formats.text import tidy
+from reelfind.formats.text import one_line, tidy
 from reelfind.types import Example, PathLike
 
 MAYBE = " (maybe)"
@@ -40,6 +40,10 @@ class Examples(list[Example]):
         if len(self) == MOST_ROWS:
             raise InputError(f"{origin}: there are more than the limit of {MOST_ROWS:,} examples.")
         self.append(Example(file, round(start, 6), round(end, 6), tidy(label), region or None, origin))
+
+
+def subject_of(region: str | None) -> str:
+    return one_line(REGION + region) if region else ""
 
 
 def region_named(subject: str) -> str | None:

@@ -1,18 +1,47 @@
-"""Pairs the files of two documents, either of which may give only a name, a stem or a few folders."""
+"""Short names for files, and the way back from a name, a stem or a few folders to the file."""
 
 import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from reelfind.errors import InputError
+from reelfind.store.naming import shared_folders
+from reelfind.store.paths import pure
 
 
 def without_spaces(name: str) -> str:
     """As a TREC id."""
     return re.sub(r"[\s\x00-\x1f]+", "_", unicodedata.normalize("NFC", name))
+
+
+def distinct(names: Iterable[str]) -> Iterator[str]:
+    """The names, with a number after any that would repeat on a file system that ignores case."""
+    taken: set[str] = set()
+    for name in names:
+        unique, count = name, 1
+        while unique.casefold() in taken:
+            count += 1
+            unique = f"{name}-{count}"
+        taken.add(unique.casefold())
+        yield unique
+
+
+def short_names(files: Iterable[Path], spell: Callable[[str], str]) -> dict[Path, str]:
+    """Each file's stem. Files that share one get their suffix, and as many folders as tell them apart."""
+    paths = {file: pure(file) for file in files}
+    names = {file: spell(path.stem) for file, path in paths.items()}
+
+    def alike() -> list[Path]:
+        counts = Counter(names.values())
+        return sorted(file for file in names if counts[names[file]] > 1)
+
+    for depth in range(1, max((len(path.parts) for path in paths.values()), default=0)):
+        names |= {file: spell("/".join(paths[file].parts[-depth:])) for file in alike()}
+    left = alike()
+    return names | dict(zip(left, distinct(names[file] for file in left), strict=True))
 
 
 def _parts(path: str) -> list[str]:
@@ -26,8 +55,7 @@ def _stem(name: str) -> str:
 
 def _agreement(a: list[str], b: list[str]) -> tuple[int, bool]:
     """How many folders agree, and whether the names do to the letter."""
-    folders = [*(x.casefold() == y.casefold() for x, y in zip(a[1:], b[1:], strict=False)), False]
-    return folders.index(False), a[0] == b[0]
+    return shared_folders(a[1:], b[1:]), a[0] == b[0]
 
 
 def paired_files(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:

@@ -1,24 +1,30 @@
 """OpenTimelineIO: the hits end to end, each at its own frame rate."""
 
-import re
+import os
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import opentimelineio as otio
 
+from reelfind.errors import InputError
 from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
 from reelfind.formats.job import Documents, Job
-from reelfind.formats.text import valid
+from reelfind.media.parts import split_number
+from reelfind.store.paths import file_url, pure
 
 
 def write_otio(job: Job) -> Documents:
     cuts = cuts_of(job)
     timeline = otio.schema.Timeline(
-        "reelfind", global_start_time=otio.opentime.RationalTime(0, float(sequence_rate(cuts)))
+        "reelfind", global_start_time=otio.opentime.RationalTime(0, float(sequence_rate(job)))
     )
-    timeline.tracks.append(otio.schema.Track("V1", [_clip(cut) for cut in cuts]))
+    references = {path: _reference(reel) for path, reel in {cut.reel.path: cut.reel for cut in cuts}.items()}
+    timeline.tracks.append(otio.schema.Track("V1", [_clip(cut, references) for cut in cuts]))
     if any(cut.reel.info.has_sound for cut in cuts):
         sounds = [
-            _clip(cut)
+            _clip(cut, references)
             if cut.reel.info.has_sound
             else otio.schema.Gap(source_range=_range(cut.reel, 0, cut.last - cut.first))
             for cut in cuts
@@ -33,11 +39,11 @@ def _range(reel: Reel, first: int, count: int) -> Any:
     )
 
 
-def _clip(cut: Cut) -> Any:
+def _clip(cut: Cut, references: dict[Path, Any]) -> Any:
     hit = cut.hit
     return otio.schema.Clip(
         cut.name,
-        _reference(cut.reel),
+        references[cut.reel.path].clone(),
         _range(cut.reel, cut.reel.origin + cut.first, cut.last - cut.first),
         {"reelfind": {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}},
     )
@@ -45,15 +51,24 @@ def _clip(cut: Cut) -> Any:
 
 def _reference(reel: Reel) -> Any:
     available = _range(reel, reel.origin, reel.length)
-    numbered = re.fullmatch(r"(.*?)(\d+)(\D*)", reel.path.stem)
-    if reel.info.container != "frames" or not numbered:
-        return otio.schema.ExternalReference(reel.path.as_uri(), available)
+    if not reel.frames:
+        return otio.schema.ExternalReference(file_url(reel.path), available)
+    first = pure(reel.path)
+    prefix, digits, suffix = split_number(first.stem)
+    numbers = [int(split_number(pure(frame).stem)[1]) for frame in reel.frames]
+    step, *others = {b - a for a, b in pairwise(numbers)}
+    if others or not step:
+        raise InputError(
+            f"The frames in {first.parent} are numbered unevenly, which OpenTimelineIO cannot express. "
+            "Use --format clips."
+        )
     return otio.schema.ImageSequenceReference(
-        target_url_base=reel.path.parent.as_uri() + "/",
-        name_prefix=valid(numbered[1]),
-        name_suffix=valid(numbered[3] + reel.path.suffix),
-        start_frame=int(numbered[2]),
-        rate=float(reel.info.rate or reel.rate),
-        frame_zero_padding=len(numbered[2]),
+        target_url_base=file_url(first.parent) + "/",
+        name_prefix=quote(os.fsencode(prefix)),
+        name_suffix=quote(os.fsencode(suffix + first.suffix)),
+        start_frame=numbers[0],
+        frame_step=step,
+        rate=float(reel.info.rate or reel.rate) * step,  # of numbers, not of pictures
+        frame_zero_padding=len(digits),
         available_range=available,
     )

@@ -13,6 +13,7 @@ from reelfind.formats.plain import summary
 from reelfind.formats.previews import preview
 from reelfind.formats.text import valid
 from reelfind.formats.times import clock
+from reelfind.store.paths import file_url
 from reelfind.store.snapshot import threads
 from reelfind.types import Hit
 
@@ -34,7 +35,7 @@ def write_html(job: Job) -> Documents:
 def _card(job: Job, hit: Hit) -> dict[str, Any]:
     # A keyframe stands for a whole quiet stretch, and need not show an action in it.
     shown = preview(job, hit, 320, prefer_video=job.results.kind == "actions")
-    card: dict[str, Any] = {"hit": hit, "link": hit.file.absolute().as_uri()}
+    card: dict[str, Any] = {"hit": hit, "link": file_url(hit.file)}
     if hit.end:
         card["link"] += f"#t={hit.start:.3f},{hit.end:.3f}"
     if shown:

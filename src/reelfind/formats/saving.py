@@ -1,13 +1,41 @@
-"""Put finished documents where the user asked, whole or not at all."""
+"""Put finished documents where the user asked, whole or not at all, and never over what must stay."""
 
+import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.files import replacing
+from reelfind.store import catalogue, lookup
+from reelfind.store.paths import same_file
+from reelfind.types import PathLike
+
+IN_FOLDERS = (".eaf", ".txt")
+"""The suffixes of the examples that may be given as a folder: ELAN's and THUMOS's."""
+
+
+def protect(
+    outputs: Iterable[Path | None], library: Path | None = None, inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """Refuse to write over any library's own files, this library's footage, or what the query was read from.
+
+    Among the `inputs`, a folder stands for its files of examples.
+    """
+    paths = [path for path in outputs if path]
+    for path in paths:
+        if catalogue.is_own_file(Path(os.path.realpath(path))):
+            raise InputError(f"{path} belongs to a library, and is never written to. Choose another name.")
+    existing = list(filter(os.path.isfile, paths))
+    for path in lookup.holds(library, existing) if library else ():
+        raise InputError(f"{path} is footage in the library, and is never written to. Choose another name.")
+    read = [Path(one) for one in inputs if one and existing]
+    read += [file for one in read if one.is_dir() for it in IN_FOLDERS for file in one.glob(f"*{it}")]
+    for path in existing:
+        if any(same_file(path, one) for one in read):
+            raise InputError(f"That would write over {path}, which the search reads. Choose another name.")
 
 
 def save(content: str | bytes, output: Path | None, keep_old: bool = False) -> list[Path]:

@@ -26,7 +26,8 @@ def tidy(name: str) -> str:
 
 def file_name(text: str) -> str:
     """Safe as part of a name on any operating system."""
-    return re.sub(r"[^\w.-]+", "_", text).strip("._-").encode()[:80].decode(errors="ignore") or "_"
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c in "_.-" else " " for c in tidy(text))
+    return "_".join("".join(kept).split()).strip("._-").encode()[:80].decode(errors="ignore") or "_"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

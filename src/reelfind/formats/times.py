@@ -24,6 +24,10 @@ def merged(intervals: Iterable[Interval], gap: float = 0.0) -> list[Interval]:
     return joined
 
 
+def total(intervals: Iterable[Interval]) -> float:
+    return float(sum(end - start for start, end in intervals))
+
+
 def frame_range(start: float, end: float, rate: Fraction) -> tuple[int, int]:
     """The first frame, and the one after the last. Never empty."""
     first = round(start * rate)

@@ -1,7 +1,7 @@
 """TREC runs and relevance judgements, as trec_eval reads them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 
 from reelfind.errors import InputError
 from reelfind.formats.grids import read_text
-from reelfind.formats.job import Documents, Job, distinct
-from reelfind.formats.names import paired_files, without_spaces
+from reelfind.formats.job import Documents, Job
+from reelfind.formats.names import distinct, paired_files, short_names, without_spaces
 from reelfind.formats.tables import Layout, read_tables
 from reelfind.types import Hit
 
@@ -51,16 +51,7 @@ def write_run(job: Job) -> Documents:
 
 
 def document_names(files: Iterable[Path]) -> dict[Path, str]:
-    """Each file's stem. Files that share one get their suffix, and as many folders as tell them apart."""
-    names = {file: without_spaces(file.stem) for file in files}
-    for depth in range(1, max((len(file.parts) for file in names), default=0)):
-        counts = Counter(names.values())
-        names |= {
-            file: without_spaces("/".join(file.parts[-depth:])) for file in names if counts[names[file]] > 1
-        }
-    counts = Counter(names.values())
-    alike = sorted(file for file in names if counts[names[file]] > 1)
-    return names | dict(zip(alike, distinct(names[file] for file in alike), strict=True))
+    return short_names(files, without_spaces)
 
 
 def _read_shots(path: Path, files: list[Path]) -> dict[Path, list[Shot]]:

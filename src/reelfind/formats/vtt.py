@@ -2,8 +2,7 @@
 
 from html import escape
 
-from reelfind.formats.job import Documents, Job, by_stem, label_of
-from reelfind.formats.text import one_line
+from reelfind.formats.job import Documents, Job, by_video, label_of
 from reelfind.formats.times import clock
 
 
@@ -12,7 +11,7 @@ def write_vtt(job: Job) -> Documents:
     for file, hits in job.by_part().items():
         blocks = ["WEBVTT"]
         for number, ((start, end), hit) in enumerate(hits, 1):
-            text = escape(one_line(label_of(hit)), quote=False)
+            text = escape(label_of(hit), quote=False)
             blocks.append(f"{number}\n{clock(start)} --> {clock(max(end, round(start, 3) + 0.001))}\n{text}")
         documents[file] = "\n\n".join(blocks) + "\n"
-    return by_stem(documents) or {"": "WEBVTT\n"}
+    return by_video(documents) or {"": "WEBVTT\n"}

@@ -1,22 +1,20 @@
 """`remove` and `relink`: changes to the list of files that read no media."""
 
 import os
-import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from reelfind.errors import InputError
 from reelfind.indexing.merging import merge
 from reelfind.indexing.places import drive_of, size_in, stamp_of
 from reelfind.store import catalogue
+from reelfind.store.paths import comparable, folded, pure
 from reelfind.store.status import Skipped
 from reelfind.store.writer import Writer, writing
-
-_WINDOWS = re.compile(r"[A-Za-z]:([\\/]|$)|\\\\")
-_AT_PATH = "SELECT id, content FROM files WHERE path = CAST(? AS TEXT)"
 
 
 @dataclass
@@ -26,33 +24,28 @@ class Relinked:
     """Files that keep their old path, and why."""
 
 
-def _pure(path: str) -> PurePath:
-    """The path by the rules of the system that it comes from."""
-    return PureWindowsPath(path) if _WINDOWS.match(path) else PurePosixPath(path)
-
-
 class _Tree:
     """Finds the library's files at or under a path, which need not exist or be of this system."""
 
     def __init__(self, writer: Writer) -> None:
         self._files: dict[tuple[str, ...], list[tuple[int, tuple[str, ...]]]] = {}
         for number, path in writer.database.execute("SELECT id, path FROM files"):
-            parts, folded = self._split(path)
+            parts, keys = self._split(path)
             for depth in range(1, len(parts) + 1):
-                self._files.setdefault(folded[:depth], []).append((number, parts))
+                self._files.setdefault(keys[:depth], []).append((number, parts))
 
     @staticmethod
     def _split(path: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        pure = _pure(path + "\\" if _WINDOWS.fullmatch(path) else path)
-        windows = isinstance(pure, PureWindowsPath)
-        return pure.parts, tuple(part.casefold() for part in pure.parts) if windows else pure.parts
+        """Its parts, as they are and as they are compared."""
+        own = pure(path)
+        return own.parts, tuple(map(folded if isinstance(own, PureWindowsPath) else comparable, own.parts))
 
     def under(self, path: str) -> dict[int, tuple[str, ...]]:
         """Each file's id, and the rest of its path."""
         for spelling in (path, path.replace("\\", "/"), os.path.realpath(os.path.expanduser(path))):  # noqa: PTH111
-            _, folded = self._split(spelling)
-            if folded in self._files:
-                return {number: parts[len(folded) :] for number, parts in self._files[folded]}
+            _, keys = self._split(spelling)
+            if keys in self._files:
+                return {number: parts[len(keys) :] for number, parts in self._files[keys]}
         return {}
 
 
@@ -87,20 +80,20 @@ def relink(folder: Path, old: str, new: Path) -> Relinked:
             row = database.execute("SELECT min(path) FROM files").fetchone()
             example = f" Its paths look like {row[0]}." if row[0] else ""
             raise InputError(f"The library has no file at or under {old}.{example}")
-        moves: dict[Path, int] = {}
+        places: dict[int, tuple[Path, Path]] = {}
         for number, rest in moving.items():
-            query = "SELECT path, stamp, parts, content FROM files WHERE id = ?"
-            path, stamp, parts, content = database.execute(query, (number,)).fetchone()
-            place = new.joinpath(*rest)
-            if not rest and not parts and new.is_dir():
-                place = new / _pure(path).name
-            place = Path(os.path.realpath(place))
-            other, held = database.execute(_AT_PATH, (catalogue.key(place),)).fetchone() or (None, None)
-            taken = other not in moving and held not in (None, content)
-            if reason := f"{place} is indexed as other footage" if taken else _objection(place, stamp, parts):
+            query = "SELECT path, stamp, parts FROM files WHERE id = ?"
+            path, stamp, parts = database.execute(query, (number,)).fetchone()
+            place = _place(new, (pure(path).name,) if not rest and not parts and new.is_dir() else rest)
+            if reason := _objection(place, stamp, parts):
                 report.left.append(Skipped(Path(path), reason))
             else:
-                moves[place] = number
+                places[number] = Path(path), place
+        # A file that stays may in turn be in the way of another.
+        while blocked := [it for it, (_, place) in places.items() if _is_taken(writer, place, it, places)]:
+            for path, place in map(places.pop, blocked):
+                report.left.append(Skipped(path, f"{place} is indexed as other footage"))
+        moves = {place: number for number, (_, place) in places.items()}
         if not moves:
             raise InputError(f"Nothing was relinked. {report.left[0].file}: {report.left[0].reason}.")
         # In two steps, since one file's new path may be another's old one.
@@ -112,6 +105,22 @@ def relink(folder: Path, old: str, new: Path) -> Relinked:
         )
         report.count = len(moves)
     return report
+
+
+def _place(root: Path, rest: Sequence[str]) -> Path:
+    """Copying to or from macOS may change how accents are stored."""
+    tail = "/".join(rest)
+    spellings = [root / it for it in (tail, *(unicodedata.normalize(form, tail) for form in ("NFC", "NFD")))]
+    return Path(os.path.realpath(next(filter(os.path.exists, spellings), spellings[0])))
+
+
+def _is_taken(writer: Writer, place: Path, number: int, moving: Container[int]) -> bool:
+    other = writer.database.execute(
+        "SELECT id FROM files WHERE path = CAST(? AS TEXT)"
+        " AND content IS NOT NULL AND content IS NOT (SELECT content FROM files WHERE id = ?)",
+        (catalogue.key(place), number),
+    ).fetchone()
+    return bool(other) and other[0] not in moving
 
 
 def _objection(place: Path, stamp: str, parts: str | None) -> str | None:

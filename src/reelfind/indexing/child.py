@@ -129,10 +129,12 @@ def beat(progress: float = 0.0) -> None:
 def serve() -> None:
     """The child's main loop."""
     global _parent
-    requests, _parent = _listen(os.fdopen(os.dup(0), "rb"), lambda _: os._exit(0)), os.fdopen(os.dup(1), "wb")
+    pipe, _parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a library prints or reads must stay out of the pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # Only now: on Windows, a read that waits on a pipe blocks every other use of that pipe.
+    requests = _listen(pipe, lambda _: os._exit(0))
     with suppress(Empty, BrokenPipeError):
         while True:
             _send(_parent, _answer(requests.get(timeout=_IDLE_SECONDS)))

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 
+from reelfind.media.parts import split_number
 from reelfind.media.pictures import SUFFIXES as PICTURE_SUFFIXES
 from reelfind.types import Source
 
 _GOPRO = re.compile(r"G(?:OPR|([PHXS])(\d\d))(\d{4})", re.IGNORECASE)
 """The chapter comes before the recording's number: GH010042, GH020042. Older ones go GOPR0042, GP010042."""
-_COUNTER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 _PART_NAME = re.compile(
     r"(G[PHXS]\d{6}|VTS_\d+_\d|(.*[^a-z])?(part|pt|chapter|cd)[ _.-]?\d+\)?)\.\w+|\d{5}\.m2?ts", re.IGNORECASE
 )
@@ -28,8 +28,10 @@ def _series(files: Sequence[Path]) -> Iterator[list[tuple[int, Path]]]:
         folder, suffix = str(path)[: -len(path.name)], path.suffix.lower()
         if suffix not in PICTURE_SUFFIXES and (gopro := _GOPRO.fullmatch(path.stem)):
             series[folder, suffix, (gopro[1] or "P").upper(), gopro[3], ""].append((int(gopro[2] or 0), path))
-        elif counter := _COUNTER.fullmatch(path.stem):
-            series[folder, suffix, counter[1], counter[3]].append((int(counter[2]), path))
+            continue
+        before, digits, after = split_number(path.stem)
+        if digits:
+            series[folder, suffix, before, after].append((int(digits), path))
     return (sorted(numbered) for numbered in series.values() if len(numbered) > 1)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,6 +17,7 @@ from reelfind.indexing.spans import area_of, span_intervals
 from reelfind.indexing.tasks import Inspection, SpanResult, SpanTask, View
 from reelfind.store import catalogue
 from reelfind.store.catalogue import key
+from reelfind.store.paths import folded, same_file
 from reelfind.store.segment import Piece
 from reelfind.store.writer import Writer
 from reelfind.types import WHOLE, Box, Columns, Interval, MediaInfo, Settings, Source
@@ -47,7 +49,8 @@ class Ledger:
         self.pending_bytes = 0
         self._pieces: dict[str, list[Piece]] = defaultdict(list)
         self._drive_of = cache(drive_of)
-        self._traced: set[int] = set()
+        self._copies: dict[int, dict[str, list[str]]] = {}
+        """A content's paths by where they lead: another case or a link may lead to the very same file."""
 
     def unfinished(self) -> set[int]:
         """The contents that some channel has yet to index in full."""
@@ -103,13 +106,23 @@ class Ledger:
             values = (inspection.fingerprint, catalogue.info_to_json(inspection.info))
             cursor = self.database.execute("INSERT INTO contents (fingerprint, info) VALUES (?, ?)", values)
             content = int(cursor.lastrowid or 0)
-        if row and content not in self._traced:  # once, for there may be thousands of copies
-            self._traced.add(content)
-            others = self.database.execute("SELECT path, drive FROM files WHERE content = ?", (content,))
-            self._forget(path for path, drive in others.fetchall() if is_gone(path, drive))
+        if row:
+            self._forget_old_paths(source.path, content)
         self._forget(part for part in source.parts if part != source.path)
         self._record_file(source, stamp, content, None)
         return content
+
+    def _forget_old_paths(self, file: Path, content: int) -> None:
+        if content not in self._copies:  # once, for there may be thousands
+            self._copies[content] = copies = defaultdict(list)
+            rows = self.database.execute("SELECT path, drive FROM files WHERE content = ?", (content,))
+            for path, drive in rows.fetchall():
+                if is_gone(path, drive):
+                    self._forget([path])
+                else:
+                    copies[folded(os.path.realpath(path))].append(path)
+        alike = self._copies[content].get(folded(str(file)), [])
+        self._forget(path for path in alike if path != str(file) and same_file(path, file))
 
     def skip(self, source: Source, stamp: str, reason: str) -> None:
         """Remember a damaged file until it changes."""

@@ -35,7 +35,7 @@ def _next_group(segments: Sequence[Segment], eager: bool) -> list[Segment]:
 
 def rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Array) -> None:
     """Replace the segments with one that holds those of their spans that are `live`."""
-    layout = channel_class(channel)
+    kind = channel_class(channel)
     pieces: list[Piece] = []
     for segment in segments:
         kept = np.isin(segment.spans, live)
@@ -44,8 +44,8 @@ def rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Arr
             query = "SELECT 1 FROM segments WHERE name = ? AND checksum = ?"
             if not writer.database.execute(query, (segment.path.name, checksum(segment.path))).fetchone():
                 raise DamagedError(f"The segment {segment.path} is damaged.")
-            pieces += compress(segment.pieces(layout.unpack), kept)
-    added = [writer.write(channel, pieces, layout.pack)] if pieces else []
+            pieces += compress(segment.pieces(kind.unpack), kept)
+    added = [writer.write(channel, pieces, kind.pack)] if pieces else []
     writer.publish(added, [segment.path.name for segment in segments])
     writer.commit()
 

@@ -27,7 +27,8 @@ def is_gone(path: str, drive: str | None) -> bool:
     try:
         Path(path).stat()
     except (FileNotFoundError, NotADirectoryError):
-        return drive is not None and os.path.ismount(drive)
+        # Windows takes any drive letter for a mount point, whether or not a drive has it.
+        return drive is not None and os.path.ismount(drive) and os.path.isdir(drive)  # noqa: PTH112
     except OSError:
         return False
     return False

@@ -16,7 +16,6 @@ from reelfind.indexing.merging import rewrite
 from reelfind.indexing.progress import Progress
 from reelfind.store import backup, catalogue
 from reelfind.store.catalogue import DamagedError
-from reelfind.store.saved.database import FILE as SAVED
 from reelfind.store.segment import Segment, allow_open, checksum
 from reelfind.store.snapshot import threads
 from reelfind.store.writer import Writer, locked, writing
@@ -114,7 +113,7 @@ def _examine(folder: Path) -> _Examination:
         sound = [set(found.indexed[channel].tolist()) for channel in found.damaged]
         affected = {path for span, path in spans if not all(span in it for it in sound)}
         found.report.affected = sorted(map(Path, affected))
-    found.report.problems += _check_saved(folder / SAVED)
+    found.report.problems += _check_saved(folder / catalogue.SAVED)
     return found
 
 

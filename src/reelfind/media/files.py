@@ -1,10 +1,13 @@
 """Open files to read and to write, with failures in the user's terms."""
 
+import errno
 import io
+import os
+import shutil
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
@@ -31,10 +34,14 @@ def replacing(path: Path) -> Iterator[Path]:
             yield path.absolute()
             return
         target = path.resolve()
+        if target.exists() and not os.access(target, os.W_OK):  # renaming would pay no heed to that
+            raise PermissionError(errno.EACCES, "it is write-protected")
         target.parent.mkdir(parents=True, exist_ok=True)
         unfinished = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             yield unfinished
+            with suppress(OSError):  # there may be no old file, and some file systems have no modes
+                shutil.copymode(target, unfinished)
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import pictures
 from reelfind.media.decoding import EPSILON, frames_from
 from reelfind.media.frame import Frame
-from reelfind.media.parts import pieces
+from reelfind.media.parts import parts_in
 from reelfind.media.probing import exact_rate, probe_video
 from reelfind.types import Array, Interval, MediaInfo, Source
 
@@ -90,10 +90,10 @@ def read_frames(
     if source.frame_rate:
         yield from _numbered_frames(source.parts, info, info.rate, start, end)
         return
-    for piece in pieces(source, info, Interval(start, end)):
-        with closing(frames_from(piece.path, piece.interval.start, info.seekable, piece.offset)) as frames:
+    for part in parts_in(source, info, Interval(start, end)):
+        with closing(frames_from(part.path, part.interval.start, info.seekable, part.offset)) as frames:
             for frame in frames:
-                if frame.time >= min(end, piece.offset + piece.interval.end - EPSILON / 2):
+                if frame.time >= min(end, part.offset + part.interval.end - EPSILON / 2):
                     break
                 yield frame
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from reelfind.media.container import opened
 from reelfind.media.decoding import decoded, packet_time
-from reelfind.media.parts import pieces
+from reelfind.media.parts import parts_in
 from reelfind.types import Array, Interval, MediaInfo, Source
 
 RATE = 48_000
@@ -21,9 +21,9 @@ _LEAD_IN = 1.0
 def read_sound(source: Source, info: MediaInfo, interval: Interval) -> Iterator[Array]:
     """Blocks of float32 [2, samples] that fill the interval exactly, with silence where there is no sound."""
     done, total = 0, round((interval.end - interval.start) * RATE)
-    for piece in pieces(source, info, interval):
-        for time, samples in _blocks(piece.path, piece.interval, info.seekable):
-            gap = round((time + piece.offset - interval.start) * RATE) - done
+    for part in parts_in(source, info, interval):
+        for time, samples in _blocks(part.path, part.interval, info.seekable):
+            gap = round((time + part.offset - interval.start) * RATE) - done
             if done and abs(gap) < _JITTER:
                 gap = 0
             for block in (*_silence(min(gap, total - done)), samples[:, max(-gap, 0) :]):

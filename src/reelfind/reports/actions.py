@@ -1,12 +1,20 @@
 """How often, how long and how soon each action happens."""
 
 import math
+from bisect import bisect_left
 
 from reelfind.errors import InputError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
-from reelfind.formats.times import merged
-from reelfind.reports.coverage import Coverage, coverage_notes, coverage_of, matches_by_place, total
+from reelfind.formats.times import merged, total
+from reelfind.reports.coverage import (
+    Coverage,
+    Place,
+    counted_once,
+    coverage_notes,
+    coverage_of,
+    matches_by_place,
+)
 from reelfind.reports.report import Lane, Report, sheet_of
 from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot
@@ -34,7 +42,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
     rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS if bin or name != "bins"}
     lanes: list[Lane] = []
     for label in results.queries:
-        everywhere: list[Interval] = []
+        by_place: dict[Place, list[Interval]] = {}
         for coverage in coverages:
             detected, given = (
                 [Interval(hit.start, hit.end) for hit in group.get((label, coverage.place), [])]
@@ -42,7 +50,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
             )
             bouts = merged(detected + given) if coverage.searched else []
             lanes.append(Lane(label, coverage, bouts))
-            everywhere += bouts
+            by_place[coverage.place] = bouts
             place: dict[str, Value] = {"label": label, "file": str(coverage.file), "region": coverage.region}
             latency = bouts[0].start - coverage.extent.start if bouts else None
             figures = _figures(bouts, coverage.seconds) if coverage.searched else {}
@@ -50,13 +58,15 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
             rows["occurrences"] += [place | _occurrence(bout, given) for bout in bouts]
             if bin:
                 rows["bins"] += [place | row for row in _bins(coverage, bouts, bin)]
-        searched = [one for one in coverages if one.searched]
+        searched = counted_once(coverages)
+        everywhere = [bout for one in searched for bout in by_place[one.place]]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
         rows["totals"].append({"label": label, "files": len({one.file for one in searched}), **figures})
     regions = any(one.region for one in coverages)
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
     settings = about(results) | ({"bin": bin} if bin else {})
-    return Report("Actions", sheets, lanes, settings, results.notes + coverage_notes(coverages))
+    notes = results.notes + coverage_notes(coverages)
+    return Report("Actions", sheets, lanes, settings, notes, snapshot.folder, results.inputs)
 
 
 def _figures(bouts: list[Interval], searched: float) -> dict[str, Value]:
@@ -78,13 +88,14 @@ def _occurrence(bout: Interval, given: list[Interval]) -> dict[str, Value]:
 
 def _bins(coverage: Coverage, bouts: list[Interval], width: float) -> list[dict[str, Value]]:
     """An occurrence is counted in the bin where it starts, and its seconds in the bins where they fall."""
-    rows = []
+    rows, starts = [], [bout.start for bout in bouts]
     first, last = coverage.extent
     for index in range(math.ceil((last - first) / width - 1e-9)):
         window = Interval(first + index * width, min(first + (index + 1) * width, last))
         row: dict[str, Value] = window._asdict()
         if searched := total(clipped(coverage.searched, window)):
-            row |= _figures(clipped(bouts, window), searched)
-            row["count"] = sum(window.start <= bout.start < window.end for bout in bouts)
+            begun, later = bisect_left(starts, window.start), bisect_left(starts, window.end)
+            row |= _figures(clipped(bouts[max(begun - 1, 0) : later], window), searched)
+            row["count"] = later - begun
         rows.append(row)
     return rows

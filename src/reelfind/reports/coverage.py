@@ -1,13 +1,13 @@
 """Which time was searched, so that a report can tell zero from not known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from reelfind.formats.text import counted
-from reelfind.formats.times import merged
+from reelfind.formats.times import merged, total
 from reelfind.store.scope import clipped, path_filter
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results
@@ -28,6 +28,8 @@ class Coverage:
     """Empty where nothing was; a still has one of no length."""
     extent: Interval
     """The file, as far as it is in the search's time range."""
+    recording: int | None = None
+    """Copies share it."""
 
     @property
     def place(self) -> Place:
@@ -36,10 +38,6 @@ class Coverage:
     @property
     def seconds(self) -> float:
         return total(self.searched)
-
-
-def total(intervals: Iterable[Interval]) -> float:
-    return float(sum(end - start for start, end in intervals))
 
 
 def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
@@ -79,7 +77,7 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
         searched = merged(interval for interval, is_done in own if is_done)
         status = NOT_SEARCHED if not searched else SEARCHED if all(is_done for _, is_done in own) else PARTLY
         found += [
-            Coverage(source.path, recording.region, status, searched, extent[0])
+            Coverage(source.path, recording.region, status, searched, extent[0], recording.id)
             for source in recording.sources
         ]
     for path, reason in snapshot.query(
@@ -89,8 +87,21 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     return sorted((one for one in found if fits(str(one.file))), key=lambda one: (one.file, one.region or ""))
 
 
-def coverage_notes(coverages: Iterable[Coverage]) -> list[str]:
-    files = {one.file for one in coverages if one.status != SEARCHED}
-    return [f"The figures leave out all or part of {counted(len(files), 'file')}: see the status."] * bool(
-        files
-    )
+def counted_once(coverages: Iterable[Coverage]) -> list[Coverage]:
+    """What totals are made of: the searched files, and of copies only the first."""
+    first: dict[int | None, Coverage] = {}
+    for coverage in coverages:
+        if coverage.searched:
+            first.setdefault(coverage.recording, coverage)
+    return list(first.values())
+
+
+def coverage_notes(coverages: Sequence[Coverage]) -> list[str]:
+    notes = []
+    if lacking := {one.file for one in coverages if one.status != SEARCHED}:
+        notes.append(f"The figures leave out all or part of {counted(len(lacking), 'file')}: see the status.")
+    if copies := {one.file for one in coverages if one.searched} - {
+        it.file for it in counted_once(coverages)
+    }:
+        notes.append(f"The totals leave out {counted(len(copies), 'copy', 'copies')} of other files.")
+    return notes

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reelfind.errors import InputError
-from reelfind.formats.saving import chosen_format, save
+from reelfind.formats.saving import chosen_format, protect, save
 from reelfind.formats.text import Value, aligned, as_csv, counted, one_line
 from reelfind.formats.workbook import Sheet, about_sheet, workbook
 from reelfind.reports.coverage import SEARCHED, Coverage
@@ -49,14 +49,20 @@ class Report:
     lanes: list[Lane]
     settings: dict[str, Value]
     notes: list[str]
+    library: Path
+    inputs: list[Path]
+    """Neither these nor the library's footage are written over."""
 
     def rows(self, sheet: str = "files") -> list[dict[str, Value]]:
+        if sheet not in self.sheets:
+            raise InputError(f"The report has no sheet {sheet!r}. Its sheets are {', '.join(self.sheets)}.")
         columns, rows = self.sheets[sheet]
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def save(self, output: PathLike | None = None, format: str | None = None) -> list[Path]:
         """To a file, or to standard output. CSV holds one sheet: the time bins if there are any."""
         path = None if output is None else Path(output)
+        protect([path], self.library, self.inputs)
         content: str | bytes
         match format_of(path, format):
             case "table":

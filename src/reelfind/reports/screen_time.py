@@ -9,9 +9,9 @@ from typing import NamedTuple
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
-from reelfind.formats.times import merged
+from reelfind.formats.times import merged, total
 from reelfind.objects.watch import Sighting, Watcher
-from reelfind.reports.coverage import coverage_notes, coverage_of, matches_by_place, total
+from reelfind.reports.coverage import Place, counted_once, coverage_notes, coverage_of, matches_by_place
 from reelfind.reports.report import Lane, Report, sheet_of
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Box, Hit, Interval, Results, Topic
@@ -90,15 +90,13 @@ def screen_time(
     rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS}
     lanes: list[Lane] = []
     for topic in topics:
-        watcher: Watcher | None = None
-        everywhere: list[Appearance] = []
-        searched = []
+        own = {one.place: hits for one in coverages if (hits := matches.get((topic.name, one.place)))}
+        looks = _looks(snapshot, topic, own, looking.step)
+        by_place: dict[Place, list[Appearance]] = {}
         for coverage in coverages:
-            hits: list[Hit] = matches.get((topic.name, coverage.place), [])
             sightings: list[Sighting] = []
             try:
-                watcher = watcher or (Watcher(snapshot, topic) if hits else None)
-                for in_one_hit in watcher.sightings(hits, looking.step) if watcher else ():
+                for in_one_hit in looks.get(coverage.place, ()):
                     sightings += in_one_hit
                     if progress:
                         progress(done := done + 1, count)
@@ -107,8 +105,7 @@ def screen_time(
                 coverage, sightings = replace(coverage, status=status, searched=[]), []
             found = appearances_in(sightings, looking)
             lanes.append(Lane(topic.name, coverage, [one.interval for one in found]))
-            everywhere += found
-            searched += [coverage] if coverage.searched else []
+            by_place[coverage.place] = found
             place: dict[str, Value] = {
                 "topic": topic.name,
                 "file": str(coverage.file),
@@ -117,11 +114,24 @@ def screen_time(
             figures = _figures(found, coverage.seconds) if coverage.searched else {}
             rows["files"].append({**place, **figures, "status": coverage.status})
             rows["appearances"] += [place | _figures([one], 0.0) | one.interval._asdict() for one in found]
+        searched = counted_once(lane.coverage for lane in lanes if lane.query == topic.name)
+        everywhere = [appearance for one in searched for appearance in by_place[one.place]]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
         rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched}), **figures})
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
-    notes = results.notes + coverage_notes(lane.coverage for lane in lanes)
-    return Report("Screen time", sheets, lanes, about(results) | asdict(looking), notes)
+    notes = results.notes + coverage_notes([lane.coverage for lane in lanes])
+    settings = about(results) | asdict(looking)
+    return Report("Screen time", sheets, lanes, settings, notes, snapshot.folder, results.inputs)
+
+
+def _looks(
+    snapshot: Snapshot, topic: Topic, hits: dict[Place, list[Hit]], step: float
+) -> dict[Place, Iterable[list[Sighting]]]:
+    """All are begun before any is read, so that files with few matches are looked through side by side."""
+    if not hits:
+        return {}
+    watcher = Watcher(snapshot, topic)
+    return {place: watcher.sightings(own, step) for place, own in hits.items()}
 
 
 def _figures(found: list[Appearance], searched: float) -> dict[str, Value]:

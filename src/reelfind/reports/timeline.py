@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from reelfind.formats.text import one_line
-from reelfind.formats.times import clock
-from reelfind.reports.coverage import SEARCHED, total
+from reelfind.formats.times import clock, total
+from reelfind.reports.coverage import SEARCHED
 from reelfind.reports.report import Lane
 from reelfind.types import Interval
 

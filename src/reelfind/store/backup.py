@@ -3,22 +3,29 @@
 import gzip
 import json
 import os
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import zip_longest
 from pathlib import Path
 
 from reelfind.store import catalogue
+from reelfind.store.catalogue import BACKUPS
 
-PATTERN = "backup-*.jsonl.gz"
 UNREADABLE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError)
 
 
 def path_of(folder: Path, database: sqlite3.Connection) -> Path:
     """Where the backup of this very state of the catalogue lies, if there is one."""
-    return folder / PATTERN.replace("*", catalogue.generation(database))
+    return folder / BACKUPS.replace("*", f"{catalogue.FORMAT}-{catalogue.generation(database)}")
+
+
+def _format_of(backup: Path) -> int | None:
+    """Its name says so, for there may be no catalogue left to ask. A draft has none."""
+    named = re.match(r"backup-(\d+)-", backup.name)
+    return int(named[1]) if named else None
 
 
 def _lines(database: sqlite3.Connection) -> Iterator[bytes]:
@@ -30,7 +37,7 @@ def _lines(database: sqlite3.Connection) -> Iterator[bytes]:
 
 
 def back_up(folder: Path, database: sqlite3.Connection) -> None:
-    path, draft = path_of(folder, database), folder / PATTERN.replace("*", "draft")
+    path, draft = path_of(folder, database), folder / BACKUPS.replace("*", "draft")
     if not path.exists():
         try:
             with draft.open("wb") as file:
@@ -41,8 +48,9 @@ def back_up(folder: Path, database: sqlite3.Connection) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    for other in set(folder.glob(PATTERN)) - {path}:
-        other.unlink()
+    for other in set(folder.glob(BACKUPS)) - {path}:
+        with suppress(PermissionError):  # on Windows, someone may be reading it
+            other.unlink()
 
 
 def agrees(path: Path, database: sqlite3.Connection) -> bool:
@@ -55,8 +63,10 @@ def agrees(path: Path, database: sqlite3.Connection) -> bool:
 def restore(folder: Path) -> bool:
     """Replace the catalogue with the newest whole backup, or else with an empty one. Hold the write lock."""
     draft = folder / f"{catalogue.CATALOGUE}.draft"
-    backups = sorted(folder.glob(PATTERN), key=lambda path: path.stat().st_mtime, reverse=True)
-    restored = any(_load(backup, draft) for backup in backups if "draft" not in backup.name)
+    backups = sorted(folder.glob(BACKUPS), key=lambda path: path.stat().st_mtime, reverse=True)
+    if (newest := max((_format_of(backup) or 0 for backup in backups), default=0)) > catalogue.FORMAT:
+        raise catalogue.too_new(folder, newest)
+    restored = any(_load(backup, draft) for backup in backups if _format_of(backup) == catalogue.FORMAT)
     if not restored:
         _empty(draft).close()
     (folder / f"{catalogue.CATALOGUE}-journal").unlink(missing_ok=True)

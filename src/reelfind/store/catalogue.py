@@ -1,18 +1,23 @@
 """The SQLite catalogue: which files a library knows, and which segments hold their index."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from fnmatch import fnmatch
 from fractions import Fraction
 from pathlib import Path, PurePath
 from typing import Any
 
 from reelfind.errors import LibraryError
+from reelfind.store.paths import pure
 from reelfind.types import MediaInfo, Source
 
 FORMAT = 1
 CATALOGUE, SEGMENTS, DERIVED = "catalogue.sqlite", "segments", "derived"
+SAVED, LOCK, BACKUPS = "saved.sqlite", "writer.lock", "backup-*.jsonl.gz"
+SEGMENT_SUFFIX = ".safetensors"
 TABLES = ("state", "channels", "contents", "files", "recordings", "spans", "segments")
 """Each refers only to those before it."""
 
@@ -118,20 +123,39 @@ def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     with explained(folder), closing(open_database(path)) as database:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
-            raise LibraryError(
-                f"The library at {folder} has format {version}, and this reelfind reads up to "
-                f"format {FORMAT}. Upgrade reelfind."
-            )
+            raise too_new(folder, version)
         if version == 0:
             _check_creation(folder, create)
             database.executescript(SCHEMA)
-        database.execute("PRAGMA foreign_keys = ON")
+        # On macOS only a full sync empties the drive's cache, which then holds the new segments too.
+        database.executescript("PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON")
         yield database
+
+
+def too_new(folder: Path, version: int) -> LibraryError:
+    return LibraryError(
+        f"The library at {folder} has format {version}, and this reelfind reads up to "
+        f"format {FORMAT}. Upgrade reelfind."
+    )
+
+
+def has_segments(folder: Path) -> bool:
+    return any((folder / SEGMENTS).glob(f"*{SEGMENT_SUFFIX}"))
+
+
+def is_own_file(path: Path) -> bool:
+    """Whether a library keeps one of its files at this path, or may come to."""
+    names = (f"{CATALOGUE}*", f"{SAVED}*", LOCK, BACKUPS, SEGMENTS, DERIVED)
+    return any(
+        any(fnmatch(inner.name.casefold(), name) for name in names)
+        and os.path.isfile(inner.parent / CATALOGUE)  # noqa: PTH113 (never raises)
+        for inner in (path, *path.parents)
+    )
 
 
 def _check_creation(folder: Path, create: bool) -> None:
     # A new catalogue would disown the segments, and the next sweep would delete them.
-    if any((folder / SEGMENTS).glob("*.safetensors")):
+    if has_segments(folder):
         raise DamagedError(f"The catalogue of {folder} is missing or empty.")
     if not create:
         raise LibraryError(f"There is no library at {folder}. Make one with `reelfind add`.")
@@ -167,5 +191,6 @@ def source_from_row(path: str, parts: str | None) -> Source:
     if parts is None:
         return Source(Path(path))
     values = json.loads(parts)
-    folder = Path(path) if values["frame_rate"] else Path(path).parent
-    return Source(Path(path), tuple(folder / name for name in values["names"]), values["frame_rate"])
+    folder = pure(path) if values["frame_rate"] else pure(path).parent
+    members = tuple(Path(str(folder / name)) for name in values["names"])
+    return Source(Path(path), members, values["frame_rate"])

@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     """In fractions of the recording's own area."""
 
 
-def _ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Finding]:
+def ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Otherwise equal scores would be ordered by which file a worker happened to finish first."""
 
     def place(finding: Finding) -> tuple[str, str, float]:
@@ -45,7 +45,7 @@ def ranked_hits(
     """
     fits = path_filter(scope)
     hits: list[Hit] = []
-    for finding in _ties_by_path(snapshot, findings):
+    for finding in ties_by_path(snapshot, findings):
         if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
             break
         if not (inside := clipped([(finding.start, finding.end)], scope)):
@@ -91,3 +91,6 @@ def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -
         for state, count in counts.items()
         if count
     ]
+
+
+_ties_by_path = ties_by_path

@@ -1,12 +1,14 @@
 """Look up many files in the catalogue at once, without touching the drives that they lie on."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelfind.store import catalogue
+from reelfind.store.paths import folded, same_file
 from reelfind.types import Box, MediaInfo, Source
 
 _FILES = "files LEFT JOIN contents ON contents.id = content"
@@ -66,13 +68,25 @@ def by_fingerprint(folder: Path, fingerprints: Iterable[str]) -> dict[str, list[
     return copies
 
 
+def holds(folder: Path, files: Iterable[Path]) -> list[Path]:
+    """Those of the existing files that are footage in the library under any spelling, indexed or not."""
+    by_name = defaultdict(list)
+    for file in files:
+        by_name[folded(file.resolve().name)].append(file)
+    held = []
+    for path, parts in _rows(folder, "SELECT path, parts FROM files") if by_name else ():
+        for own in map(str, catalogue.source_from_row(path, parts).parts) if parts else [path]:
+            held += [file for file in by_name.get(folded(own).rpartition("/")[2], ()) if same_file(file, own)]
+    return held
+
+
 def page(folder: Path, containing: str, kind: str, offset: int, limit: int) -> tuple[int, list[KnownFile]]:
     """Of the files of a kind (all, skipped, videos) with the text in their path: the count, and some."""
     chosen = f"(?1 = '' OR instr(folded(CAST(path AS BLOB)), ?1)) AND {_KINDS[kind]}"
-    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [containing.casefold()])
+    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [folded(containing)])
     ids = f"SELECT id FROM files WHERE {chosen} ORDER BY path LIMIT ?2 OFFSET ?3"
     return counted[0][0] if counted else 0, _files(
-        folder, f"files.id IN ({ids})", [containing.casefold(), limit, offset]
+        folder, f"files.id IN ({ids})", [folded(containing), limit, offset]
     )
 
 
@@ -106,5 +120,5 @@ def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]
     if not (folder / catalogue.CATALOGUE).is_file():
         return []
     with catalogue.connect(folder) as database:
-        database.create_function("folded", 1, lambda path: path.decode(errors="replace").casefold())
+        database.create_function("folded", 1, lambda path: folded(path.decode(errors="replace")))
         return database.execute(statement, values).fetchall()

@@ -1,16 +1,11 @@
 """Which files and times the user means by paths, patterns and a range."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 
+from reelfind.store.paths import comparable
 from reelfind.types import Interval, Scope
-
-
-def comparable(path: str) -> str:
-    """The same for either kind of slash, and for accents whether typed or as macOS stores them."""
-    return unicodedata.normalize("NFC", path).replace("\\", "/")
 
 
 def pattern_filter(patterns: Iterable[str]) -> Callable[[str], bool]:

@@ -27,7 +27,7 @@ if sys.platform != "win32":
 _SPANS, _BOUNDS = "spans", "bounds/"
 _KINDS = {"U": "u", "I": "i", "F": "f"}
 
-Layout = Callable[[Columns], Columns]
+Packing = Callable[[Columns], Columns]
 
 
 class Piece(NamedTuple):
@@ -68,7 +68,7 @@ class Segment:
         """Piece `i` owns rows `bounds[i]` up to `bounds[i + 1]` of the column."""
         return self.arrays[_BOUNDS + column]
 
-    def pieces(self, unpack: Layout = lambda stored: stored) -> list[Piece]:
+    def pieces(self, unpack: Packing = lambda stored: stored) -> list[Piece]:
         columns = unpack(self.arrays)
         bounds = {
             name.removeprefix(_BOUNDS): array.tolist()
@@ -126,7 +126,7 @@ def _mapped_arrays(memory: mmap.mmap) -> Columns:
     return arrays
 
 
-def write_segment(path: Path, pieces: Sequence[Piece], pack: Layout) -> str:
+def write_segment(path: Path, pieces: Sequence[Piece], pack: Packing) -> str:
     """Write, sync, and return the checksum. Columns are integers or floats; pieces go in order of span id."""
     pieces = sorted(pieces, key=lambda piece: piece.span)
     names = list(pieces[0].columns)

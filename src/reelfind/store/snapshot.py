@@ -12,15 +12,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from reelfind.errors import InputError, LibraryError
 from reelfind.store import catalogue
+from reelfind.store.naming import Names
 from reelfind.store.rows import Rows, Spans
-from reelfind.store.scope import comparable, path_filter
+from reelfind.store.scope import path_filter
 from reelfind.store.segment import Segment, allow_open, open_segment
 from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings
 
@@ -162,17 +163,7 @@ class Snapshot:
             sql, catalogue.key(str(file))
         )
         found = sorted(recording for (recording,) in rows)
-        if not found:
-            by_path, by_name = self.memo("names", self._name_tables)
-            wanted = _folded_parts(os.fspath(file))
-            # Of the files with that name, those whose folders agree furthest with the ones given.
-            agreement = {path: _shared_folders(wanted, path) for path in by_name.get(wanted[-1], [])}
-            if not agreement:
-                raise InputError(f"{file} is not in the library. Add it first.")
-            paths = [path for path, count in agreement.items() if count == max(agreement.values())]
-            if len({tuple(by_path[path]) for path in paths}) > 1:
-                raise InputError(f"{file} could be {paths[0]} or {paths[1]}. Give its folder too.")
-            found = by_path[paths[0]]
+        found = found or self.memo("names", self._names).recordings(os.fspath(file))
         return [self.recording(recording) for recording in found]
 
     def resolve(self, file: PathLike, region: str | None = None) -> Recording:
@@ -185,16 +176,10 @@ class Snapshot:
             raise InputError(f"{file} was indexed whole and has no region {region!r}.")
         raise InputError(f"{file} was indexed by region. Name one of {names}.")
 
-    def _name_tables(self) -> tuple[dict[str, list[int]], dict[str, list[str]]]:
-        by_path: dict[str, list[int]] = defaultdict(list)
-        by_name: dict[str, list[str]] = defaultdict(list)
-        for path, recording in self._paths():
-            by_path[path].append(recording)
-        for path in by_path:
-            name = comparable(path).rpartition("/")[2].casefold()
-            for key in {name, name.rpartition(".")[0] or name}:
-                by_name[key].append(path)
-        return by_path, by_name
+    def _names(self) -> Names:
+        size = "CASE WHEN parts IS NULL AND stamp != '' THEN CAST(stamp AS INTEGER) END"
+        files = "recordings JOIN files USING (content)"
+        return Names(self.query(f"SELECT path, {size}, recordings.id FROM {files} ORDER BY 1, 3"))
 
     def spans_within(self, scope: Scope) -> Array:
         """For each span position, whether some of the span lies in the scope."""
@@ -208,15 +193,6 @@ class Snapshot:
                 raise InputError(f"No file in the library fits {' or '.join(scope.paths)}.")
             inside &= np.isin(self.spans.recording, chosen)
         return inside
-
-
-def _folded_parts(path: str) -> tuple[str, ...]:
-    return PureWindowsPath(comparable(path).casefold()).parts or ("",)
-
-
-def _shared_folders(wanted: tuple[str, ...], path: str) -> int:
-    pairs = zip(wanted[-2::-1], _folded_parts(path)[-2::-1], strict=False)
-    return [*(a == b for a, b in pairs), False].index(False)
 
 
 def _span_arrays(rows: Iterable[tuple[int, int, float, float]]) -> Spans:

@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 
 from reelfind.errors import LibraryError
 from reelfind.store import backup, catalogue
-from reelfind.store.segment import Layout, Piece, Segment, delete_unless_held, open_segment, write_segment
+from reelfind.store.catalogue import LOCK, SEGMENT_SUFFIX
+from reelfind.store.segment import Packing, Piece, Segment, delete_unless_held, open_segment, write_segment
 
-SUFFIX, _LOCK = ".safetensors", "writer.lock"
-_MAY_PRECEDE = (catalogue.SEGMENTS, _LOCK, "saved.", ".", "lost+found", "desktop.ini", "Thumbs.db")
+_MAY_PRECEDE = (LOCK, catalogue.SAVED, ".", "lost+found", "desktop.ini", "Thumbs.db")
 """How the names may start in a folder that is yet to become a library."""
 
 Entry = tuple[str, str, int, str]
@@ -39,9 +39,9 @@ class Writer:
             self.database.execute("BEGIN")
             self._committed = self.database.total_changes
 
-    def write(self, channel: str, pieces: Sequence[Piece], pack: Layout) -> Entry:
+    def write(self, channel: str, pieces: Sequence[Piece], pack: Packing) -> Entry:
         """Write a segment that no reader sees until `publish` is given the returned entry."""
-        path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{SUFFIX}"
+        path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{SEGMENT_SUFFIX}"
         path.parent.mkdir(exist_ok=True)
         checksum = write_segment(path, pieces, pack)
         if sys.platform != "win32":
@@ -78,10 +78,12 @@ class Writer:
 
 def _unpublished(folder: Path, database: sqlite3.Connection) -> list[Path]:
     live = {name for (name,) in database.execute("SELECT name FROM segments")}
-    paths = [
-        path for it in (catalogue.SEGMENTS, catalogue.DERIVED) for path in (folder / it).glob(f"*{SUFFIX}*")
+    return [
+        path
+        for inner in (catalogue.SEGMENTS, catalogue.DERIVED)
+        for path in (folder / inner).glob(f"*{SEGMENT_SUFFIX}*")
+        if path.name.partition(SEGMENT_SUFFIX)[0] + SEGMENT_SUFFIX not in live
     ]
-    return [path for path in paths if path.name.partition(SUFFIX)[0] + SUFFIX not in live]
 
 
 def lingering(folder: Path) -> list[Path]:
@@ -94,7 +96,7 @@ def lingering(folder: Path) -> list[Path]:
 def locked(folder: Path) -> Iterator[None]:
     """The right to change the library. The system releases it when a process dies."""
     try:
-        with FileLock(folder / _LOCK, timeout=0):
+        with FileLock(folder / LOCK, timeout=0):
             yield
     except Timeout as error:
         raise LibraryError(
@@ -159,7 +161,8 @@ def _make_folder(folder: Path) -> list[Path]:
         others = [path for path in folder.iterdir() if not path.name.startswith(_MAY_PRECEDE)]
     except OSError as error:
         raise _unwritable(folder, error) from error
-    if others and not (folder / catalogue.SEGMENTS).is_dir() and not (folder / _LOCK).exists():
+    # A library that has lost its catalogue is told so later. A mere folder named "segments" is no library.
+    if others and not catalogue.has_segments(folder) and not (folder / LOCK).exists():
         raise LibraryError(
             f"{folder} is not a library, and holds other files ({others[0].name}). "
             "Name a new or empty folder."
@@ -168,7 +171,8 @@ def _make_folder(folder: Path) -> list[Path]:
 
 
 def _take_away(folder: Path) -> None:
-    with suppress(OSError):
-        for path in (*folder.glob(f"{catalogue.CATALOGUE}*"), *folder.glob(backup.PATTERN), folder / _LOCK):
+    for path in (*folder.glob(f"{catalogue.CATALOGUE}*"), *folder.glob(catalogue.BACKUPS), folder / LOCK):
+        with suppress(OSError):  # on Windows the lock's file goes only as it is released
             path.unlink()
+    with suppress(OSError):
         (folder / catalogue.SEGMENTS).rmdir()

@@ -5,10 +5,12 @@ import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.files import replacing
+from reelfind.store.catalogue import is_own_file
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import FORMAT, refuse_newer
 from reelfind.store.saved.records import Mark, Query, Record
@@ -33,8 +35,8 @@ def write_archive(database: sqlite3.Connection, keys: Iterable[rows.Key], output
     found = [rows.find(database, key) for key in keys]
     if not found:
         raise InputError("The library has no saved searches to export.")
-    if output.exists() and not zipfile.is_zipfile(output):
-        raise InputError(f"{output} exists and is not a ZIP file. Choose another name.")
+    if is_own_file(output.resolve()) or (output.exists() and not _is_export(output)):
+        raise InputError(f"{output} is in use, and is not an export of saved searches. Choose another name.")
     searches = [_Search(name=row.name, query=row.query, marks=rows.marks(database, row.id)) for row in found]
     with replacing(output) as path, zipfile.ZipFile(path, "w") as archive:
         index = _Index(format=FORMAT, searches=searches).to_json(indent=1)
@@ -42,6 +44,13 @@ def write_archive(database: sqlite3.Connection, keys: Iterable[rows.Key], output
         for digest in sorted({digest for row in found for digest in row.query.digests()}):
             archive.writestr(f"pictures/{digest}", pictures.get(database, digest))
     return [row.name for row in found]
+
+
+def _is_export(path: Path) -> bool:
+    """A workbook is a ZIP file too."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return _INDEX in archive.namelist()
+    return False
 
 
 def read_archive(database: sqlite3.Connection, path: Path) -> list[str]:

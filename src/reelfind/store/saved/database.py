@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from reelfind.errors import LibraryError
+from reelfind.store.catalogue import SAVED
 
 FORMAT = 1
-FILE = "saved.sqlite"
+FILE = SAVED
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -185,5 +185,8 @@ def with_hits(
     results = Results(hits, kind)
     results.queries, results.notes, results.known = list(like.queries), list(like.notes), known
     results.details, results.settings = like.details, like.settings
-    results.scope = like.limits.scope() if isinstance(like, Run) else like.scope
+    if isinstance(like, Run):
+        results.scope = like.limits.scope()
+    else:
+        results.scope, results.topics, results.inputs = like.scope, like.topics, like.inputs
     return results

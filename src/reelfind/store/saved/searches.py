@@ -10,13 +10,13 @@ from pathlib import Path
 
 from reelfind.errors import InputError, LibraryError
 from reelfind.store import lookup
+from reelfind.store.paths import comparable
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import FILE, transaction
 from reelfind.store.saved.places import locate, look_of
 from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, plain, with_hits
 from reelfind.store.saved.review import Judged, reviewed
 from reelfind.store.saved.rows import Key
-from reelfind.store.scope import comparable
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Judgement, PathLike, Request, Results, Topic
 

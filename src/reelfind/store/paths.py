@@ -1,0 +1,40 @@
+"""Paths as a library stores them. They may come from another system, and may be spelt in several ways."""
+
+import os
+import re
+import unicodedata
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
+
+from reelfind.types import PathLike
+
+_WINDOWS = re.compile(r"[A-Za-z]:([\\/]|$)|[\\/]{2}")
+
+
+def comparable(path: str) -> str:
+    """The same for either kind of slash, and for accents whether typed or as macOS stores them."""
+    return unicodedata.normalize("NFC", path).replace("\\", "/")
+
+
+def folded(path: str) -> str:
+    """The same for all the spellings that Windows or macOS take for one."""
+    return comparable(path).casefold()
+
+
+def pure(path: PathLike) -> PurePath:
+    """The path by the rules of the system that it comes from."""
+    text = os.fspath(path)
+    if _WINDOWS.match(text):
+        return PureWindowsPath(text + "\\" * text.endswith(":"))
+    return PurePosixPath(text.replace(os.sep, "/"))
+
+
+def file_url(path: PathLike) -> str:
+    return pure(path).as_uri()
+
+
+def same_file(one: PathLike, other: PathLike) -> bool:
+    """False where either is out of reach."""
+    try:
+        return os.path.samefile(one, other)  # noqa: PTH121
+    except OSError:
+        return False
