@@ -6,7 +6,7 @@ import pytest
 from footage import pasted, texture, write_video
 from PIL import Image
 
-from reelfind import Library
+from reelfind import Library, Scope
 
 THING = texture(1000, (160, 120))
 
@@ -42,7 +42,9 @@ def test_hits_do_not_depend_on_the_order_of_adding(tmp_path):
     assert once == pytest.approx(twice, abs=1e-3)
 
 
-def test_exact_finds_the_frame_at_which_a_thing_slips_away(tmp_path):
+@pytest.fixture
+def slipping(tmp_path):
+    """A library of one clip, out of which the thing slides. From frame 69 on, none of it is left."""
     scene = cv2.GaussianBlur(texture(1, (640, 240)), (0, 0), 4)
     shown = [
         pasted(np.hstack([scene, scene]), THING, (max(300, 300 + 40 * (i - 60)) % 1100, 60))
@@ -51,10 +53,38 @@ def test_exact_finds_the_frame_at_which_a_thing_slips_away(tmp_path):
     write_video(
         tmp_path / "leaving.mp4", [np.ascontiguousarray(it[:, :640]) for it in shown + shown[-1:] * 60]
     )
-    library = indexed(tmp_path)
+    return indexed(tmp_path)
+
+
+def test_exact_hits_are_cut_to_the_scope_and_keep_their_moment_inside(slipping):
+    (rough,), (whole,) = (matches(slipping.find(THING, exact=exact)) for exact in (False, True))
+    assert whole.end != rough.end
+    between = (whole.end + rough.end) / 2
+    for start, end in (1, 2), (0.5, 8), (whole.end - 0.04, 8), (between, 8), (0, between):
+        hits = matches(slipping.find(THING, exact=True, scope=Scope(start=start, end=end)))
+        expected = [(start, min(end, whole.end))] if start < whole.end else []
+        assert [(hit.start, hit.end) for hit in hits] == expected
+        assert all(hit.start <= hit.at < hit.end for hit in hits)
+
+
+@pytest.mark.parametrize("rate", [25, 60])
+def test_exact_ends_are_right_at_a_sudden_change_whatever_the_rate(tmp_path, rate):
+    shown = [*range(rate + 1, 2 * rate + 1), *range(3 * rate, 4 * rate)]
+    scene = texture(1)
+    frames = [pasted(scene, THING, (i // 4, 60)) if i in shown else scene for i in range(5 * rate)]
+    write_video(tmp_path / "sudden.mp4", frames, rate)
+    hits = matches(indexed(tmp_path).find(THING, exact=True))
+    assert sorted((round(hit.start * rate), round(hit.end * rate)) for hit in hits) == [
+        (rate + 1, 2 * rate + 1),
+        (3 * rate, 4 * rate),
+    ]
+
+
+def test_exact_finds_the_frame_at_which_a_thing_slips_away(tmp_path, slipping):
+    library = slipping
     (hit,) = matches(library.find(THING, exact=True))
     assert hit.start == 0
-    assert 66 <= round(hit.end * 25, 3) <= 69  # from frame 69 on, none of it is left
+    assert 66 <= round(hit.end * 25, 3) <= 69
 
     (tmp_path / "leaving.mp4").unlink()
     offline = library.find(THING, exact=True)

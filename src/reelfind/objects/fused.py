@@ -1,14 +1,18 @@
 """The default method for things, with all of a library's picture channels or with one alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from reelfind.errors import LibraryError, MediaError, UnreachableError
 from reelfind.objects.appearances import appearances
 from reelfind.objects.feedback import judged_keyframes
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.ranking import Ranker
-from reelfind.store.hits import ranked_hits
+from reelfind.store.hits import Finding, ranked_hits
+from reelfind.store.hits import _ties_by_path as ties_by_path
 from reelfind.store.keyframes import keyframe_table
+from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Hit, Request, Settings, Topic, parse_options
 
@@ -39,19 +43,31 @@ class Fused:
         judged = judged_keyframes(snapshot, [it for it in request.judgements if it.query == topic.name])
         ranker = Ranker(snapshot, query, table.within(snapshot, request.scope), judged)
         findings = appearances(table, ranker.rank(2 * (request.top or 0)))
-        hits = ranked_hits(snapshot, topic.name, findings, request.scope, request.top)
-        return self._exact(query, hits, notes) if request.exact else hits
+        if request.exact:
+            findings = self._exact(query, ties_by_path(snapshot, findings), notes)
+        return ranked_hits(snapshot, topic.name, findings, request.scope, request.top)
 
-    def _exact(self, query: Query, hits: list[Hit], notes: list[str]) -> list[Hit]:
-        from reelfind.objects.watch import Watcher
+    def _exact(self, query: Query, findings: Iterator[Finding], notes: list[str]) -> Iterator[Finding]:
+        """As many as are wanted, of those that still lie in the scope once their ends are exact."""
+        from reelfind.objects.edges import exact
+        from reelfind.objects.spotting import Spotter
+        from reelfind.objects.viewing import Viewing
 
-        watcher = Watcher(self._snapshot, query)
+        snapshot, scope, top = self._snapshot, self._request.scope, self._request.top
+        spotter, table = Spotter(snapshot, query), keyframe_table(snapshot)
 
-        def refined(hit: Hit) -> Hit:
+        def refined(finding: Finding) -> Finding:
+            if not finding.match:
+                return finding
+            recording = snapshot.recording(finding.recording)
             try:
-                return watcher.exact(hit, self._request.scope) if hit.verdict == "match" else hit
+                return exact(Viewing(spotter, recording, finding.at), table, finding)
             except (UnreachableError, MediaError):
-                notes.append(f"{hit.file} cannot be read now, so its times come from the index alone.")
-                return hit
+                file = recording.sources[0].path
+                notes.append(f"{file} cannot be read now, so its times come from the index alone.")
+                return finding
 
-        return list(threads().map(refined, hits))
+        kept: list[Finding] = []
+        while batch := list(islice(findings, top and top - len(kept))):
+            kept += [it for it in threads().map(refined, batch) if clipped([(it.start, it.end)], scope)]
+        return iter(kept)
