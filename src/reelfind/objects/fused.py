@@ -9,8 +9,7 @@ from reelfind.objects.appearances import appearances
 from reelfind.objects.feedback import judged_keyframes
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.ranking import Ranker
-from reelfind.store.hits import Finding, ranked_hits
-from reelfind.store.hits import _ties_by_path as ties_by_path
+from reelfind.store.hits import Finding, ranked_hits, ties_by_path
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot, threads
