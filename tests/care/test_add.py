@@ -151,6 +151,15 @@ def test_damage_is_remembered_until_the_file_changes_or_goes(filled, media, monk
     assert filled.status().skipped == []
 
 
+def test_a_photograph_that_breaks_off_after_its_header_is_skipped_with_its_copy(filled, media):
+    Image.fromarray(texture(1, (96, 64))).save(media / "cut.jpg")
+    for name in ("cut.jpg", "copy.jpg"):
+        (media / name).write_bytes((media / "cut.jpg").read_bytes()[:1000])
+    assert {one.reason for one in filled.add(media).skipped} == {"not a picture, or a damaged one"}
+    status = filled.status()
+    assert (status.files, len(status.skipped), status.unfinished) == (3, 2, [])
+
+
 def test_an_input_output_failure_is_retried_from_where_it_struck(filled, media, pool, monkeypatch):
     clip(media / "long.mp4", 5, seconds=60, rate=2, shot=10)
 

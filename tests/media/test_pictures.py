@@ -137,4 +137,4 @@ def test_truncated_picture_is_refused(tmp_path, name):
     Image.fromarray(RGB).save(path := tmp_path / name)
     path.write_bytes(path.read_bytes()[:-300])
     with pytest.raises(MediaError, match="damaged"):
-        probe(Source(path))
+        frame_at(Source(path), probe(Source(path)), 0)

@@ -25,6 +25,9 @@ def assert_shows(path, picture=PICTURE, error=3):
     assert (frame.width, frame.height) == SIZE
     assert np.abs(frame.rgb().astype(int) - picture).mean() < error
     assert np.abs(frame.grey(SIZE).astype(int) - cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)).mean() < error
+    small = (SIZE[0] // 4, SIZE[1] // 4)
+    expected = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), small, interpolation=cv2.INTER_AREA)
+    assert np.abs(frame.grey(small).astype(int) - expected).mean() < error
 
 
 def with_matrix(path, a, b, c, d):
@@ -124,4 +127,4 @@ def test_reading_converts_nothing_and_grey_is_the_decoders_own_plane(tmp_path, m
     source = Source(write(tmp_path / "a.mp4", range(10)))
     monkeypatch.setattr(pixels.Presenter, "_rgb", lambda *_: pytest.fail("converted"))
     frames = list(read_frames(source, probe(source)))
-    assert np.shares_memory(frames[3].load_grey(), frames[3].load_grey())
+    assert np.shares_memory(frames[3].load_grey(None), frames[3].load_grey(None))

@@ -20,12 +20,17 @@ def fitted(width: float, height: float, longest: float) -> Size:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def resized(pixels: Array, size: Size) -> Array:
-    """Scale without aliasing."""
-    # Halving is OpenCV's vectorised case of area averaging; what is left is less than a factor of two.
+def halved(pixels: Array, size: Size) -> Array:
+    """As often as it stays at least that large. This is OpenCV's vectorised case of area averaging."""
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
         height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
         pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def resized(pixels: Array, size: Size) -> Array:
+    """Scale without aliasing."""
+    pixels = halved(pixels, size)
     if (pixels.shape[1], pixels.shape[0]) == size:
         return np.ascontiguousarray(pixels)
     steep = pixels.shape[1] > 2 * size[0] or pixels.shape[0] > 2 * size[1]
@@ -48,8 +53,8 @@ class Frame:
     duration: float
     width: int
     height: int
-    load_grey: Callable[[], Array]
-    """The whole upright frame, at whatever size it is stored."""
+    load_grey: Callable[[Size | None], Array]
+    """The whole upright frame, at whatever size it is stored, or perhaps halved towards the given one."""
     load_rgb: Callable[[], Array]
     studio_range: bool = False
     """Whether `load_grey` puts black at 16 and white at 235."""
@@ -58,7 +63,12 @@ class Frame:
     @classmethod
     def of(cls, rgb: Array, time: float = 0.0, duration: float = 0.0) -> Frame:
         height, width = rgb.shape[:2]
-        return cls(time, duration, width, height, lambda: cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), lambda: rgb)
+        return cls.lazy(lambda: rgb, (width, height), time, duration)
+
+    @classmethod
+    def lazy(cls, load: Callable[[], Array], size: Size, time: float = 0.0, duration: float = 0.0) -> Frame:
+        """Displayed at `size`, whatever that of the RGB pixels which `load` gives."""
+        return cls(time, duration, *size, lambda _: cv2.cvtColor(load(), cv2.COLOR_RGB2GRAY), load)
 
     def cropped(self, area: Box) -> Frame:
         """The part that `area` names in fractions. It is cut before any scaling."""
@@ -69,7 +79,7 @@ class Frame:
 
     def grey(self, size: Size) -> Array:
         """uint8 [height, width]. Cheap enough for every frame. Do not write to it."""
-        pixels = resized(cut(self.load_grey(), self.area), size)
+        pixels = resized(cut(self.load_grey(size if self.area == WHOLE else None), self.area), size)
         return cv2.addWeighted(pixels, 255 / 219, pixels, 0, -16 * 255 / 219) if self.studio_range else pixels
 
     def rgb(self, size: Size | None = None) -> Array:

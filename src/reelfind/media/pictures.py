@@ -108,12 +108,11 @@ def _pixels(image: Image.Image) -> tuple[Array, Array | None]:
 
 
 def still_size(path: Path) -> Size:
-    """The upright size, after making sure in the cheapest way that the picture decodes."""
+    """The upright size, where possible from the header alone: whether it decodes shows when it is read."""
     with _opened(path) as image:
-        stored = image.size
-        reduced = image.draft("L", (1, 1))
-        image.load()
-        width, height = stored if reduced else image.size  # a TIFF is turned as it loads
+        if image.format == "TIFF":
+            image.load()  # which turns it
+        width, height = image.size
         sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (height, width) if sideways else (width, height)
 

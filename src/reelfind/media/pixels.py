@@ -17,7 +17,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from reelfind.errors import MediaError
 from reelfind.media import hdr
-from reelfind.media.frame import Frame
+from reelfind.media.frame import Frame, Size, halved
 from reelfind.types import Array
 
 _LUMA_PLANE = re.compile(r"(?:yuv[aj]?\d{3}p|gray|nv(?:12|16|21|24))(?:(9|1[0246])le)?")
@@ -83,7 +83,7 @@ class Presenter:
             time, duration, self.width, self.height, grey, rgb, self.studio_range and not self.transfer
         )
 
-    def _grey(self, frame: VideoFrame) -> Array:
+    def _grey(self, frame: VideoFrame, size: Size | None) -> Array:
         plane = frame.planes[0]
         if self.luma_bits is None or plane.line_size < 0:
             grey = cv2.cvtColor(self._rgb(frame), cv2.COLOR_RGB2GRAY)
@@ -91,12 +91,11 @@ class Presenter:
         rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         # One field of an interlaced frame has no combs, and costs nothing.
         rows = rows[: frame.height : 2 if frame.interlaced_frame else 1]
+        luma: Array = (rows.view(np.uint16) if self.luma_bits > 8 else rows)[:, : frame.width]
+        if size:  # first, so that the rest has few pixels to work on
+            luma = halved(luma, size[::-1] if self.orientation.transposed else size)
         if self.luma_bits > 8:
-            luma = cv2.convertScaleAbs(
-                rows.view(np.uint16)[:, : frame.width], alpha=2.0 ** (8 - self.luma_bits)
-            )
-        else:
-            luma = rows[:, : frame.width]
+            luma = cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - self.luma_bits))
         if self.transfer:
             luma = hdr.standard_grey(luma, self.transfer, self.studio_range)
         return self.orientation.apply(luma)

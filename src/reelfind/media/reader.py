@@ -9,8 +9,6 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-import cv2
-
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import pictures
 from reelfind.media.decoding import EPSILON, frames_from
@@ -37,6 +35,7 @@ def probe(source: Source, beat: Callable[[], None] = lambda: None) -> MediaInfo:
     if source.frame_rate:
         rate = exact_rate(source.frame_rate)
         size = pictures.still_size(source.parts[0])
+        pictures.read_still(source.parts[0])  # it must decode, as no earlier frame can stand in for it
         return MediaInfo(*size, float(len(source.parts) / rate), rate, seekable=True, container="frames")
     if source.parts:
         return _probe_parts(source.parts, beat)
@@ -84,7 +83,7 @@ def read_frames(
     """
     if info.rate is None:
         rgb = pictures.read_still(source.path)
-        yield replace(Frame.of(rgb), width=info.width, height=info.height)
+        yield Frame.lazy(lambda: rgb, (info.width, info.height))
         return
     end = max(end - EPSILON, start + EPSILON)
     if source.frame_rate:
@@ -105,7 +104,7 @@ def _numbered_frames(
         if index / rate >= end:
             return
         rgb = cache(partial(_numbered_frame, paths, index))
-        yield Frame(float(index / rate), float(1 / rate), info.width, info.height, partial(_grey, rgb), rgb)
+        yield Frame.lazy(rgb, (info.width, info.height), float(index / rate), float(1 / rate))
 
 
 def _numbered_frame(paths: Sequence[Path], index: int) -> Array:
@@ -114,10 +113,6 @@ def _numbered_frame(paths: Sequence[Path], index: int) -> Array:
         with suppress(MediaError):
             return pictures.read_still(paths[earlier])
     return pictures.read_still(paths[0])
-
-
-def _grey(rgb: Callable[[], Array]) -> Array:
-    return cv2.cvtColor(rgb(), cv2.COLOR_RGB2GRAY)
 
 
 def frame_at(source: Source, info: MediaInfo, time: float) -> Frame:
