@@ -110,6 +110,7 @@ DAY = "day,player #1:a.mp4;b.mp4,10,2.000;3.000,x,No focal subject"
 def test_boris_exports(tmp_path):
     aggregated = f"{NEW}Start (s),Stop (s)\n{DAY},walk,STATE,a.mp4,11,12.5\n{DAY},peck,POINT,b.mp4,13,13\n"
     assert read(tmp_path / "a.csv", aggregated) == (SPLIT, "")
+    assert read(tmp_path / "a.csv", aggregated.replace("STATE,a.mp4", "STATE,NA")) == (SPLIT, "")
     rows = ["walk,STOP,a.mp4,10.5", "walk,START,a.mp4,11", "walk,STOP,b.mp4,12.5", "peck,POINT,b.mp4,13"]
     examples, notes = read(tmp_path / "a.csv", f"{NEW}Time\n" + "".join(f"{DAY},{row}\n" for row in rows))
     assert examples == SPLIT and "row 2: left out walk, which has no start" in notes

@@ -102,6 +102,14 @@ def test_round_trip(archive, results, tmp_path, suffix):
     assert "left out 1 interval still marked (maybe)" in read[-1].notes[0]
 
 
+def test_another_cards_part_of_the_same_name_is_not_put_on_this_recording(archive, tmp_path):
+    (table := tmp_path / "a.csv").write_text("file,start,end,label\nGX020007.MP4,0,1,a")
+    snapshot = archive.library.snapshot()
+    assert read_examples(table, snapshot) == [Example(archive.folder / "GX010007.MP4", 2, 3, "a")]
+    other = write(tmp_path / "GX020007.MP4", range(30))
+    assert read_examples(table, snapshot) == [Example(other, 0, 1, "a")]
+
+
 def test_overlapping_hits_get_tiers_in_elan_and_are_joined_in_boris(archive, tmp_path):
     found = archive.results(("a", "pal.mov", 0, 2), ("a", "pal.mov", 1, 3), ("a", "pal.mov", 2, 2.5))
     eaf = pympi.Eaf(archive.library.export(found, tmp_path / "a.eaf")[0])

@@ -83,6 +83,12 @@ def test_a_clip_does_not_replace_one_that_was_added(home, results):
         Library(home / "library").export(results, home / "footage", "clips")
 
 
+def test_a_run_does_not_replace_its_table_of_shots(home, results, tmp_path):
+    (shots := tmp_path / "shots.csv").write_text("shot,file,start,end\ns1,part1.mp4,0,1")
+    with pytest.raises(InputError, match="which the search reads"):
+        Library(home / "library").export(results, shots, "trec", shots=shots)
+
+
 def test_saved_searches_do_not_replace_a_workbook(home, results, tmp_path):
     library = Library(home / "library")
     with pytest.raises(InputError, match="not an export"):

@@ -35,6 +35,7 @@ def expected(folder):
     [
         HEADER + "day/a.mp4,4.5,75.25,walk\nb.mp4,1234.5,3700,café",
         "\ufefffile;start;end;label\r\nday\\a.mp4;4,5;75,25;walk\r\nb.mp4;1.234,5;3700;café\r\n\x1a",
+        HEADER + "day/a.mp4\0,4.5,75.25,walk\0\nb.mp4,1234.5,3700,café",
         "sep=;\nfile;start;end;label\nday/a.mp4;4.5;75.25;walk\nb.mp4;1'234.5;3 700;cafe\u0301\n",
         "Label\tEnd (s)\tSTART_TIME\tVideo\nwalk\t1:15.25\t00:00:04,500\t./day/a.mp4\n"
         "café\t1:01:40\t20:34.5\tb.mp4\n",
@@ -220,3 +221,8 @@ def test_topics(tmp_path, pictures):
 def test_wrong_topics(tmp_path, pictures, row, message):
     with pytest.raises(InputError, match=f"row 3: .*{message}"):
         read_topics(saved(tmp_path, f"topic,image,x,y,width,height,text\na,,,,,,words\n{row}"))
+
+
+def test_a_box_by_its_corners_is_not_passed_over(tmp_path):
+    with pytest.raises(InputError, match="row 2: the box has no width or height"):
+        read_topics(saved(tmp_path, "topic,image,xmin,ymin,xmax,ymax\na,a.jpg,1,2,30,40"))

@@ -28,7 +28,7 @@ def figures(rows, *columns):
 
 
 def test_counts_durations_and_latency(library, results):
-    report = library.action_report(results)
+    report = library.report(results)
     columns = "searched_seconds", "count", "seconds", "share_of_time", "mean_duration", "longest"
     broken, match, other = figures(report.rows(), *columns, "latency")
     assert match == (8, 2, 4, 0.5, 2, 3, 1.5)
@@ -43,7 +43,7 @@ def test_counts_durations_and_latency(library, results):
 
 def test_bins_count_starts_and_split_seconds(library, results):
     results.scope = Scope(("match.mp4",), start=1)
-    report = library.action_report(results, bin=3)
+    report = library.report(results, bin=3)
     assert figures(report.rows("bins"), "start", "end", "count", "seconds") == [
         (1, 4, 1, 2.5),
         (4, 7, 1, 1.5),
@@ -58,15 +58,15 @@ def test_a_copy_has_its_row_and_counts_once_in_the_totals(library, folder, resul
     twice.add(copy, jobs=1)
     results += [replace(hit, file=copy) for hit in results]
     results.known.append(replace(results.known[0], file=copy))
-    report = twice.action_report(results)
+    report = twice.report(results)
     assert [row["count"] for row in report.rows()].count(2) == 2
-    assert report.rows("totals") == library.action_report(results).rows("totals")
+    assert report.rows("totals") == library.report(results).rows("totals")
     assert "The totals leave out 1 copy of other files." in report.notes
 
 
 def test_footage_that_the_channel_has_not_indexed_is_not_zero(library, results):
     results.settings["channels"] = ["motion"]
-    report = library.action_report(results, bin=4)
+    report = library.report(results, bin=4)
     assert figures(report.rows()[1:], "status", "count") == [("not searched", None)] * 2
     assert {row["count"] for row in report.rows("bins") + report.rows("totals")} == {None}
     assert "all or part of 3 files" in report.notes[0]
@@ -75,11 +75,11 @@ def test_footage_that_the_channel_has_not_indexed_is_not_zero(library, results):
 @pytest.mark.parametrize(("bin", "message"), [(0, "more than 0"), (1e-9, "more than the limit")])
 def test_wrong_bins(library, results, bin, message):
     with pytest.raises(InputError, match=message):
-        library.action_report(results, bin)
+        library.report(results, bin=bin)
 
 
 def test_every_form_has_the_figures_and_the_settings(library, results, tmp_path, capsys):
-    report, version = library.action_report(results), f"reelfind {__version__}"
+    report, version = library.report(results), f"reelfind {__version__}"
     report.save()
     table = capsys.readouterr().out
     assert "50.00%" in table and "not searched" in table and version in table

@@ -41,15 +41,16 @@ def test_gaps_short_appearances_and_overlaps(looking, expected):
 
 
 @pytest.fixture
-def loose(folder):
+def loose(folder, logo):
     """Two matches that overlap, and take in the cutaway and more."""
     hit = Hit("logo", 1, folder / "match.mp4", 0.0, 4.0, 1.0, "match", 2.0)
-    return Results([hit, replace(hit, start=2.0, end=6.0)])
+    results = Results([hit, replace(hit, start=2.0, end=6.0)])
+    results.topics = [Topic("logo", (Sample(logo),))]
+    return results
 
 
-def test_cutaway_is_not_counted_and_both_copies_are(library, logo, loose):
-    topics = [Topic("logo", (Sample(logo),))]
-    report = library.screen_time(topics, loose)
+def test_cutaway_is_not_counted_and_both_copies_are(library, loose):
+    report = library.report(loose)
     broken, match, other = report.rows()
     assert [(row["start"], row["end"], row["most_copies"]) for row in report.rows("appearances")] == [
         (1, 3, 1),
@@ -58,14 +59,14 @@ def test_cutaway_is_not_counted_and_both_copies_are(library, logo, loose):
     assert (match["appearances"], match["seconds"], match["share_of_time"]) == (2, 3.6, 0.45)
     assert match["mean_share_of_picture"] == pytest.approx(SHARE * (2 + 2 * 1.6) / 3.6, rel=0.05)
     assert (other["seconds"], broken["seconds"]) == (0, None)
-    bridged = library.screen_time(topics, loose, gap=0.5)
+    bridged = library.report(loose, gap=0.5)
     assert (bridged.rows()[1]["seconds"], bridged.settings["gap"]) == (4, 0.5)
 
 
-def test_offline_file_is_not_zero(library, folder, logo, loose, tmp_path):
+def test_offline_file_is_not_zero(library, folder, loose, tmp_path):
     away = (folder / "match.mp4").rename(tmp_path / "away.mp4")
     try:
-        row = library.screen_time([Topic("logo", (Sample(logo),))], loose).rows()[1]
+        row = library.report(loose).rows()[1]
     finally:
         away.rename(folder / "match.mp4")
     assert row["seconds"] is None and "cannot be read" in row["status"]

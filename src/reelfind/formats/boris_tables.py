@@ -34,7 +34,7 @@ def read_export(path: Path, table: Table, measure: Measure, found: Examples) -> 
     for row in table.rows:
         observations.setdefault(row.text("observation id"), []).append(row)
     for name, rows in observations.items():
-        if rows[0].is_blank("media") or rows[0].text("media").upper() == "LIVE":
+        if all(row.is_blank("media") or row.text("media").upper() == "LIVE" for row in rows):
             found.notes.append(f"{table.name}: left out the observation {name}, which has no video.")
             continue
         observation = _observation(path, rows, measure, found)

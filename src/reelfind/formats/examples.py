@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reelfind.errors import InputError, ReelfindError
@@ -15,7 +15,7 @@ from reelfind.formats import boris, boris_tables, datasets, elan
 from reelfind.formats.labelled import MAYBE, Examples, read_json
 from reelfind.formats.tables import Layout, beside, read_tables
 from reelfind.formats.text import counted
-from reelfind.store.paths import folded, pure
+from reelfind.store.paths import folded, folded_name, pure
 from reelfind.types import Example, Source
 
 if TYPE_CHECKING:
@@ -116,19 +116,26 @@ def _parts_by_name(snapshot: Snapshot) -> _Parts:
             for part, offset in zip(
                 source.parts[1:], accumulate(recording.info.part_durations), strict=False
             ):
-                parts.setdefault(part.name.casefold(), {})[part] = source.path, offset
+                parts.setdefault(folded_name(part), {})[part] = source.path, offset
     return parts
 
 
 def _on_one_clock(example: Example, parts: _Parts, snapshot: Snapshot) -> Example:
-    named = parts.get(PureWindowsPath(example.file).name.casefold(), {})
+    named = parts.get(folded_name(example.file), {})
     path = Path(example.file).resolve()
     if path not in named:
         with suppress(InputError):
             snapshot.recordings_of(example.file)
             return example
-        if len(named) != 1:
+        if len(named) != 1 or _differ(path, *named):
             return example
         (path,) = named
     file, offset = named[path]
     return replace(example, file=file, start=example.start + offset, end=example.end + offset)
+
+
+def _differ(one: Path, other: Path) -> bool:
+    """Every card of a camera has its own 00001.MTS."""
+    with suppress(OSError):
+        return one.stat().st_size != other.stat().st_size
+    return False

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reelfind.errors import InputError
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.names import distinct
-from reelfind.formats.saving import chosen_format, protect, save
+from reelfind.formats.saving import chosen_format, save
 from reelfind.types import Hit, Results, Settings
 
 if TYPE_CHECKING:
@@ -121,7 +121,3 @@ def _checked(options: Settings) -> Settings:
     if not 0 <= (options.get("padding") or 0) < math.inf:
         raise InputError(f"The padding must be 0 seconds or more, not {options['padding']}.")
     return {name: value for name, value in options.items() if value is not None}
-
-
-def protect_footage(outputs: list[Path | None], snapshot: Snapshot) -> None:
-    protect(outputs, snapshot.folder)

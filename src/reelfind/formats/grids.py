@@ -84,7 +84,7 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
     number = 1
     try:
         for cells in reader:
-            yield number, [cell.strip() for cell in cells]
+            yield number, [cell.replace("\0", "").strip() for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path.name}, row {number}: {error}. Is a quotation mark left open?") from error

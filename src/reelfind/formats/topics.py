@@ -10,8 +10,9 @@ from reelfind.types import Box, Sample, Topic
 _COLUMNS = {
     "topic": ("query", "name"),
     "image": ("picture", "file", "path"),
-    "x": ("left",),
-    "y": ("top",),
+    # With these names, a box that is given by its corners is refused instead of passed over.
+    "x": ("left", "x0", "x1", "xmin"),
+    "y": ("top", "y0", "y1", "ymin"),
     "width": ("w",),
     "height": ("h",),
     "mask": (),

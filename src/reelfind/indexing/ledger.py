@@ -114,7 +114,7 @@ class Ledger:
 
     def _forget_old_paths(self, file: Path, content: int) -> None:
         if content not in self._copies:  # once, for there may be thousands
-            self._copies[content] = copies = defaultdict(list)
+            copies = self._copies.setdefault(content, defaultdict(list))
             rows = self.database.execute("SELECT path, drive FROM files WHERE content = ?", (content,))
             for path, drive in rows.fetchall():
                 if is_gone(path, drive):

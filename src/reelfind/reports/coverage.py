@@ -8,6 +8,7 @@ import numpy as np
 
 from reelfind.formats.text import counted
 from reelfind.formats.times import merged, total
+from reelfind.store.hits import searched_spans
 from reelfind.store.scope import clipped, path_filter
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results
@@ -49,21 +50,12 @@ def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
     return groups
 
 
-def _channels(snapshot: Snapshot, results: Results) -> list[str]:
-    if named := results.settings.get("channels"):
-        return list(named)
-    if results.kind == "actions":
-        return ["motion"]
-    method = results.settings.get("method")
-    return (
-        [method] if method in snapshot.channels else [name for name in snapshot.channels if name != "motion"]
-    )
-
-
 def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     """For every file in the search's scope, in order of path, also those that could not be indexed."""
     spans, scope, fits = snapshot.spans, results.scope, path_filter(results.scope)
-    done = ~np.any([snapshot.unindexed(channel) for channel in _channels(snapshot, results)], axis=0)
+    # Footage that an `add` has brought since the search is in the snapshot, and was not searched.
+    seen = getattr(results, "searched", None)
+    done = np.isin(spans.id, searched_spans(snapshot, results) if seen is None else seen)
     found = []
     for recording in snapshot.recordings():
         extent = clipped([Interval(0.0, recording.info.duration)], scope)

@@ -8,7 +8,7 @@ import numpy as np
 
 from reelfind.store.scope import clipped, path_filter
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Box, Hit, Scope
+from reelfind.types import Array, Box, Hit, Results, Scope
 
 LEAST_HITS = 20
 """Without `top`, a result holds every match and is filled up to this many hits with maybes."""
@@ -73,11 +73,24 @@ def ranked_hits(
     return hits[:top]
 
 
-def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -> list[str]:
-    """Sentences on footage in the scope that one of the channels has yet to index, or that was skipped."""
+def searched_spans(snapshot: Snapshot, results: Results) -> Array:
+    """The ids of the spans that every channel of a search had indexed."""
+    channels = results.settings.get("channels") or (
+        ["motion"] if results.kind == "actions" else snapshot.channels
+    )
+    return snapshot.spans.id[~_unindexed(snapshot, channels)]
+
+
+def _unindexed(snapshot: Snapshot, channels: Iterable[str]) -> Array:
     missing = np.zeros(len(snapshot.spans.id), bool)
     for channel in channels:
         missing |= snapshot.unindexed(channel)
+    return missing
+
+
+def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -> list[str]:
+    """Sentences on footage in the scope that one of the channels has yet to index, or that was skipped."""
+    missing = _unindexed(snapshot, channels)
     begun = len(np.unique(snapshot.spans.recording[missing & snapshot.spans_within(scope)]))
     fits = path_filter(scope)
     unread = snapshot.query("SELECT path, reason IS NULL FROM files WHERE content IS NULL")
@@ -91,6 +104,3 @@ def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -
         for state, count in counts.items()
         if count
     ]
-
-
-_ties_by_path = ties_by_path

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelfind.store import catalogue
-from reelfind.store.paths import folded, same_file
+from reelfind.store.paths import folded, folded_name, same_file
 from reelfind.types import Box, MediaInfo, Source
 
 _FILES = "files LEFT JOIN contents ON contents.id = content"
@@ -72,11 +72,11 @@ def holds(folder: Path, files: Iterable[Path]) -> list[Path]:
     """Those of the existing files that are footage in the library under any spelling, indexed or not."""
     by_name = defaultdict(list)
     for file in files:
-        by_name[folded(file.resolve().name)].append(file)
+        by_name[folded_name(file.resolve())].append(file)
     held = []
     for path, parts in _rows(folder, "SELECT path, parts FROM files") if by_name else ():
         for own in map(str, catalogue.source_from_row(path, parts).parts) if parts else [path]:
-            held += [file for file in by_name.get(folded(own).rpartition("/")[2], ()) if same_file(file, own)]
+            held += [file for file in by_name.get(folded_name(own), ()) if same_file(file, own)]
     return held
 
 

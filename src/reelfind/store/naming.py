@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from reelfind.errors import InputError
-from reelfind.store.paths import folded
+from reelfind.store.paths import folded, folded_name
 
 
 class _File(NamedTuple):
@@ -25,7 +25,7 @@ class Names:
             files.setdefault(path, _File(path, size, [])).recordings.append(recording)
         self._by_name: dict[str, list[_File]] = defaultdict(list)
         for file in files.values():
-            name = folded(file.path).rpartition("/")[2]
+            name = folded_name(file.path)
             for key in {name, name.rpartition(".")[0] or name}:
                 self._by_name[key].append(file)
 

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from urllib.parse import quote
 
 from reelfind.types import PathLike
 
@@ -20,6 +21,10 @@ def folded(path: str) -> str:
     return comparable(path).casefold()
 
 
+def folded_name(path: PathLike) -> str:
+    return folded(os.fspath(path)).rpartition("/")[2]
+
+
 def pure(path: PathLike) -> PurePath:
     """The path by the rules of the system that it comes from."""
     text = os.fspath(path)
@@ -29,7 +34,9 @@ def pure(path: PathLike) -> PurePath:
 
 
 def file_url(path: PathLike) -> str:
-    return pure(path).as_uri()
+    own = pure(path)
+    quoted = quote(os.fsencode(own.as_posix()), safe="/:" if own.drive else "/")
+    return f"file:{quoted}" if quoted.startswith("//") else f"file:///{quoted.lstrip('/')}"
 
 
 def same_file(one: PathLike, other: PathLike) -> bool:

@@ -6,10 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from reelfind.errors import LibraryError
-from reelfind.store.catalogue import SAVED
 
 FORMAT = 1
-FILE = SAVED
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from reelfind.errors import InputError, LibraryError
 from reelfind.store import lookup
+from reelfind.store.catalogue import SAVED
 from reelfind.store.paths import comparable
 from reelfind.store.saved import pictures, rows
-from reelfind.store.saved.database import FILE, transaction
+from reelfind.store.saved.database import transaction
 from reelfind.store.saved.places import locate, look_of
 from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, plain, with_hits
 from reelfind.store.saved.review import Judged, reviewed
@@ -26,7 +27,7 @@ RECENT = 50
 
 class SavedSearches:
     def __init__(self, folder: Path, snapshot: Callable[[], Snapshot], path: Path | None = None) -> None:
-        self.folder, self._snapshot, self.path = folder, snapshot, path or folder / FILE
+        self.folder, self._snapshot, self.path = folder, snapshot, path or folder / SAVED
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.path)
