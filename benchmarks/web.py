@@ -19,7 +19,7 @@ import numpy as np
 from playwright.sync_api import Browser
 
 from reelfind import Library
-from reelfind.store.saved.searches import SavedSearches
+from reelfind.library.saved import Saved
 from tests.browser import chromium, served
 from tests.footage import texture
 from tests.numbered import write
@@ -116,7 +116,7 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         library = Library(given.library)
-        library.saved = SavedSearches(library.path, library.snapshot, Path(scratch, "saved.sqlite"))
+        library.saved = Saved(library, Path(scratch, "saved.sqlite"))
         print(json.dumps({"search": searching(browser, library, given.picture, given.repeats)}), flush=True)
         print(json.dumps({"first_frame_ms": playing(browser, Path(scratch), given.repeats)}))
 

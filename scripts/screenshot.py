@@ -22,7 +22,7 @@ PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 
 def photograph(library: Library) -> bytes:
     search = next(one for one in library.saved if library.saved[one.id].query.digests())
-    library.run(search.id, top=18)
+    library.saved.run(search.id, top=18)
     with served(library) as address, chromium() as browser:
         size = {"width": 1540, "height": 860}
         page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,12 +10,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
+from numpy import ndarray
 from numpy.typing import NDArray
 from PIL.Image import Image
 
 from reelfind.errors import InputError
 
 Options = TypeVar("Options")
+One = TypeVar("One")
+OneOrMany: TypeAlias = One | Iterable[One]
 PathLike: TypeAlias = str | os.PathLike[str]
 Array: TypeAlias = NDArray[Any]
 Columns: TypeAlias = dict[str, Array]
@@ -24,6 +28,15 @@ Verdict: TypeAlias = Literal["match", "maybe"]
 
 REVIEWED = "reviewed"
 """The reserved label for time in which every occurrence has been labelled."""
+
+
+def each(*given: Any) -> list[Any]:
+    """One list, of arguments that may each be one value or several. Text and arrays are single values."""
+    groups = (
+        one if isinstance(one, Iterable) and not isinstance(one, str | bytes | ndarray) else [one]
+        for one in given
+    )
+    return [value for group in groups for value in group]
 
 
 class Interval(NamedTuple):
@@ -38,6 +51,13 @@ class Box(NamedTuple):
     y: float
     width: float
     height: float
+
+    @classmethod
+    def of(cls, numbers: Iterable[float]) -> Box:
+        try:
+            return cls(*map(float, numbers))
+        except (TypeError, ValueError):
+            raise InputError(f"A box is four numbers (x, y, width, height), not {numbers!r}.") from None
 
     def inside(self, outer: Box) -> Box:
         """This box, given in fractions of `outer`, in the units of `outer`."""
@@ -121,22 +141,33 @@ class Recording:
     """The region, in fractions of the displayed picture."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Sample:
     """One example picture of a thing."""
 
     image: PictureLike
-    box: Box | None = None
-    mask: PictureLike | None = None
+    box: Box | None
+    mask: PictureLike | None
+
+    def __init__(
+        self, image: PictureLike, box: Iterable[float] | None = None, mask: PictureLike | None = None
+    ) -> None:
+        vars(self).update(image=image, box=None if box is None else Box.of(box), mask=mask)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Topic:
     """A thing to find, by pictures, by words, or by both."""
 
     name: str
-    samples: tuple[Sample, ...] = ()
-    text: str | None = None
+    samples: tuple[Sample, ...]
+    text: str | None
+
+    def __init__(
+        self, name: str, samples: OneOrMany[PictureLike | Sample] = (), text: str | None = None
+    ) -> None:
+        given = tuple(one if isinstance(one, Sample) else Sample(one) for one in each(samples))
+        vars(self).update(name=name, samples=given, text=text)
 
 
 @dataclass(frozen=True)
@@ -186,14 +217,17 @@ class Judgement:
         return cls(hit.query, hit.file, hit.start, hit.end, right, hit.at, hit.box, hit.region)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Scope:
     """Limits a search. The default is the whole library."""
 
-    paths: tuple[str, ...] = ()
+    paths: tuple[str, ...]
     """Files, folders or glob patterns; a file that fits any of them is searched."""
-    start: float = 0.0
-    end: float = float("inf")
+    start: float
+    end: float
+
+    def __init__(self, paths: OneOrMany[PathLike] = (), start: float = 0.0, end: float = math.inf) -> None:
+        vars(self).update(paths=tuple(map(os.fspath, each(paths))), start=start, end=end)
 
 
 class Results(list[Hit]):
@@ -213,6 +247,12 @@ class Results(list[Hit]):
         self.scope = Scope()
         self.settings: dict[str, Any] = {}
         """The method and options that produced the hits."""
+        self.searched: Array | None = None
+        """The ids of the spans that the search saw; a report calls no others searched."""
+        self.topics: list[Topic] = []
+        """The things that were asked for, which a report looks for in each match."""
+        self.inputs: list[Path] = []
+        """The files that the query was read from, which no export may replace."""
 
 
 @dataclass(frozen=True)

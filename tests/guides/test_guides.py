@@ -85,8 +85,9 @@ def mean_ap(table):
 def test_the_demo_finds_its_logo_its_flowers_and_its_spins(demo, in_demo):
     for line in "kestrel: 6 matches, 2 maybes", "an orange flower: 5 matches, 1 maybe", "spin: 3 matches":
         assert line in demo[1]
+    assert "too few examples" not in demo[1]
     assert Image.open("contact-sheet.jpg").width > 500
-    hits = Library("library").run("Spinning")
+    hits = Library("library").saved.run("Spinning")
     assert sorted((hit.start, hit.end) for hit in hits if hit.verdict == "match") == near(SPINS, 0.7)
     assert len(hits) > 5, "the saved search is not cut short like the demo's table"
 
@@ -141,8 +142,8 @@ def test_the_behaviour_researcher_scores_the_new_video(in_demo):
         truth = intervals("truth-actions.csv", label=label)
         assert intervals("bouts.csv", query=label, verdict="match") == near(truth, 0.7)
     spins = {Path(row["file"]).stem: row["count"] for row in rows("counts.csv") if row["label"] == "spin"}
-    assert spins == {"arena-labelled": "3", "arena-new": "3", "town-morning": "0", "town-evening": "0"}
-    best = [hit for rank in "123" for hit in intervals("from-boris.csv", rank=rank)]
+    assert spins == {"arena-labelled": "5", "arena-new": "3", "town-morning": "0", "town-evening": "0"}
+    best = [hit for rank in "12345" for hit in intervals("from-boris.csv", rank=rank)]
     assert sorted(best) == near(intervals("examples.csv", label="spin"), 0.7)
     assert mean_ap(printed("--truth new.eaf")) == mean_ap(printed("--truth truth-actions.csv")) == 1
 

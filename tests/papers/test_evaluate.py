@@ -38,6 +38,12 @@ def scores(tmp_path):
     return evaluate
 
 
+def test_regions_are_told_apart_if_both_sides_name_them(scores):
+    hits = "query,file,start,end,rank,region\nrun,a.mp4,1,2,1,right\nrun,a.mp4,1,2,2,left\n"
+    assert scores(hits, "file,start,end,label,region\na.mp4,1,2,run,left\n")["mean"]["IoU 0.5"] == 0.5
+    assert scores(hits, "file,start,end,label\na.mp4,1,2,run\n")["mean"]["IoU 0.5"] == 1
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_ap_equals_pytrec_evals(scores, seed):
     random = np.random.default_rng(seed)

@@ -17,7 +17,7 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from reelfind import Library
+from reelfind import Library, Scope
 from reelfind.errors import InputError
 from reelfind.formats.export import FORMATS
 from reelfind.web import server
@@ -29,7 +29,8 @@ BYTES = {"Content-Type": "application/octet-stream"}
 
 def ok(response):
     assert response.is_success, response.text
-    return response.json() if response.headers.get("content-type") == "application/json" else response
+    is_json = response.content and response.headers.get("content-type") == "application/json"
+    return response.json() if is_json else response
 
 
 def file_named(client, name):
@@ -43,6 +44,10 @@ def search_for(client, material):
         client.post("/api/searches", json={"name": "thing", "query": {"kind": "things", "things": things}})
     )
     return ok(client.post(f"/api/searches/{made['id']}/run"))
+
+
+def rejection(search):
+    return {"role": "wrong"} | {key: search["hits"][0][key] for key in ("query", "file", "start", "end")}
 
 
 def finished(client):
@@ -224,12 +229,59 @@ def test_a_name_that_is_not_unicode_can_be_listed_found_and_judged(client, libra
     assert [hit["file"] for hit in ok(client.get("/api/searches/1"))["hits"] if hit["mark"]] == [str(path)]
 
 
-def test_a_read_only_library_can_be_searched(library, material, monkeypatch):
-    monkeypatch.setattr(server.os, "access", lambda *_: False)
-    with TestClient(create_app(library), base_url="http://127.0.0.1") as client:
-        assert ok(client.get("/api/library"))["read_only"]
-        assert search_for(client, material)["hits"]
-    assert list(Library(library.path).saved) == []
+def test_marks_in_a_read_only_library_outlast_the_server(library, material, monkeypatch, tmp_path):
+    monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "data")
+    library.find(material.picture, save="theirs")
+    before = library.saved.path.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(Library, "read_only", True)
+        with TestClient(create_app(Library(library.path)), base_url="http://127.0.0.1") as client:
+            assert ok(client.get("/api/library"))["read_only"]
+            search = search_for(client, material)
+            ok(client.post(f"/api/searches/{search['id']}/marks", json={"put": [rejection(search)]}))
+        later = Library(library.path).saved
+        assert [one.name for one in later] == ["thing", "theirs"] and len(later["thing"].judgements) == 1
+        assert library.saved.path.read_bytes() == before
+    writable = Library(library.path).saved
+    assert writable.path == library.saved.path and len(writable["thing"].judgements) == 1
+    writable.delete("thing")
+    assert [one.name for one in Library(library.path).saved] == ["theirs"]
+
+
+def test_a_report_covers_footage_that_was_added_since_the_last_run(client, library, material, tmp_path):
+    number = search_for(client, material)["id"]
+    library.add(shutil.copy(material.picture, tmp_path / "later.png"), jobs=1)
+    report = ok(client.post(f"/api/searches/{number}/report", json={"format": "json"})).json()
+    assert [row["appearances"] for row in report["files"] if "later" in row["file"]] == [1]
+
+
+def test_a_limit_holds_when_the_page_asks_for_more_maybes(client, library, material):
+    library.find(material.picture, box=material.box, top=1, save="logo")
+    assert len(ok(client.post("/api/searches/1/run?least=40"))["hits"]) == 1
+
+
+def test_renaming_during_a_run_keeps_its_hits_and_late_marks(client, library, material, monkeypatch):
+    search, find = search_for(client, material), library.find
+    path = f"/api/searches/{search['id']}"
+    renaming = threading.Thread(target=client.put, args=[f"{path}/name"], kwargs={"json": {"name": "new"}})
+
+    def slowly(**query):
+        renaming.start()
+        renaming.join(0.5)
+        return find(**query)
+
+    monkeypatch.setattr(library, "find", slowly)
+    ok(client.post(f"{path}/run"))
+    renaming.join()
+    ok(client.post(f"{path}/marks", json={"put": [rejection(search)]}))
+    hits = ok(client.get(path))["hits"]
+    assert {hit["query"] for hit in hits} == {"new"} and hits[0]["mark"]
+
+
+def test_an_export_that_would_be_empty_says_so(client, library, material):
+    library.find(material.picture, box=material.box, scope=Scope("without.mp4"), save="none")
+    refused = client.post("/api/searches/1/export", json={"format": "edl"})
+    assert refused.status_code == 400 and "nothing to write" in refused.text
 
 
 def test_the_command_serves_an_empty_library_and_refuses_a_busy_port(tmp_path):

@@ -38,8 +38,10 @@ def press_and_wait(page, key, path):
         page.keyboard.press(key)
 
 
-def exported(page, description):
+def exported(page, description, subject=None):
     page.keyboard.press("e")
+    if subject:
+        page.get_by_label("What").select_option(subject)
     page.get_by_role("radio", name=description).check()
     with page.expect_download() as download:
         page.get_by_role("dialog").get_by_role("button", name="Export").click()
@@ -164,6 +166,62 @@ def test_marks_made_while_the_server_is_away_are_stored_when_it_returns(open_app
     page.problems[:] = [problem for problem in page.problems if "ERR_FAILED" not in problem]
 
 
+def test_a_mark_that_is_refused_takes_no_other_with_it(open_app, library, material):
+    first, second, *_ = library.find(material.picture, box=material.box, save="logo")
+    page = open_app(library, "#/search/1")
+    page.wait_for_selector(".player[data-state=ready]")
+    page.route("**/marks", lambda route: route.abort())
+    for key in "aa":
+        page.keyboard.press(key)
+    library.remove(first.file)
+    page.unroute("**/marks")
+    expect(page.locator(".toast.failure", has_text="not in the library")).to_be_visible()
+    expect(page.locator(".card[data-role=right]")).to_have_text([re.compile(re.escape(second.file.name))])
+    assert [judgement.file for judgement in library.saved["logo"].judgements] == [second.file]
+    page.problems[:] = [problem for problem in page.problems if "Failed to load" not in problem]
+
+
+def test_accepting_a_trimmed_hit_keeps_its_ends(open_app, library, material):
+    hit = library.find(material.picture, box=material.box, save="logo")[0]
+    page = open_app(library, "#/search/1")
+    page.wait_for_selector(".player[data-state=ready]")
+    page.keyboard.press(".")
+    press_and_wait(page, "[", "marks")
+    page.keyboard.press("a")
+    press_and_wait(page, "x", "marks")
+    right, wrong = library.saved["logo"].judgements
+    assert right.right and not wrong.right and right.start == pytest.approx(hit.at + 0.04, abs=0.021)
+
+
+def test_a_run_that_ends_leaves_what_is_being_typed(open_app, library, material):
+    library.find(material.picture, box=material.box, save="logo")
+    page, held = open_app(library, "#/search/1"), []
+    expect(page.locator(MATCHES)).to_have_count(2)
+    words = page.get_by_label("Words")
+    words.evaluate("input => input.disabled = false")  # this library has no models
+    page.route("**/run*", lambda route: held.append(route))
+    with page.expect_request("**/run*"):
+        page.keyboard.press("r")
+    words.fill("a red")
+    held[0].continue_()
+    expect(page.get_by_role("button", name="Refine")).to_have_attribute("aria-busy", "false")
+    expect(words).to_have_value("a red")
+
+
+def test_examples_come_from_several_files_keep_their_digits_and_go_out_again(open_app, library, tmp_path):
+    for label, start in ("wave", 2), ("drift", 4):
+        (tmp_path / f"{label}.csv").write_text(f"file,start,end,label\nfirst.mp4,{start},{start + 2},{label}")
+    page = open_app(library, "#/actions")
+    choose_file(page, "Import examples", [tmp_path / "wave.csv", tmp_path / "drift.csv"])
+    page.wait_for_selector(".player[data-state=ready]")
+    press_and_wait(page, "]", "marks")  # the server now has that example last
+    press_and_wait(page, "r", "run")
+    expect(page.get_by_role("button", name="Refine")).to_have_attribute("aria-busy", "false")
+    expect(page.locator(".shortcuts .label")).to_have_text(["wave", "drift"])
+    rows = csv.DictReader(exported(page, "CSV", "examples").splitlines())
+    assert [(row["query"], round(float(row["end"]))) for row in rows] == [("drift", 6), ("wave", 2)]
+
+
 def test_an_offline_file_is_shown_as_such_and_can_be_relinked(open_app, tmp_path, material):
     library, old, new = Library(tmp_path / "library"), tmp_path / "old", tmp_path / "new"
     old.mkdir()
@@ -183,7 +241,7 @@ def test_an_offline_file_is_shown_as_such_and_can_be_relinked(open_app, tmp_path
 
 def test_examples_imported_for_a_region_are_shown_and_detected_in_it(open_app, tmp_path, material):
     library, table = Library(tmp_path / "library"), tmp_path / "labels.csv"
-    regions = {"cage": (20, 0, 120, 120), "wall": (0, 0, 32, 120)}
+    regions = {"a wall": (0, 0, 32, 120), "cage": (20, 0, 120, 120)}
     library.add(material.actions / "first.mp4", channels="motion", regions=regions, jobs=1)
     table.write_text("file,start,end,label,region\nfirst.mp4,2,4,wave,cage\nfirst.mp4,0,6,reviewed,cage\n")
     page = open_app(library, "#/actions")
@@ -193,6 +251,14 @@ def test_examples_imported_for_a_region_are_shown_and_detected_in_it(open_app, t
     with page.expect_response(re.compile("curves/.*region=cage")):
         page.keyboard.press("r")
     expect(page.locator(".matches .card, .maybes .card").first).to_contain_text("cage")
+
+    # A new example goes to the region that is on show.
+    for keys, region in ("i>o", "cage"), ("ci>o", "a wall"):
+        for key in keys:
+            page.keyboard.press(key)
+        press_and_wait(page, "1", "marks")
+        assert library.saved["wave"].examples[-1].region == region
+        expect(page.get_by_label("Region")).to_have_value(region)
 
 
 def test_long_lists_fetch_only_what_is_in_view(open_app, library, material):

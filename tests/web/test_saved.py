@@ -63,10 +63,15 @@ def own(tmp_path, material):
         "find a.png --top 0",
         "find a.png --from 1:00 --to 30",
         "find a.png --from soon",
+        "find a.png --from -5",
+        "find a.png --to 1:-5",
         "find a.png --option k",
         "find a.png --format nonsense",
         "find a.png --replace",
         "detect",
+        "report a.png --bin 5",
+        "report --examples e.csv --gap 0",
+        "report --saved logo --method keypoints",
         "saved judge logo",
         "saved judge logo --right 5-2",
     ],
@@ -109,7 +114,7 @@ def test_a_saved_detector_runs_on_footage_added_later(tmp_path, material):
     library.add(material.actions / "first.mp4", channels="motion", jobs=1)
     assert library.detect(material.examples, save="wave") == []
     library.add(material.actions / "second.mp4", jobs=1)
-    best = sorted(library.run("wave")[:4], key=lambda hit: hit.start)
+    best = sorted(library.saved.run("wave")[:4], key=lambda hit: hit.start)
     assert np.array([(hit.start, hit.end) for hit in best]) == pytest.approx(np.array(material.waves), abs=1)
 
 
@@ -124,7 +129,7 @@ def test_saving_never_overwrites_unasked_and_a_failed_search_is_not_saved(own, m
 
     array = np.asarray(Image.open(material.picture))
     assert matches(own.find(array, box=material.box, save="logo", replace=True)) == [material.markup]
-    assert matches(own.run("logo")) == [material.markup]
+    assert matches(own.saved.run("logo")) == [material.markup]
 
 
 def test_judgements_follow_a_move_a_rename_and_a_repair(own, material, tmp_path):
@@ -137,12 +142,12 @@ def test_judgements_follow_a_move_a_rename_and_a_repair(own, material, tmp_path)
     own.saved.rename("logo", "brand")
     (judgement,) = own.saved["brand"].judgements
     assert (judgement.file, judgement.query) == (moved / "renamed.mpg", "brand")
-    assert matches(own.saved.results("brand")) == matches(own.run("brand")) == [material.markup]
+    assert matches(own.saved.results("brand")) == matches(own.saved.run("brand")) == [material.markup]
 
 
 def test_marks_wait_for_footage_that_was_removed(own, tmp_path):
     own.remove(tmp_path / "footage" / "tape.mpg")
-    assert "tape.mpg" in own.run("logo").notes[-1]
+    assert "tape.mpg" in own.saved.run("logo").notes[-1]
     assert own.saved["logo"].judgements == []
     own.add(tmp_path / "footage", jobs=1)
     assert len(own.saved["logo"].judgements) == 1
@@ -158,7 +163,7 @@ def test_marks_do_not_apply_to_other_footage_at_the_same_path(own, material, tmp
     own.add(tape, jobs=1)
     assert own.saved["logo"].judgements == []
     assert matches(own.saved.results("logo")) == [material.markup]
-    assert "has changed: tape.mpg" in own.run("logo").notes[-1]
+    assert "has changed: tape.mpg" in own.saved.run("logo").notes[-1]
     tape.write_bytes(original)
     own.add(tape, jobs=1)
     assert len(own.saved["logo"].judgements) == 1
@@ -194,7 +199,8 @@ def test_no_command_writes_over_what_it_reads(library, material, tmp_path, monke
     Path("topics.csv").write_text("topic,image\nlogo,thing.png\n")
     Path("Jump_val.txt").write_text("first 2 4\n")
     result = CliRunner().invoke(app, [*command.split(), "--library", str(library.path)])
-    assert result.exit_code == 2 and "would write over" in result.output
+    assert result.exit_code and "would write over" in f"{result.output} {result.exception}"
+    assert Path("thing.png").read_bytes() == material.picture.read_bytes()
 
 
 def test_a_report_counts_every_match_and_leaves_the_ranks_alone(run, library, material):
@@ -210,7 +216,7 @@ def test_a_report_is_not_written_over_footage(own, material, tmp_path):
     result = CliRunner().invoke(
         app, ["report", "--saved", "logo", "-o", str(still), "--library", str(own.path)]
     )
-    assert "is footage in the library" in str(result.exception)
+    assert "is footage in the library" in result.output
     assert still.read_bytes() == material.picture.read_bytes()
 
 
@@ -221,8 +227,8 @@ def test_an_export_carries_a_search_to_another_library_without_overwriting(own, 
     assert library.saved.import_from(archive) == library.saved.import_from(archive) == ["logo (2)"]
     assert len(library.saved["logo"].examples) == 5
     assert [one.file for one in library.saved["logo (2)"].judgements] == [material.things / "tape.mpg"]
-    assert matches(library.run("logo (2)", scope=Scope())) == [material.markup]
-    with pytest.raises(InputError, match="not a ZIP"):
+    assert matches(library.saved.run("logo (2)", scope=Scope())) == [material.markup]
+    with pytest.raises(InputError, match="Choose another name"):
         own.saved.export(tmp_path / "footage" / "tape.mpg")
 
 
@@ -259,7 +265,7 @@ def test_it_can_be_written_during_an_add_and_refuses_a_newer_format(library, mat
     with closing(sqlite3.connect(library.saved.path)) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(LibraryError, match="format 99"):
-        library.run("logo")
+        library.saved.run("logo")
 
 
 def test_only_recent_searches_are_ever_forgotten_and_pictures_go_with_their_search(library, material):

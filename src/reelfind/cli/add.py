@@ -1,25 +1,16 @@
 """`reelfind add`."""
 
-from __future__ import annotations
-
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from reelfind.cli.common import ClusterOption, LibraryOption, open_library, parse_box, parse_pairs, say
+from reelfind.cli.progress import indexing_progress
 from reelfind.formats.text import counted
 
-if TYPE_CHECKING:
-    from reelfind.indexing.progress import Progress
-
 commands = typer.Typer()
-_LOG_SECONDS = 30
 
 
 def _rate(text: str) -> float:
@@ -35,7 +26,7 @@ def _rate(text: str) -> float:
 @commands.command()
 def add(
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", show_default=False, readable=False)
+        list[str] | None, typer.Argument(metavar="PATH", help="Videos, stills and folders.")
     ] = None,
     channels: Annotated[
         str | None,
@@ -89,52 +80,10 @@ def add(
         )
     for skipped in report.skipped:
         say(f"Skipped {skipped.file}: {skipped.reason}.")
-    for note in report.notes:
-        say(note)
+    say(*report.notes)
     if report.passed_over:
         say(passed_over_sentence(report.passed_over))
     say(
         f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} already in the library; "
         f"{len(report.skipped):,} skipped."
     )
-
-
-@contextmanager
-def indexing_progress() -> Iterator[Callable[[Progress], None]]:
-    """A bar with the time left on a terminal, and a line now and then in a log."""
-    from rich import progress as bars
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    bar = bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TextColumn("{task.fields[left]}"),
-        console=console,
-        transient=True,
-        refresh_per_second=4,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    )
-    task, logged = bar.add_task("", total=None, left=""), time.monotonic()
-
-    def show(progress: Progress) -> None:
-        nonlocal logged
-        files = f"{progress.files_done:,} of {counted(progress.files, 'file')}"
-        seconds = progress.seconds_left
-        left = "" if seconds is None else f"{timedelta(seconds=round(seconds))} left"
-        bar.update(task, completed=progress.done, total=progress.total, description=files, left=left)
-        bar.start()  # only now: a model's download has a bar of its own
-        if bar.disable and left and time.monotonic() - logged > _LOG_SECONDS:
-            logged = time.monotonic()
-            say(f"Indexed {files} ({progress.done / progress.total:.0%}, {left})")
-
-    try:
-        yield show
-    except KeyboardInterrupt:
-        bar.live.stop()
-        say("Stopped. What was finished is kept; run the same command to go on.")
-        raise typer.Exit(130) from None
-    finally:
-        bar.live.stop()

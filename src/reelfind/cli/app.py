@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from reelfind import __version__
+from reelfind.cli.common import say
 from reelfind.errors import ReelfindError
 
 # Each module has a Typer named `commands`.
@@ -18,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for module in _MODULES:
     app.add_typer(import_module(f"reelfind.cli.{module}").commands)
@@ -42,5 +44,8 @@ def main() -> None:
     try:
         app()
     except ReelfindError as error:
-        print(f"reelfind: {error}", file=sys.stderr)
+        say(*f"reelfind: {error}".split("\n"))
+        sys.exit(1)
+    except OSError as error:  # such as a full disk under redirected output
+        say(f"reelfind: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         sys.exit(1)

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from reelfind.cli.add import indexing_progress
 from reelfind.cli.common import LibraryOption, open_library, say
+from reelfind.cli.progress import indexing_progress
 from reelfind.errors import LibraryError
-from reelfind.formats.text import counted
+from reelfind.formats.text import counted, one_line
 
 commands = typer.Typer()
 _LISTED = 20
@@ -57,18 +56,19 @@ def status(
         *_listing("Unfinished; `reelfind add` goes on with them", found.unfinished),
         *_listing("Offline, and still searched; `reelfind relink` follows a move", found.offline),
     ]
-    typer.echo("\n".join(lines).encode(errors="backslashreplace").decode())
+    typer.echo("\n".join(map(one_line, lines)))
 
 
 @commands.command()
 def remove(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...")], library: LibraryOption = None
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH", help="Files or folders, as the library knows them.")
+    ],
+    library: LibraryOption = None,
 ) -> None:
-    """Forget files, or all under a folder, and erase their thumbnails. The media stay untouched."""
+    """Take files out of the library. The media stay untouched."""
     from reelfind.store.writer import lingering
 
-    if not all(paths):
-        raise typer.BadParameter("an empty path names nothing")
     opened = open_library(library)
     say(f"Removed {counted(opened.remove(paths), 'file')} from the library.")
     if lingering(opened.path):
@@ -80,13 +80,12 @@ def remove(
 @commands.command()
 def relink(
     old: Annotated[str, typer.Argument(help="A file or folder, as the library knows it.")],
-    new: Annotated[Path, typer.Argument(help="Where it is now.")],
+    new: Annotated[str, typer.Argument(help="Where it is now.")],
     library: LibraryOption = None,
 ) -> None:
-    """Follow footage that has moved, also from another operating system."""
+    """Follow footage that has moved. It may have been on another operating system."""
     report = open_library(library).relink(old, new)
-    for line in _listing("Left as they were", [f"{it.file}: {it.reason}" for it in report.left]):
-        say(line)
+    say(*_listing("Left as they were", [f"{it.file}: {it.reason}" for it in report.left]))
     say(f"Relinked {counted(report.count, 'file')}.")
 
 
@@ -99,8 +98,7 @@ def verify(
     with indexing_progress() as progress:
         found = open_library(library).verify(repair, progress)
     lines = [*(f"Repaired: {problem}" for problem in found.repaired), *found.problems]
-    for line in [*lines, *_listing("Affected files", found.affected), *found.notes]:
-        say(line)
+    say(*lines, *_listing("Affected files", found.affected), *found.notes)
     if not found.whole:
         advice = "Not all of it could be repaired." if repair else "Run `reelfind verify --repair`."
         raise LibraryError(f"The library is damaged. {advice}")

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from reelfind.formats.text import one_line
 
 if TYPE_CHECKING:
     from reelfind.library import Library
@@ -17,6 +20,22 @@ LibraryOption = Annotated[
         "--library", envvar="REELFIND_LIBRARY", metavar="DIR", help="By default, in your data folder."
     ),
 ]
+ImagesArgument = Annotated[list[Path] | None, typer.Argument(metavar="IMAGE", help="Pictures of one thing.")]
+BoxOption = Annotated[
+    list[str] | None, typer.Option(metavar="X,Y,W,H", help="In pixels; one for each picture, in order.")
+]
+MaskOption = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="White on the thing; one for each picture.")
+]
+TextOption = Annotated[str | None, typer.Option(metavar="WORDS", help="Alone or with pictures.")]
+TopicsOption = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A table of several things.")]
+ExamplesOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A table, an ELAN, BORIS, THUMOS or ActivityNet file, or a folder."),
+]
+LabelOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="By default, every label.")]
+CompleteOption = Annotated[bool, typer.Option("--complete", help="The examples' files are fully labelled.")]
+PortOption = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")]
 ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
 TopOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Hits for each query. By default, every match.")
@@ -43,9 +62,10 @@ def open_library(path: Path | None) -> Library:
     return Library(path)
 
 
-def say(message: str) -> None:
-    """Messages go to standard error, as plain text."""
-    typer.echo(message, err=True)
+def say(*messages: str) -> None:
+    """A line each on standard error, without any control codes that a file's name may hold."""
+    for message in messages:
+        typer.echo(one_line(message), err=True)
 
 
 def parse_box(text: str) -> tuple[float, float, float, float]:
@@ -54,6 +74,21 @@ def parse_box(text: str) -> tuple[float, float, float, float]:
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not four numbers X,Y,W,H") from None
     return x, y, width, height
+
+
+def parse_thing(
+    images: list[Path] | None,
+    boxes: list[str] | None,
+    masks: list[Path] | None,
+    text: str | None,
+    topics: list[Path] | None,
+) -> list[tuple[float, float, float, float]] | None:
+    """Checks that the options which describe a thing go together, and gives the boxes."""
+    if topics and (images or text):
+        raise typer.BadParameter("give --topics or pictures and words, not both")
+    if max(len(boxes or ()), len(masks or ())) > len(images or ()):
+        raise typer.BadParameter("there are more boxes or masks than pictures")
+    return [parse_box(box) for box in boxes] if boxes else None
 
 
 def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
@@ -68,17 +103,19 @@ def check_saving(save: str | None, replace: bool) -> None:
         raise typer.BadParameter("--replace goes with --save NAME")
 
 
-def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> Scope:
+def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> Scope | None:
+    """None if nothing limits the search, so that a saved one keeps its own limits."""
     from reelfind.types import Scope
 
-    scope = Scope(tuple(paths or ()), _seconds(start or "0"), _seconds(end) if end else float("inf"))
+    if not (paths or start or end):
+        return None
+    scope = Scope(paths or (), _seconds(start or "0"), _seconds(end) if end else float("inf"))
     if not scope.start < scope.end:
         raise typer.BadParameter("--to must be later than --from")
     return scope
 
 
 def _seconds(text: str) -> float:
-    try:
-        return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not seconds or HH:MM:SS.mmm") from None
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
+        raise typer.BadParameter(f"{text!r} is not seconds or HH:MM:SS.mmm")
+    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from reelfind.cli.add import indexing_progress
-from reelfind.cli.common import open_library, say
+from reelfind.cli.common import PortOption, open_library, say
 from reelfind.cli.output import show
+from reelfind.cli.progress import indexing_progress
 
 commands = typer.Typer()
 
@@ -20,7 +20,7 @@ def demo(
         str, typer.Option(metavar="A,B", help="keypoints,motion needs no download of models.")
     ] = "",
     serve: Annotated[bool, typer.Option("--serve", help="Then open the demo in the web app.")] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="For --serve.")] = 8765,
+    port: PortOption = 8765,
     # Not read from the environment: the demo's footage does not belong in the user's own library.
     library: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, in the folder.")] = None,
 ) -> None:
@@ -30,7 +30,7 @@ def demo(
 
     say(f"Making a small archive in {folder}")
     made, archive = make_demo(folder), open_library(library or folder / "library")
-    say(f"\n$ reelfind add {made.footage}")
+    say("", f"$ reelfind add {made.footage}")
     with indexing_progress() as progress:
         archive.add(made.footage, channels=channels or (), progress=progress)
     indexed, hits = archive.status().channels, list[Hit]()
@@ -38,7 +38,7 @@ def demo(
     def report(command: str, top: int, results: Results) -> None:
         # Only the table is cut short: a saved search with a top would miss matches in later footage.
         results[top:] = []
-        say(f"\n$ reelfind {command} --top {top}")
+        say("", f"$ reelfind {command} --top {top}")
         show(archive, results)
         hits.extend(hit for hit in results if hit.verdict == "match")
 
@@ -50,7 +50,7 @@ def demo(
         spins = archive.detect(made.examples, labels="spin", save="Spinning", replace=True)
         report(f"detect --examples {made.examples} --label spin", 5, spins)
     (sheet,) = archive.export(Results(hits), folder / "contact-sheet.jpg")
-    say(f"\nThe matches are drawn in {sheet}. To search on, add --library {archive.path}")
+    say("", f"The matches are drawn in {sheet}. To search on, add --library {archive.path}")
     if serve:
         from reelfind.web import server
 

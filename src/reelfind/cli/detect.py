@@ -1,6 +1,5 @@
 """`reelfind detect`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,13 +11,9 @@ commands = typer.Typer()
 
 @commands.command()
 def detect(
-    examples: Annotated[
-        Path, typer.Option(metavar="FILE", help="A table, or an ELAN, BORIS, THUMOS or ActivityNet file.")
-    ],
-    label: Annotated[list[str] | None, typer.Option(metavar="NAME", help="By default, every label.")] = None,
-    complete: Annotated[
-        bool, typer.Option("--complete", help="The examples' files are fully labelled.")
-    ] = False,
+    examples: common.ExamplesOption,
+    label: common.LabelOption = None,
+    complete: common.CompleteOption = False,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="fused, exhaustive, hamming, probe or probe-expand.")
     ] = "fused",
@@ -38,17 +33,19 @@ def detect(
     library: common.LibraryOption = None,
 ) -> None:
     """Find when an action happens, from example intervals."""
+    from reelfind.types import Scope
+
     scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
-    output.check_output(format, destination, examples, shots)
     common.check_saving(save, replace)
     opened = common.open_library(library)
+    output.check_output(format, destination, opened, examples, shots)
     results = opened.detect(
-        examples,
+        examples or (),
         labels=label or (),
         complete=complete,
         method=method,
         top=top,
-        scope=scope,
+        scope=scope or Scope(),
         options=options,
         cluster=cluster,
         save=save,

@@ -1,7 +1,6 @@
 """`reelfind evaluate` and `reelfind figures`."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -39,16 +38,14 @@ def evaluate(
     destination: output.OutputOption = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Score results against truth: average precision for each query, and its mean. No library is read."""
-    from reelfind.evaluation import inputs, scoring
+    """Score results against truth. Gives the average precision of each query, and its mean."""
+    from reelfind import evaluation
     from reelfind.formats.saving import chosen_format, save
-    from reelfind.formats.text import Value, aligned, as_csv, one_line
+    from reelfind.formats.text import Value, aligned, as_csv
 
-    with output.checking(destination, results, truth):
+    with output.checking(destination, common.open_library(library), results, truth):
         format = chosen_format(_FORMATS, format, destination)
-    rankings = inputs.read_rankings(results, truth)
-    known = inputs.read_truth(truth, (hit.file for hits in rankings.hits.values() for hit in hits))
-    scored = scoring.evaluate(rankings, replace(known.only(label or ()), ious=iou or known.ious), by_file)
+    scored = evaluation.evaluate(results, truth, labels=label or (), ious=iou or (), by_file=by_file)
     heading, lines = ("query", *scored.means), [*scored.scores.items(), ("mean", scored.means)]
     if format == "json":
         text = json.dumps({"queries": scored.scores, "mean": scored.means}, indent=1) + "\n"
@@ -59,8 +56,7 @@ def evaluate(
         rows = [(query, *(f"{value:.4f}" for value in own.values())) for query, own in lines]
         text = "\n".join(aligned([heading, *rows], right=range(1, len(heading)))) + "\n"
     save(text, destination)
-    for note in scored.notes:
-        common.say(one_line(note))
+    common.say(*scored.notes)
 
 
 @commands.command()
@@ -76,13 +72,11 @@ def figures(
         Path | None, typer.Option(metavar="FILE", help="For the action paper's figures.")
     ] = None,
     label: _LabelOption = None,
-    complete: Annotated[
-        bool, typer.Option("--complete", help="The examples' files are fully labelled.")
-    ] = False,
+    complete: common.CompleteOption = False,
     option: common.MethodOptions = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Draw the papers' figures for a labelled library, with the default method on the same axes."""
+    """Draw the papers' figures for a labelled library. The default method is on the same axes."""
     if (topics is None) == (examples is None):
         raise typer.BadParameter("give either --topics or --examples")
     options, labels = common.parse_pairs(option), label or []
@@ -90,24 +84,19 @@ def figures(
     from reelfind.evaluation import action_study, inputs, instance_study
     from reelfind.evaluation.figures import draw_actions, draw_instances
     from reelfind.formats.examples import read_examples
-    from reelfind.formats.text import one_line
     from reelfind.formats.topics import read_topics
-
-    def tell(step: str) -> None:
-        common.say(one_line(step))
 
     snapshot = common.open_library(library).snapshot()
     files = (str(source.path) for recording in snapshot.recordings() for source in recording.sources)
     known = inputs.read_truth(truth, files).only(labels)
     if topics:
         runs = instance_study.study_instances(
-            snapshot, read_topics(topics), known, folder / "libraries", options, tell
+            snapshot, read_topics(topics), known, folder / "libraries", options, common.say
         )
         written = draw_instances(runs, folder)
     elif examples:
         study = action_study.study_actions(
-            snapshot, read_examples(examples, snapshot), complete, known, options, tell
+            snapshot, read_examples(examples, snapshot), complete, known, options, common.say
         )
         written = draw_actions(study, folder)
-    for path in written:
-        tell(f"Wrote {path}")
+    common.say(*(f"Wrote {path}" for path in written))

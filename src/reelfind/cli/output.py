@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from reelfind.library import Library
     from reelfind.types import Results
 
+Inputs = Path | list[Path] | None
 FormatOption = Annotated[
     str | None,
     typer.Option(
@@ -42,40 +42,27 @@ PaddingOption = Annotated[
 ]
 
 
-def check_output(format: str | None, output: Path | None, *inputs: Path | None) -> str:
+def check_output(
+    format: str | None, output: Path | None, library: Library | None = None, *inputs: Inputs
+) -> str:
     """The format's name. Call it before a search, so that a wrong option costs no wait."""
     from reelfind.formats.export import format_of
 
-    with checking(output, *inputs):
+    with checking(output, library, *inputs):
         return format_of(output, format)
 
 
 @contextmanager
-def checking(output: Path | None, *inputs: Path | None) -> Iterator[None]:
+def checking(output: Path | None, library: Library | None, *inputs: Inputs) -> Iterator[None]:
     """What is wrong with the output is wrong usage."""
-    if output and any(path and _is_read(output, path) for path in inputs):
-        raise typer.BadParameter(f"--output would write over {output}, which the search reads")
+    from reelfind.formats.saving import protect
+    from reelfind.types import each
+
     try:
+        protect([output], library.path if library else None, each(*inputs))
         yield
     except InputError as error:
         raise typer.BadParameter(str(error)) from error
-
-
-def _is_read(output: Path, given: Path) -> bool:
-    """By identity, since a file system may ignore case. A folder of examples stands for its text files."""
-    with suppress(OSError):
-        return any(map(output.samefile, given.glob("*.txt") if given.is_dir() else [given]))
-    return output.resolve() == given.resolve()
-
-
-def pictures_in(topics: Path | None, output: Path | None) -> list[Path]:
-    """The pictures and masks of a table of topics, if there is a file that the output would replace."""
-    if not (topics and output and os.path.isfile(output)):  # noqa: PTH113 (never raises)
-        return []
-    from reelfind.formats.topics import read_topics
-
-    samples = [sample for topic in read_topics(topics) for sample in topic.samples]
-    return [one for sample in samples for one in (sample.image, sample.mask) if isinstance(one, Path)]
 
 
 def show(
@@ -89,14 +76,13 @@ def show(
 ) -> None:
     """Results go to standard output or the file; whatever else the user must know, to standard error."""
     from reelfind.formats.export import FORMATS
-    from reelfind.formats.text import counted, one_line
+    from reelfind.formats.text import counted
 
     name = check_output(format, output)
     written = library.export(results, output, name, maybes=maybes, shots=shots, padding=padding)
     if name == "table" and output is None:
         return
-    for note in results.notes:
-        say(one_line(note))
+    say(*results.notes)
     left_out = [hit for hit in results if not FORMATS[name].holds(hit, maybes)]
     if not any(hit.verdict == "match" for hit in results) and not FORMATS[name].ranking:
         say("There is no match.")
@@ -107,5 +93,4 @@ def show(
     if len(written) > 5:
         say(f"Wrote {len(written):,} files in {written[0].parent}")
     else:
-        for path in written:
-            say(f"Wrote {path}")
+        say(*(f"Wrote {path}" for path in written))

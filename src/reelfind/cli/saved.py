@@ -18,7 +18,7 @@ saved = typer.Typer(help="Run, judge and manage the searches kept with --save.",
 commands = typer.Typer()
 commands.add_typer(saved, name="saved")
 
-Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Of the saved search.")]
 
 
 @saved.command("list")
@@ -26,6 +26,7 @@ def list_searches(library: common.LibraryOption = None) -> None:
     """List the saved searches, and the web app's recent ones."""
     from reelfind.formats.text import aligned
 
+    opened = common.open_library(library)
     lines = [
         (
             one.name,
@@ -34,11 +35,12 @@ def list_searches(library: common.LibraryOption = None) -> None:
             str(one.judgements),
             f"{one.last_run.astimezone():%Y-%m-%d %H:%M}" if one.last_run else "",
         )
-        for one in sorted(common.open_library(library).saved, key=lambda one: not one.kept)
+        for one in sorted(opened.saved, key=lambda one: not one.kept)
     ]
     if lines:
         typer.echo("\n".join(aligned([("name", "finds", "examples", "judged", "last run"), *lines], (2, 3))))
     else:
+        opened.snapshot()  # fails if there is no library either
         common.say("There are no saved searches. Give --save NAME to `find` or `detect`.")
 
 
@@ -57,11 +59,10 @@ def run(
     cluster: common.ClusterOption = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Search again, with the judgements so far, in all that the library holds now."""
-    scope = common.parse_scope(within, start, end) if within or start or end else None
-    output.check_output(format, destination, shots)
-    opened = common.open_library(library)
-    results = opened.run(name, top=top, scope=scope, cluster=cluster)
+    """Search again, learning from the judgements so far."""
+    opened, scope = common.open_library(library), common.parse_scope(within, start, end)
+    output.check_output(format, destination, opened, shots)
+    results = opened.saved.run(name, top=top, scope=scope, cluster=cluster)
     output.show(opened, results, format, destination, maybes, shots, padding)
 
 
@@ -69,7 +70,7 @@ def run(
 def judge(
     name: Name,
     right: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Such as 1,2,5-8.")] = None,
-    wrong: Annotated[list[str] | None, typer.Option(metavar="RANKS")] = None,
+    wrong: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Likewise.")] = None,
     forget: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Take judgements back.")] = None,
     forget_all: Annotated[bool, typer.Option("--forget-all", help="Take every judgement back.")] = False,
     query: Annotated[
@@ -77,7 +78,7 @@ def judge(
     ] = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Mark hits of the last run as right or wrong, by their ranks. The next run learns from them."""
+    """Mark hits of the last run as right or wrong. Name them by rank; the next run learns from them."""
     groups = [_ranges(given) for given in (right, wrong, forget)]
     if any(groups) == forget_all:
         raise typer.BadParameter("give --right, --wrong or --forget, or else --forget-all")
@@ -105,33 +106,50 @@ def judge(
 
 
 @saved.command()
+def examples(
+    name: Name,
+    format: output.FormatOption = None,
+    destination: output.OutputOption = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Write out a detector's examples. That includes those marked in the web app."""
+    opened = common.open_library(library)
+    output.check_output(format, destination, opened)
+    output.show(opened, opened.saved.examples(name), format, destination)
+
+
+@saved.command()
 def rename(
-    name: Name, new: Annotated[str, typer.Argument(metavar="NEW")], library: common.LibraryOption = None
+    name: Name,
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new name.")],
+    library: common.LibraryOption = None,
 ) -> None:
     """Give a saved search another name."""
     common.open_library(library).saved.rename(name, new)
+    common.say(f"Renamed {name!r} to {new!r}.")
 
 
 @saved.command()
 def delete(name: Name, library: common.LibraryOption = None) -> None:
     """Delete a saved search, with its pictures, examples and judgements."""
     common.open_library(library).saved.delete(name)
+    common.say(f"Deleted {name!r}.")
 
 
 @saved.command()
 def export(
-    file: Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)],
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="By default, all.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="To write.")],
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="By default, all.")] = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Write saved searches, with their pictures, examples and judgements, to one file."""
+    """Write saved searches to one file. It has their pictures, examples and judgements."""
     written = common.open_library(library).saved.export(file, names or ())
     common.say(f"Wrote {', '.join(map(repr, written))} to {file}")
 
 
 @saved.command("import")
 def import_searches(
-    file: Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)],
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="From `saved export`.")],
     library: common.LibraryOption = None,
 ) -> None:
     """Add the searches of an export. Nothing that the library has is overwritten."""

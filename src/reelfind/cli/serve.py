@@ -12,7 +12,7 @@ commands = typer.Typer()
 
 @commands.command()
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8765,
+    port: common.PortOption = 8765,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but this computer's own needs the token.")
     ] = "127.0.0.1",

@@ -1,7 +1,7 @@
 """A small generated archive on which to try every kind of search."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
@@ -31,27 +31,11 @@ _SIGNS = {
     "town-morning": ["", "kestrel", "mallow", "kestrel", "", "", "kestrel"],
     "town-evening": ["mallow", "kestrel", "", "kestrel", "mallow", "", "kestrel"],
 }
-_LABELLED = [
-    ("walk", 4),
-    ("spin", 2),
-    ("rest", 2),
-    ("walk", 3),
-    ("spin", 3),
-    ("walk", 3),
-    ("rest", 2),
-    ("spin", 2),
-    ("walk", 2),
-]
-_UNLABELLED = [
-    ("walk", 5),
-    ("spin", 3),
-    ("walk", 4),
-    ("rest", 3),
-    ("spin", 2),
-    ("walk", 5),
-    ("spin", 3),
-    ("rest", 2),
-]
+_LABELLED = (
+    "walk 4, spin 2, rest 2, walk 3, spin 3, walk 3, rest 2, spin 2, walk 2, rest 2, spin 2, walk 3, spin 2, "
+    "rest 2"
+)
+_UNLABELLED = "walk 5, spin 3, walk 4, rest 3, spin 2, walk 5, spin 3, rest 2"
 
 
 @dataclass(frozen=True)
@@ -101,7 +85,8 @@ def _make_town(folder: Path) -> None:
     (folder / "qrels.txt").write_text("".join(sorted(qrels)), encoding="utf-8")
 
 
-def _make_arena(folder: Path, name: str, seed: int, script: Sequence[tuple[str, int]], table: Path) -> None:
+def _make_arena(folder: Path, name: str, seed: int, steps: str, table: Path) -> None:
+    script = [(action, int(seconds)) for action, seconds in map(str.split, steps.split(","))]
     file = f"footage/{name}.mp4"
     footage.write_video(folder / file, footage.arena(seed, script))
     actions, lengths = zip(*script, strict=True)

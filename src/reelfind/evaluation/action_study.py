@@ -56,7 +56,7 @@ def _settings(options: PaperOptions) -> Iterator[tuple[str, str, float, PaperOpt
 
 
 def _matches(hits: Iterable[Hit]) -> list[Occurrence]:
-    return [Occurrence(str(hit.file), hit.start, hit.end) for hit in hits if hit.verdict == "match"]
+    return [Occurrence.of(hit) for hit in hits if hit.verdict == "match"]
 
 
 def study_actions(

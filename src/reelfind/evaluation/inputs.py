@@ -21,7 +21,15 @@ from reelfind.formats.text import tidy
 from reelfind.types import REVIEWED, Example
 
 _HITS = Layout(
-    {"query": ("topic", "label"), "file": ("video",), "start": (), "end": (), "rank": (), "score": ()},
+    {
+        "query": ("topic", "label"),
+        "file": ("video",),
+        "start": (),
+        "end": (),
+        "rank": (),
+        "score": (),
+        "region": (),
+    },
     required=("query", "file"),
     numeric=("start", "end", "score"),
     names=("query",),
@@ -68,7 +76,11 @@ def read_rankings(path: Path, truth: Path) -> Rankings:
         (
             row.name("query"),
             row.number("rank") if "rank" in row.cells else -row.number("score"),
-            Occurrence(row.text("file", True), *(row.interval() if timed else ())),
+            Occurrence(
+                row.text("file", True),
+                *(row.interval() if timed else (0.0, 0.0)),
+                None if row.is_blank("region") else row.name("region"),
+            ),
         )
         for row in rows
     )
@@ -83,18 +95,20 @@ def _ranked(placed: Iterable[_Placed]) -> Rankings:
     return Rankings(hits)
 
 
-def _hit(origin: str, query: str, key: float, file: str, times: Iterable[object]) -> _Placed:
+def _hit(
+    origin: str, query: str, key: float, file: str, times: Iterable[object], region: str | None = None
+) -> _Placed:
     start, end = (trec.finite_number(origin, time) for time in times)
     if end < start:
         raise InputError(f"{origin}: a hit in {file} ends at {end:g} s, before it starts at {start:g} s.")
-    return tidy(query), key, Occurrence(str(file), start, end)
+    return tidy(query), key, Occurrence(str(file), start, end, region)
 
 
 def _json_hits(name: str, document: Any) -> Iterable[_Placed]:
     if isinstance(document, list):
         for hit in document:
             rank = trec.finite_number(name, hit["rank"])
-            yield _hit(name, hit["query"], rank, hit["file"], (hit["start"], hit["end"]))
+            yield _hit(name, hit["query"], rank, hit["file"], (hit["start"], hit["end"]), hit.get("region"))
         return
     for video, hits in document["results"].items():
         for hit in hits:
@@ -130,7 +144,8 @@ def _ambiguous(path: Path) -> Iterable[Occurrence]:
     folder, ending = (path, "*.txt") if path.is_dir() else (path.parent, path.name.rpartition("_")[2])
     for file in folder.glob(f"Ambiguous_{ending}"):
         for origin, (video, *times) in trec.spaced_rows(file, "video start end"):
-            yield Occurrence(str(beside(file, video)), *(trec.finite_number(origin, time) for time in times))
+            start, end = (trec.finite_number(origin, time) for time in times)
+            yield Occurrence(str(beside(file, video)), start, end)
 
 
 def _has_relevance(path: Path) -> bool:
@@ -154,7 +169,9 @@ def _by_interval(examples: Iterable[Example], ambiguous: Iterable[Occurrence] = 
     for example in dict.fromkeys(examples):
         files.add(str(example.file))
         if example.label.casefold() != REVIEWED:
-            right[example.label].append(Occurrence(str(example.file), example.start, example.end))
+            right[example.label].append(
+                Occurrence(str(example.file), example.start, example.end, example.region)
+            )
     ignored = list(ambiguous)
     return Truth(dict(right), True, dict.fromkeys(right, ignored), frozenset(files))
 

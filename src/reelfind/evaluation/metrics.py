@@ -6,6 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from reelfind.types import Hit
+
+Place: TypeAlias = tuple[str, str | None]
+
 
 class Occurrence(NamedTuple):
     """An interval of a file, found or true. Where only files count, the times are ignored."""
@@ -13,6 +17,15 @@ class Occurrence(NamedTuple):
     file: str
     start: float = 0.0
     end: float = 0.0
+    region: str | None = None
+
+    @classmethod
+    def of(cls, hit: Hit) -> "Occurrence":
+        return cls(str(hit.file), hit.start, hit.end, hit.region)
+
+    @property
+    def place(self) -> Place:
+        return self.file, self.region
 
     @property
     def length(self) -> float:
@@ -61,25 +74,30 @@ def overlap_rule(hit: Occurrence, truth: Sequence[Occurrence], taken: Collection
 
 
 def interval_gains(
-    ranking: Iterable[Occurrence],
-    truth: Iterable[Occurrence],
+    ranking: Sequence[Occurrence],
+    truth: Sequence[Occurrence],
     rule: Rule,
     ambiguous: Iterable[Occurrence] = (),
 ) -> list[int]:
-    """Each true interval is found once. A wrong hit that touches an ambiguous one is left out."""
-    true_in, ambiguous_in = _by_file(truth), _by_file(ambiguous)
-    taken: dict[str, set[int]] = defaultdict(set)
+    """Each true interval is found once. A wrong hit that touches an ambiguous one is left out.
+
+    Regions are told apart if both sides name them.
+    """
+    if not all(any(one.region for one in side) for side in (ranking, truth)):
+        ranking, truth = ([one._replace(region=None) for one in side] for side in (ranking, truth))
+    true_in, ambiguous_in = _by_place(truth), _by_place(ambiguous)
+    taken: dict[Place, set[int]] = defaultdict(set)
     gains = []
     for hit in ranking:
-        found = rule(hit, true_in[hit.file], taken[hit.file])
-        taken[hit.file].update(found)
-        if found or not any(hit.shared(other) > 0 for other in ambiguous_in[hit.file]):
+        found = rule(hit, true_in[hit.place], taken[hit.place])
+        taken[hit.place].update(found)
+        if found or not any(hit.shared(other) > 0 for other in ambiguous_in[hit.place]):
             gains.append(len(found))
     return gains
 
 
-def _by_file(occurrences: Iterable[Occurrence]) -> dict[str, list[Occurrence]]:
+def _by_place(occurrences: Iterable[Occurrence]) -> dict[Place, list[Occurrence]]:
     groups = defaultdict(list)
     for occurrence in occurrences:
-        groups[occurrence.file].append(occurrence)
+        groups[occurrence.place].append(occurrence)
     return groups

@@ -29,7 +29,7 @@ class Rankings:
     def of(cls, results: Results) -> Rankings:
         hits: dict[str, list[Occurrence]] = {query: [] for query in results.queries}
         for hit in results:
-            hits.setdefault(hit.query, []).append(Occurrence(str(hit.file), hit.start, hit.end))
+            hits.setdefault(hit.query, []).append(Occurrence.of(hit))
         return cls(hits)
 
 

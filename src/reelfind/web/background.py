@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from reelfind.errors import LibraryError, ReelfindError
+from reelfind.indexing.walk import passed_over_sentence
 from reelfind.library import Library
 
 if TYPE_CHECKING:
@@ -56,8 +57,8 @@ class Indexer:
         status = self._status
         if status.state != "running":
             return status
-        state: Any = "cancelling" if self._cancel.is_set() else "running"
-        return replace(status, state=state, seconds=time.monotonic() - self._started)
+        status = replace(status, seconds=time.monotonic() - self._started)
+        return replace(status, state="cancelling") if self._cancel.is_set() else status
 
     def start(self, paths: list[str], options: dict[str, Any]) -> None:
         with self._lock:
@@ -91,6 +92,7 @@ class Indexer:
                 logging.getLogger("uvicorn.error").exception("Adding footage failed")
             self._status = Indexing("failed", paths, messages=[str(error)])
             return
+        passed_over = [passed_over_sentence(report.passed_over)] if report.passed_over else []
         self._status = Indexing(
             "cancelled" if report.cancelled else "done",
             paths,
@@ -98,7 +100,7 @@ class Indexer:
             indexed=report.indexed,
             unchanged=report.unchanged,
             skipped=len(report.skipped),
-            messages=report.notes,
+            messages=[*report.notes, *passed_over],
         )
         if not report.cancelled:
             warm_up(self._library)

@@ -7,7 +7,6 @@ import os
 import secrets
 import socket
 import sys
-import tempfile
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
@@ -25,13 +24,11 @@ from fastapi.staticfiles import StaticFiles
 from reelfind import __version__
 from reelfind.errors import InputError, ReelfindError
 from reelfind.library import Library
-from reelfind.store.saved.database import FILE
-from reelfind.store.saved.searches import SavedSearches
 from reelfind.web.background import Indexer, warm_up
 from reelfind.web.guard import Guard, is_loopback
 from reelfind.web.routes import detectors, exports, footage, media, pictures, searches
+from reelfind.web.running import Runner
 
-DEFAULT_PORT = 8765
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -45,14 +42,10 @@ class AsciiJSON(JSONResponse):
 def create_app(library: Library, token: str | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
-            app.state.read_only = library.path.exists() and not os.access(library.path, os.W_OK)
-            if app.state.read_only:
-                library.saved = _copy_of_saved(library, Path(scratch))
-            tidying = asyncio.create_task(_release_old_states(library))
-            yield
-            tidying.cancel()
-            app.state.indexer.stop()
+        tidying = asyncio.create_task(_release_old_states(library))
+        yield
+        tidying.cancel()
+        app.state.indexer.stop()
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
@@ -63,7 +56,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         default_response_class=AsciiJSON,
         lifespan=lifespan,
     )
-    app.state.library, app.state.indexer, app.state.last_taught = library, Indexer(library), {}
+    app.state.library, app.state.indexer, app.state.runner = library, Indexer(library), Runner(library)
     app.add_middleware(Guard, token=token)
     for routes in (footage, media, pictures, searches, detectors, exports):
         app.include_router(routes.router, prefix="/api")
@@ -83,6 +76,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     app.mount("/", StaticFiles(directory=_STATIC, html=True))
+    app.openapi()  # builds every route's models now, which FastAPI cannot do in several threads at once
     return app
 
 
@@ -92,13 +86,6 @@ async def _release_old_states(library: Library) -> None:
         await asyncio.sleep(10)
         with suppress(ReelfindError):
             await asyncio.to_thread(library.release)
-
-
-def _copy_of_saved(library: Library, folder: Path) -> SavedSearches:
-    """Searching in the app writes, so a read-only library gets a store that lasts as long as the server."""
-    if library.saved.path.exists():
-        (folder / FILE).write_bytes(library.saved.path.read_bytes())
-    return SavedSearches(library.path, library.snapshot, folder / FILE)
 
 
 def listening(host: str, port: int) -> socket.socket:
@@ -117,7 +104,7 @@ def listening(host: str, port: int) -> socket.socket:
 def serve(
     library: Library,
     host: str = "127.0.0.1",
-    port: int = DEFAULT_PORT,
+    port: int = 8765,
     open_browser: bool = False,
     token: str | None = None,
 ) -> None:
@@ -127,11 +114,11 @@ def serve(
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else "")
     print(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)
+    config = uvicorn.Config(create_app(library, token), log_level="warning", timeout_graceful_shutdown=3)
     warming = threading.Thread(target=warm_up, args=[library])
     warming.start()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    config = uvicorn.Config(create_app(library, token), log_level="warning", timeout_graceful_shutdown=3)
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
     warming.join()  # a model that is still running would crash the interpreter's exit

@@ -16,6 +16,7 @@ from reelfind.store import lookup
 from reelfind.store.saved.records import Mark, Query, SavedSearch, plain
 from reelfind.store.saved.review import Judged
 from reelfind.types import Array, Box, Hit, MediaInfo, Results, Source
+from reelfind.web.running import Runner
 
 Id = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
 Time = Annotated[float, fastapi.Query(ge=0, le=1e8, description="Seconds, as a player shows them.")]
@@ -27,7 +28,13 @@ async def _library(request: Request) -> Library:
     return library
 
 
+async def _runner(request: Request) -> Runner:
+    runner: Runner = request.app.state.runner
+    return runner
+
+
 TheLibrary = Annotated[Library, Depends(_library)]
+TheRunner = Annotated[Runner, Depends(_runner)]
 
 
 class Footage(NamedTuple):
@@ -114,6 +121,8 @@ class SearchView:
     marks: list[Mark]
     hits: list[HitView] | None
     """Of the last run; None before the first."""
+    searched: list[str]
+    """The topics or labels of that run."""
     files: list[FileView]
     """Those of the hits and marks."""
     notes: list[str]
@@ -137,6 +146,7 @@ def search_view(library: Library, search: SavedSearch, results: Results | None) 
         search.query,
         search.marks,
         None if results is None else hit_views(results, search.marks),
+        [] if results is None else results.queries,
         file_views(library, [*(hit.file for hit in results or ()), *(mark.file for mark in search.marks)]),
         list(dict.fromkeys([*(results.notes if results is not None else ()), *search.notes])),
         {} if results is None else plain(results.details),

@@ -6,13 +6,23 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query
 
 from reelfind.errors import InputError
 from reelfind.formats.text import file_name
 from reelfind.store.saved.places import example_marks
 from reelfind.store.saved.records import Mark
-from reelfind.web.shapes import FileView, HitView, Id, TheFootage, TheLibrary, Upload, file_views, hit_views
+from reelfind.web.shapes import (
+    FileView,
+    HitView,
+    Id,
+    TheFootage,
+    TheLibrary,
+    TheRunner,
+    Upload,
+    file_views,
+    hit_views,
+)
 
 router = APIRouter(tags=["Detectors"])
 _MOST_POINTS = 20_000
@@ -60,16 +70,14 @@ def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
 @router.get("/searches/{search}/curves/{file}")
 def curve(
     library: TheLibrary,
-    request: Request,
+    runner: TheRunner,
     search: Id,
     footage: TheFootage,
     label: str,
     region: str | None = None,
 ) -> CurveView:
     """A label's score through one file. A long curve is thinned to its peaks."""
-    # With the marks of the last run, it fits the hits on show and needs no training after each judgement.
-    taught = request.app.state.last_taught.get(search) or library.saved[search]
-    found = library.score_curve(taught, label, footage.source.path, region)
+    found = library.saved.score_curve(runner.as_taught(search), label, footage.source.path, region)
     finite = np.isfinite(found.scores)
     times, scores = found.times[finite], found.scores[finite]
     if len(times) > _MOST_POINTS:
@@ -84,5 +92,5 @@ def informative(
     library: TheLibrary, search: Id, label: str, count: Annotated[int, Query(ge=1, le=100)] = 12
 ) -> Windows:
     """The windows whose judgement would teach the detector most."""
-    hits = library.informative(library.saved[search], label, count)
+    hits = library.saved.informative(search, label, count)
     return Windows(hit_views(hits, ()), file_views(library, (hit.file for hit in hits)))

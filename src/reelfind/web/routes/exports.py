@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
@@ -32,6 +32,8 @@ class FormatView:
 
 class Export(Record):
     format: str
+    examples: bool = False
+    """A detector's examples, in place of the hits."""
     maybes: bool = False
     padding: float = 0.0
     shots: str | None = None
@@ -40,8 +42,8 @@ class Export(Record):
 
 class ReportOptions(Record):
     format: Literal["xlsx", "csv", "json", "png"] = "xlsx"
-    shortest: float = 0.0
-    gap: float = 0.0
+    shortest: float | None = None
+    gap: float | None = None
     bin: float | None = None
 
 
@@ -53,8 +55,6 @@ def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
         folder.mkdir()
         write(folder)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
-        if not files:
-            raise InputError("There are no hits to write.")
         sent = files[0]
         if len(files) > 1:
             sent = scratch / f"{stem}.zip"
@@ -81,15 +81,23 @@ async def formats() -> list[FormatView]:
 def export(library: TheLibrary, search: Id, options: Export) -> Response:
     """The last run's hits, without the rejected ones and with the accepted ones as matches."""
     if options.format not in FORMATS:
-        raise HTTPException(400, f"There is no format {options.format!r}.")
-    kind, stem = FORMATS[options.format], file_name(library.saved[search].name)
+        raise InputError(f"There is no format {options.format!r}.")
+    kind, saved = FORMATS[options.format], library.saved
+    stem = file_name(saved[search].name) + "-examples" * options.examples
+    results = saved.examples(search) if options.examples else saved.results(search)
+    if not any(kind.holds(hit, options.maybes) for hit in results):
+        advice = (
+            " Accept some hits, or include the maybes."
+            if any(kind.holds(hit, True) for hit in results)
+            else ""
+        )
+        raise InputError(f"There is nothing to write in this format.{advice}")
 
     def write(folder: Path) -> None:
         shots = None if options.shots is None else folder.with_name("shots.csv")
         if shots:
             shots.write_text(options.shots or "", encoding="utf-8")
         output = folder / (stem if kind.folder else stem + kind.suffixes[0])
-        results = library.saved.results(search)
         library.export(
             results, output, options.format, maybes=options.maybes, padding=options.padding, shots=shots
         )
@@ -99,15 +107,9 @@ def export(library: TheLibrary, search: Id, options: Export) -> Response:
 
 @router.post("/searches/{search}/report", response_class=Response)
 def report(library: TheLibrary, search: Id, options: ReportOptions) -> Response:
-    """Screen time for things; counts, durations and latency for actions. Judgements count as in an export."""
-    saved = library.saved[search]
-    results = library.every_match(search) if saved.query.top else library.saved.results(search)
-    if saved.query.kind == "things":
-        topics = library.saved.topics(saved.query)
-        made = library.screen_time(topics, results, shortest=options.shortest, gap=options.gap)
-    else:
-        made = library.action_report(results, options.bin)
-    stem = f"{file_name(saved.name)}-report"
+    """Search again, and sum up: screen time for things; counts, durations and latency for actions."""
+    made = library.report(library.saved.every_match(search), **options.model_dump(exclude={"format"}))
+    stem = f"{file_name(library.saved[search].name)}-report"
     return _download(stem, lambda folder: made.save(folder / f"{stem}.{options.format}", options.format))
 
 

@@ -69,7 +69,7 @@ class Addition(Record):
 
 
 @router.get("/library")
-def overview(library: TheLibrary, request: Request) -> Overview:
+def overview(library: TheLibrary) -> Overview:
     """What the library holds."""
     totals = lookup.totals(library.path)
     totals.channels = [name for name in totals.channels if name != KEYFRAMES]
@@ -77,7 +77,7 @@ def overview(library: TheLibrary, request: Request) -> Overview:
         path=str(library.path),
         **vars(totals),
         default_channels=DEFAULT,
-        read_only=request.app.state.read_only,
+        read_only=library.read_only,
         largest_upload=LARGEST_UPLOAD,
     )
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter
 from fastapi import Query as Parameter
 
 from reelfind.store.saved.records import Mark, Query, Record, Summary
-from reelfind.web.shapes import Id, SearchView, TheLibrary, search_view
+from reelfind.web.shapes import Id, SearchView, TheLibrary, TheRunner, search_view
 
 router = APIRouter(tags=["Searches"], prefix="/searches")
 
@@ -14,6 +14,10 @@ router = APIRouter(tags=["Searches"], prefix="/searches")
 class NewSearch(Record):
     name: str
     query: Query
+
+
+class NewName(Record):
+    name: str
 
 
 class Edit(Record):
@@ -42,21 +46,12 @@ def read(library: TheLibrary, search: Id) -> SearchView:
 @router.post("/{search}/run")
 def run(
     library: TheLibrary,
-    request: Request,
+    runner: TheRunner,
     search: Id,
     least: Annotated[int | None, Parameter(ge=1, le=100_000, description="Add maybes up to so many.")] = None,
 ) -> SearchView:
     """Search the library as it is now, learning from the judgements."""
-    taught = library.saved[search]
-    results = library.run(search, top=least)
-    if (
-        least
-        and not taught.query.top
-        and any(hit.rank == least and hit.verdict == "match" for hit in results)
-    ):
-        results = library.run(search)  # there may be more matches than that
-    request.app.state.last_taught = {search: taught}
-    return search_view(library, taught, results)
+    return search_view(library, *runner.run(search, least))
 
 
 @router.put("/{search}/query", status_code=204)
@@ -66,16 +61,20 @@ def change(library: TheLibrary, search: Id, query: Query) -> None:
 
 
 @router.put("/{search}/name")
-def rename(library: TheLibrary, search: Id, name: Annotated[str, Body(embed=True)]) -> SearchView:
+def rename(library: TheLibrary, runner: TheRunner, search: Id, new: NewName) -> SearchView:
     """Name a search, and so keep it."""
-    library.saved.rename(search, name)
+    runner.rename(search, new.name)
     return read(library, search)
 
 
 @router.post("/{search}/marks", status_code=204)
 def mark(library: TheLibrary, search: Id, edit: Edit) -> None:
     """Store examples and judgements, and delete others by id, in one step. Repeating it does no harm."""
-    library.saved.mark(search, edit.put, edit.drop)
+    put = edit.put
+    if len(things := library.saved.query(search).things) == 1:
+        # The thing is renamed with its search, which a page may not have heard of yet.
+        put = tuple(mark.model_copy(update={"query": things[0].name}) for mark in put)
+    library.saved.mark(search, put, edit.drop)
 
 
 @router.delete("/{search}", status_code=204)

@@ -7,10 +7,25 @@ import { FileList } from "./files.js";
 import { Marker } from "./marker.js";
 import { Review } from "./review.js";
 import { isReviewed, newId, REVIEWED } from "./search.js";
+import { showHits } from "./sections.js";
 import { upload } from "./shared.js";
 import { counted } from "./text.js";
 
 const TABS = { footage: "Footage", examples: "Examples", hits: "Hits", unsure: "Unsure" };
+
+/** From one file or several, as ELAN has one for each video. All are taken or none. Says how it went. */
+async function importExamples(search, files) {
+  const identity = ({ query, file, start, end, region }) => JSON.stringify([query, file, start, end, region]);
+  const read = await Promise.all(files.map((file) => upload("/examples", file, { name: file.name })));
+  const marks = read.flatMap((found) => found.marks);
+  const fresh = new Map(marks.map((mark) => [identity(mark), mark]));
+  for (const mark of search.examples) fresh.delete(identity(mark));
+  search.know(read.flatMap((found) => found.files));
+  if (fresh.size) search.edit([...fresh.values()].map((mark) => [mark.id, mark]));
+  for (const note of read.flatMap((found) => found.notes)) toast(note, { failure: true });
+  const repeated = marks.length - fresh.size;
+  return `Imported ${counted(fresh.size, "example")}${repeated ? `; ${repeated} were here already` : ""}.`;
+}
 
 export function actionsView(search, signal, given) {
   let tab = search.hits ? "hits" : search.marks.size ? "examples" : "footage";
@@ -18,16 +33,15 @@ export function actionsView(search, signal, given) {
   let unsure = null;
   let curves = new Map();
   let fetchingCurve = false;
-  const examples = () => [...search.marks.values()].filter((mark) => mark.role === "example");
 
   const marker = new Marker((stretch) => {
     const [{ file }, id] = [review.player, newId()];
     search.know([file]);
     search.edit([[id, { id, role: "example", file: file.path, ...stretch }]]);
   });
-  const exampleSpans = (path) =>
-    examples()
-      .filter((mark) => mark.file === path)
+  const exampleSpans = () =>
+    search.examples
+      .filter((mark) => review.inView(mark))
       .sort((a, b) => isReviewed(b.query) - isReviewed(a.query))
       .map((mark) => {
         const colour = isReviewed(mark.query) ? "reviewed" : "example";
@@ -60,8 +74,9 @@ export function actionsView(search, signal, given) {
   /** The first curve may have to train the detector, so they are asked for one at a time. */
   async function drawCurve() {
     const { file } = player;
-    if (!file?.rate || !search.hits || !review.query || search.query.method !== "fused") return;
-    const asked = { label: review.query, region: review.selected?.region ?? (marker.region.value || null) };
+    const known = file?.rate && search.searched.includes(review.query) && search.query.method === "fused";
+    if (!known || (file.regions && !player.region)) return player.timeline.show({ curve: null });
+    const asked = { label: review.query, region: player.region };
     const key = JSON.stringify([file.id, asked]);
     player.timeline.show({ curve: curves.get(key) ?? null });
     if (curves.has(key) || fetchingCurve) return;
@@ -90,25 +105,14 @@ export function actionsView(search, signal, given) {
     }
   }
 
-  async function take([file]) {
-    const found = await upload("/examples", file, { name: file.name });
-    const identity = ({ query, file: path, start, end, region }) =>
-      JSON.stringify([query, path, start, end, region]);
-    const known = new Set(examples().map(identity));
-    const fresh = found.marks.filter((mark) => !known.has(identity(mark)));
-    search.know(found.files);
-    if (fresh.length) search.edit(fresh.map((mark) => [mark.id, mark]));
-    for (const note of found.notes) toast(note, { failure: true });
-    const repeated = found.marks.length - fresh.length;
-    toast(
-      `Imported ${counted(fresh.length, "example")}${repeated ? `; ${repeated} were here already` : ""}.`,
-    );
+  async function take(dropped) {
+    toast(await importExamples(search, dropped));
     showTab("examples");
   }
-  const importExamples = async () => take(await pickFiles());
+  const pickExamples = async () => take(await pickFiles("", true));
 
   function showExamples() {
-    const sections = [...Map.groupBy(examples(), (mark) => mark.query)].map(([title, marks]) => ({
+    const sections = [...Map.groupBy(search.examples, (mark) => mark.query)].map(([title, marks]) => ({
       title,
       note: isReviewed(marks[0].query) ? "Watched in full: what has no label here is not the action" : "",
       items: marks.map((mark) => review.itemOf(mark)),
@@ -117,7 +121,7 @@ export function actionsView(search, signal, given) {
       "action",
       "No examples yet",
       "Mark some in the footage, or import them from a table, ELAN or BORIS.",
-      button("Import examples", importExamples),
+      button("Import examples", pickExamples),
     );
     grid.show(sections, !sections.length && none);
   }
@@ -142,8 +146,9 @@ export function actionsView(search, signal, given) {
     review.toolbar.queries.hidden = tab === "footage" || tab === "examples";
     if (tab === "examples") showExamples();
     else if (tab === "unsure") showUnsure();
-    else if (tab === "hits") review.showHits();
+    else if (tab === "hits") showHits(review);
     else grid.show([]);
+    drawCurve();
   }
 
   function showTab(name, play = false) {
@@ -159,7 +164,7 @@ export function actionsView(search, signal, given) {
     ),
   );
   function drawTabs() {
-    const counts = { examples: examples().length, hits: search.hits && review.hits.length };
+    const counts = { examples: search.examples.length, hits: search.hits && review.hits.length };
     for (const element of tabs) {
       element.ariaSelected = element.name === tab;
       element.dataset.count = counts[element.name] || "";
@@ -175,8 +180,7 @@ export function actionsView(search, signal, given) {
     drawTabs();
     if (review.selected?.role === "example" && !search.marks.has(review.selected.mark)) review.select(null);
   });
-  listen("load", drawCurve);
-  player.addEventListener("open", drawCurve);
+  for (const name of ["open", "region"]) player.addEventListener(name, drawCurve);
 
   const nextTab = (key) =>
     showTab(
@@ -196,6 +200,7 @@ export function actionsView(search, signal, given) {
     ],
     [["n"], "Type a new label", () => marker.label.select()],
     [["v"], "Mark the stretch as reviewed", () => marker.commit(REVIEWED)],
+    [["c"], "The next region of the picture", () => marker.nextRegion()],
     [["Escape"], "Clear in and out", () => marker.clear()],
     [["u"], "Ask me about unsure windows", () => review.query && askUnsure()],
     [["t", "Shift+t"], "Next tab, previous tab", nextTab],
@@ -204,7 +209,7 @@ export function actionsView(search, signal, given) {
     ".tabs",
     h(".list", { role: "tablist" }, tabs),
     h(".spacer"),
-    button("Import examples", importExamples, { icon: "upload", bare: true }),
+    button("Import examples", pickExamples, { icon: "upload", bare: true }),
   );
   return {
     element: h(

@@ -37,7 +37,9 @@ export function folderPicker(label, start) {
       Object.entries(folders).map(([name, target]) => entry(name, target, "folder")),
     ).scrollTop = 0;
   }
-  browse(start).catch(() => browse());
+  browse(start)
+    .catch(() => browse())
+    .then(() => !edits && document.activeElement === input && input.select());
   return [field(label, input), list];
 }
 
@@ -49,6 +51,8 @@ function parseRegions(text) {
       refuse(`“${line}” is not a region such as left=0,0,640,480.`);
     return [name.trim(), box];
   });
+  if (new Set(regions.map(([name]) => name)).size < regions.length)
+    refuse("Give each region a name of its own.");
   return regions.length ? Object.fromEntries(regions) : undefined;
 }
 
@@ -74,7 +78,7 @@ export function addDialog() {
     h(
       ".row",
       field(
-        "Numbered frames are video at",
+        "Rate of numbered frames",
         h("input", { name: "rate", type: "number", min: 0, step: "any", placeholder: "frames a second" }),
       ),
       field("Preset of the instance paper", h("input", { name: "preset", placeholder: "two280px" })),
@@ -113,16 +117,23 @@ function outcome({ state, indexed, unchanged, skipped, seconds }) {
   );
 }
 
+let dismissed = null;
+
 export function progressPanel(signal) {
   const [bar, headline, detail] = [h("progress", { "aria-label": "Indexing" }), h("strong"), h("span.muted")];
   const cancel = button("Cancel", async () => followIndexing(await call("DELETE", "/indexing")));
-  const dismiss = button("Dismiss", () => (element.hidden = true), { icon: "close", bare: true });
+  const hide = () => ([dismissed, element.hidden] = [JSON.stringify(shared.indexing), true]);
+  const dismiss = button("Dismiss", hide, { icon: "close", bare: true });
   const element = h(".progress", { role: "status" }, h(".names", headline, detail), cancel, dismiss, bar);
   const draw = () => {
     const status = shared.indexing;
     const { state, share, seconds_left: secondsLeft } = status;
-    [element.hidden, element.dataset.state] = [state === "idle", state];
-    if (state === "idle") return;
+    if (isAdding()) dismissed = null;
+    [element.hidden, element.dataset.state] = [
+      state === "idle" || JSON.stringify(status) === dismissed,
+      state,
+    ];
+    if (element.hidden) return;
     [bar.hidden, cancel.hidden, dismiss.hidden] = [!isAdding(), !isAdding(), isAdding()];
     cancel.disabled = state === "cancelling";
     if (share) bar.value = share;

@@ -1,13 +1,14 @@
 // Dialogs, their fields, and passing messages.
 
 import { ApiError } from "./api.js";
-import { button, h } from "./dom.js";
+import { button, fill, h, prose } from "./dom.js";
 
-export function toast(message, { failure = false, action } = {}) {
-  const element = h(failure ? ".toast.failure" : ".toast", h("span", message), action);
+/** A failure stays longer, and gives way only to a message with the same text or the same `replacing`. */
+export function toast(message, { failure = false, replacing = message } = {}) {
+  const element = h(failure ? ".toast.failure" : ".toast", { replacing }, h("span", prose(message)));
   const tray = document.getElementById("toasts");
   for (const other of [...tray.children]) {
-    if (!other.matches(".failure") || other.firstChild.textContent === message) other.remove();
+    if (!other.matches(".failure") || other.replacing === replacing) other.remove();
   }
   element.append(button("Dismiss", () => element.remove(), { icon: "close", bare: true }));
   tray.append(element);
@@ -24,14 +25,15 @@ export function openDialog({ title, body, confirm, submit, kind = "", others }) 
     submit && button(confirm, undefined, { type: "submit", kind: kind === "danger" ? kind : "primary" });
   const onsubmit = async (event) => {
     event.preventDefault();
-    problem.textContent = "";
+    if (main.disabled) return;
+    fill(problem);
     main.disabled = main.ariaBusy = true;
     try {
       await submit(form.elements);
       dialog.close();
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      problem.textContent = error.message;
+      if (!(error instanceof ApiError && dialog.open)) throw error;
+      fill(problem, prose(error.message));
     } finally {
       main.disabled = main.ariaBusy = false;
     }

@@ -7,6 +7,12 @@ import { preferences } from "./shared.js";
 
 const REPORT_FORMATS = { xlsx: "Spreadsheet", csv: "CSV", json: "JSON", png: "Timeline plot" };
 
+const REMARKS = {
+  hits: "Rejected hits are left out, and accepted ones count as matches.",
+  examples: "As a table, or an ELAN or BORIS file, they can be imported again.",
+  report: "A report searches again, with your marks, in all that the library holds now.",
+};
+
 export async function exportDialog(search) {
   const things = search.query.kind === "things";
   const report = {
@@ -15,6 +21,9 @@ export async function exportDialog(search) {
     suffix: "",
   };
   const formats = [...(await get("/formats")), report];
+  const subjects = { hits: "The hits of the last run", examples: "My examples and reviewed time" };
+  const subject = choice("subject", search.hits ? subjects : { examples: subjects.examples });
+  const ofExamples = () => !things && subject.value === "examples";
   const first = formats.find(({ name }) => name === preferences.get("format"))?.name ?? "csv";
   const extras = {
     maybes: checkbox("maybes", "Include the maybes", false, "This format cannot tell them from matches."),
@@ -39,10 +48,18 @@ export async function exportDialog(search) {
         : field("Time bins, s", secondsInput("bin")),
     ),
   };
+  const remark = h("p.muted");
   const choose = (name) => {
     const plain = name !== "report" && !formats.find((format) => format.name === name).ranking;
-    const shown = { maybes: plain, padding: plain, shots: name === "trec", report: name === "report" };
+    const shown = {
+      maybes: plain && !ofExamples(),
+      padding: plain,
+      shots: name === "trec",
+      report: name === "report",
+    };
     for (const [extra, element] of Object.entries(extras)) element.hidden = !shown[extra];
+    remark.textContent = REMARKS[name === "report" ? name : ofExamples() ? "examples" : "hits"];
+    subject.disabled = name === "report";
   };
   const options = formats.map(({ name, description, suffix }) =>
     h(
@@ -71,15 +88,17 @@ export async function exportDialog(search) {
         bin: number("bin"),
       });
     }
-    const settings = extras.maybes.hidden
+    const settings = extras.padding.hidden
       ? {}
       : { maybes: fields.maybes.checked, padding: number("padding") };
     const shots = format === "trec" ? await fields.shots.files[0]?.text() : undefined;
-    return download("POST", `${search.path}/export`, { format, ...settings, shots });
+    return download("POST", `${search.path}/export`, { format, examples: ofExamples(), ...settings, shots });
   };
+  subject.onchange = () => choose(subject.form.elements.format.value);
   choose(first);
   const body = [
-    h("p.muted", "Rejected hits are left out, and accepted ones count as matches."),
+    !things && field("What", subject),
+    remark,
     h(".formats", options),
     h(".extras", Object.values(extras)),
   ];

@@ -3,7 +3,7 @@
 import { get, mediaAddress } from "./api.js";
 import { clamp, emptyState, fill, h, icon, setStyle } from "./dom.js";
 import { shared } from "./shared.js";
-import { clock, describeFile, folderOf } from "./text.js";
+import { clock, describeFile, dotted, folderOf } from "./text.js";
 
 const [ROW, PAGE, SPARE] = [52, 100, 6];
 const STATES = { indexed: "Indexed", unfinished: "Unfinished", offline: "Offline", skipped: "Skipped" };
@@ -148,7 +148,7 @@ function fileRow(file) {
   const source = known && mediaAddress(file, "thumbnail", { time: file.duration / 3 });
   return h(
     `.file.${file.state}`,
-    { role: "option", title: file.path },
+    { role: "option", title: dotted(file.path, file.reason) },
     h(
       ".thumb",
       source &&

@@ -4,6 +4,8 @@ import { address, post } from "./api.js";
 import { button, emptyState, fill, h, icon, pickFiles, placeBox, setStyle } from "./dom.js";
 import { editPicture, inFractions, loadPicture } from "./editor.js";
 import { Review } from "./review.js";
+import { nameFrom } from "./search.js";
+import { showHits } from "./sections.js";
 import { go, shared, upload } from "./shared.js";
 import { clock, stem } from "./text.js";
 
@@ -44,6 +46,7 @@ export function findView(search, signal, given) {
     search.query.things.find(({ name }) => name === review.query) ?? { pictures: [], text: null };
   const byWords = () => !shared.library.files || shared.library.channels.includes("meaning");
   const pictures = h(".pictures");
+  let drawn = [];
   const words = h("input", {
     type: "search",
     "aria-label": "Words",
@@ -66,7 +69,7 @@ export function findView(search, signal, given) {
       );
       await search.setQuery({ ...search.query, things });
     } else {
-      name = (text ?? name ?? "picture").slice(0, 150).toWellFormed();
+      name = nameFrom(text ?? name ?? "picture");
       await search.startOver(name, { ...search.query, things: [{ name, pictures: chosen, text }] });
     }
     drawQuery();
@@ -84,17 +87,16 @@ export function findView(search, signal, given) {
   }
   const pick = async () => take(await pickFiles(PICTURES, true));
 
+  /** Only what has changed, so that a search that ends does not wipe words that are being typed. */
   function drawQuery() {
     const own = thing();
-    if (pictures.thing === own) return;
-    pictures.thing = own;
-    words.value = own.text ?? "";
-    const chips = own.pictures.map((picture) => {
-      const edit = () =>
-        editPicture(picture, (marked) =>
-          look(own.pictures.map((other) => (other === picture ? marked : other))),
-        );
-      return pictureChip(picture, edit, () => look(own.pictures.filter((other) => other !== picture)));
+    const [shownWords, shownPictures] = drawn;
+    drawn = [JSON.stringify([own.text, search.query.things.indexOf(own)]), JSON.stringify(own.pictures)];
+    if (drawn[0] !== shownWords) words.value = own.text ?? "";
+    if (drawn[1] === shownPictures) return;
+    const chips = own.pictures.map((picture, index) => {
+      const edit = () => editPicture(picture, (marked) => look(thing().pictures.with(index, marked)));
+      return pictureChip(picture, edit, () => look(thing().pictures.toSpliced(index, 1)));
     });
     fill(pictures, chips);
   }
@@ -102,7 +104,7 @@ export function findView(search, signal, given) {
   function redraw() {
     drawQuery();
     element.classList.toggle("alone", search.id === null);
-    if (search.id !== null) return review.showHits();
+    if (search.id !== null) return showHits(review);
     const invitation = shared.library.files
       ? emptyState(
           "picture",

@@ -7,6 +7,7 @@ import { button, emptyState, fill, h } from "./dom.js";
 import { findView } from "./find.js";
 import { listenForKeys, showKeys } from "./keys.js";
 import { libraryView } from "./library.js";
+import { allStored } from "./outbox.js";
 import { Search } from "./search.js";
 import { followIndexing, go, refreshLibrary, refreshSearches, shared } from "./shared.js";
 import { startSidebar } from "./sidebar.js";
@@ -18,7 +19,7 @@ let lifetime = new AbortController();
 async function makeView(signal, given) {
   const [, name, id] = location.hash.split("/");
   if (name === "search") {
-    await Search.allStored();
+    await allStored();
     const search = new Search(await get(`/searches/${Number(id) || 0}`));
     if (signal.aborted) return {};
     return (search.query.kind === "things" ? findView : actionsView)(search, signal);
@@ -95,7 +96,7 @@ try {
   addEventListener("popstate", () => route());
   shared.addEventListener("go", (event) => route(event.detail));
   // The command line may have been at work meanwhile.
-  addEventListener("focus", () => Promise.all([refreshLibrary(), refreshSearches()]));
+  addEventListener("focus", () => Promise.all([followIndexing(), refreshSearches()]));
   route();
   refreshSearches();
   followIndexing();

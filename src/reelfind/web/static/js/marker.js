@@ -2,7 +2,7 @@
 
 import { toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
-import { REVIEWED } from "./search.js";
+import { isReviewed, REVIEWED } from "./search.js";
 import { clock } from "./text.js";
 
 /** The in and out points, and the label that they are about to get. */
@@ -23,7 +23,10 @@ export class Marker {
     this.region = h("select", {
       "aria-label": "Region",
       hidden: true,
-      onchange: () => this.player.showRegion(this.region.value),
+      onchange: () => {
+        this.player.showRegion(this.region.value);
+        this.region.blur();
+      },
     });
     this.shortcuts = h(".shortcuts");
     this.points = {
@@ -51,12 +54,17 @@ export class Marker {
     this.player = player;
     player.addEventListener("open", () => {
       const regions = Object.keys(player.file.regions ?? {});
-      fill(
-        this.region,
-        regions.map((name) => h("option", { value: name }, name)),
-      ).hidden = !regions.length;
-      this.#show({});
+      const options = regions.map((name) => h("option", { value: name }, name));
+      fill(this.region, options).hidden = !regions.length;
+      player.showRegion(player.region ?? regions[0]);
+      this.clear();
     });
+    player.addEventListener("region", () => (this.region.value = player.region));
+  }
+
+  nextRegion() {
+    const { options, selectedIndex } = this.region;
+    if (options.length) this.player.showRegion(options[(selectedIndex + 1) % options.length].value);
   }
 
   /** The labels in use are offered while typing, and the first nine get a digit each. */
@@ -90,14 +98,14 @@ export class Marker {
   /** A missing out point is the playhead. Reviewed time without an in point begins with the file. */
   commit(label = this.label.value.trim()) {
     if (!this.player.file?.rate) return;
-    const { start = label === REVIEWED && this.started ? 0 : undefined, end = this.player.outTime } =
+    const { start = isReviewed(label) && this.started ? 0 : undefined, end = this.player.outTime } =
       this.range;
     if (start === undefined || end <= start)
       return toast("Mark where it starts with I, and where it ends with O.");
     this.#show({ start, end });
     if (!label) return this.label.focus();
-    if (label !== REVIEWED) this.label.value = label;
-    this.add({ query: label, start, end, region: this.region.value || null });
+    if (!isReviewed(label)) this.label.value = label;
+    this.add({ query: label, start, end, region: this.player.region });
     document.activeElement.blur();
     this.clear();
   }

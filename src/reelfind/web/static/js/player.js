@@ -13,9 +13,14 @@ const NUDGE = 0.002;
 const BOX_SECONDS = 0.5;
 const HURRY_MS = 150;
 
-/** Fires "open" when the file changes. `tools` go beside the controls, and `below` under the timeline. */
+/**
+ * Fires "open" when the file changes, and "region" when its region does.
+ * `tools` go beside the controls, and `below` under the timeline.
+ */
 export class Player extends EventTarget {
   file = null;
+  /** The name of the part of the picture that is being looked at, in a file that is indexed by region. */
+  region = null;
   #hit = null;
   #until = null;
   #wanted = 0;
@@ -129,6 +134,7 @@ export class Player extends EventTarget {
     const same = file.id === this.file?.id && this.element.dataset.state !== "failed";
     this.file = file;
     if (!same) this.#prepare(file, time);
+    this.showRegion(hit?.region ?? this.region);
     this.showHit(hit);
     this.seek(time);
     this.timeline.reveal(hit ?? { start: time, end: time });
@@ -161,7 +167,6 @@ export class Player extends EventTarget {
   showHit(hit) {
     this.#hit = hit;
     if (hit?.box) placeBox(this.box, hit.box);
-    this.showRegion(hit?.region);
     this.#draw();
   }
 
@@ -169,6 +174,8 @@ export class Player extends EventTarget {
     const area = this.file?.regions?.[region];
     this.area.hidden = !area;
     if (area) placeBox(this.area, area);
+    this.region = area ? region : null;
+    this.dispatchEvent(new Event("region"));
   }
 
   seek(time) {

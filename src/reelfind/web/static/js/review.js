@@ -1,16 +1,16 @@
 // What searches for things and for actions share: a grid of hits beside a player, to judge, refine and export.
 
 import { ApiError } from "./api.js";
-import { button, emptyState, fill, h, prose } from "./dom.js";
+import { h } from "./dom.js";
 import { Grid } from "./grid.js";
+import { drawVerdict, listSpans } from "./panels.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
+import { FILLED } from "./sections.js";
 import { preferences } from "./shared.js";
-import { clock, folderOf, length } from "./text.js";
 import { Toolbar } from "./toolbar.js";
 
-const [MAYBES, MORE, LISTED] = [20, 40, 60];
-const WORDS = { match: "Match", maybe: "Maybe", right: "Accepted", wrong: "Rejected" };
+const MORE = 40;
 
 export class Review {
   selected = null;
@@ -18,12 +18,10 @@ export class Review {
   query = null;
   running = 0;
   problem = null;
-  /** Set while the search is loaded again with the same hits. */
-  keepPlace = false;
   #items = new Map();
   #least = undefined;
 
-  /** `redraw()` is the view's own: it calls `showHits`, or shows something else in the grid. */
+  /** `redraw()` is the view's own: it shows the hits, or shows something else in the grid. */
   constructor(search, signal, { redraw, playerOptions, extraSpans = () => [] }) {
     Object.assign(this, { search, redraw, extraSpans });
     this.grid = new Grid(search, (item) => this.select(item, { play: true }), signal);
@@ -38,9 +36,9 @@ export class Review {
       },
     });
     this.toolbar = new Toolbar(this);
-    search.addEventListener("load", () => this.#loaded(), { signal });
+    search.addEventListener("load", ({ detail }) => this.start(detail), { signal });
     search.addEventListener("marks", () => this.refresh(), { signal });
-    this.player.addEventListener("open", () => this.#drawTimeline());
+    for (const name of ["open", "region"]) this.player.addEventListener(name, () => this.#drawTimeline());
   }
 
   get keys() {
@@ -68,11 +66,6 @@ export class Review {
     };
   }
 
-  /** Call once the view's elements exist. */
-  start() {
-    this.#loaded();
-  }
-
   async run(least = this.#least) {
     [this.#least, this.problem] = [least, null];
     // Accepted hits count as matches, and would in the end crowd out all that is left to judge.
@@ -80,11 +73,11 @@ export class Review {
     if (accepted)
       least = Math.max(
         least ?? 0,
-        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + MAYBES,
+        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + FILLED,
       );
     this.running++;
     this.refresh();
-    if (!this.search.hits) this.redraw();
+    if (!this.search.searched.includes(this.query)) this.redraw();
     try {
       await this.search.run(least);
     } catch (error) {
@@ -107,21 +100,19 @@ export class Review {
     return (this.search.hits ?? []).filter((hit) => hit.query === this.query);
   }
 
-  #loaded() {
+  /** Show the search afresh. With `sameHits`, the selection and the playhead stay where they are. */
+  start({ sameHits = false } = {}) {
     const place = this.selected;
     this.#items.clear();
     this.selected = null;
-    if (!this.search.hits) this.#least = undefined;
+    if (!this.search.hits) [this.#least, this.problem] = [undefined, null];
     this.#settleQuery();
     this.redraw();
-    const same = this.grid.items.find(
-      (item) => this.keepPlace && item.file === place?.file && item.start === place.start,
-    );
-    const next =
-      same ?? this.grid.items.find((item) => !this.search.marks.has(item.mark)) ?? this.grid.items[0];
-    this.keepPlace = false;
+    const { items } = this.grid;
+    const same = sameHits && items.find((item) => item.file === place?.file && item.start === place.start);
+    const next = same || (items.find((item) => !this.search.marks.has(item.mark)) ?? items[0]);
     if (!same) this.grid.element.scrollTop = 0;
-    if (next) this.select(next);
+    if (next) this.select(next, { stay: Boolean(same) });
     else if (this.search.query.kind === "things") this.player.close();
     this.refresh();
   }
@@ -138,80 +129,10 @@ export class Review {
 
   showQuery(name) {
     this.query = name;
-    this.search.dispatchEvent(new Event("load"));
+    this.start();
   }
 
-  showHits() {
-    const { search, hits } = this;
-    const problem = this.problem && h("p.note.failure", { role: "alert" }, prose(this.problem));
-    if (!search.hits && this.running && !problem) return this.grid.showWaiting();
-    if (!search.hits)
-      return this.grid.show(
-        [],
-        problem || emptyState("search", "Not run yet", "Press R to run this search."),
-      );
-    const [matches, maybes] = ["match", "maybe"].map((verdict) =>
-      hits.filter((hit) => hit.verdict === verdict),
-    );
-    const bound = new Set(hits.map((hit) => hit.mark));
-    const judged = (role) =>
-      [...search.marks.values()].filter(
-        (mark) => mark.query === this.query && mark.role === role && !bound.has(mark.id),
-      );
-    const sections = [
-      ...this.#sections("Matches", "", matches, "matches"),
-      ...this.#sections("Maybes", "Only the next best; these may well be wrong", maybes, "maybes"),
-      { title: "Accepted earlier", items: judged("right").map((mark) => this.itemOf(mark)) },
-      {
-        title: "Rejected",
-        note: "Left out of results and exports",
-        items: judged("wrong").map((mark) => this.itemOf(mark)),
-      },
-    ];
-    const others = search.queries.filter((name) => name !== this.query);
-    const notes = search.notes.filter((note) => !others.some((name) => note.startsWith(`${name}: `)));
-    const none =
-      !matches.length &&
-      h(
-        "p.note.none",
-        h("strong", "No match. "),
-        hits.length ? "These are only the nearest." : "Nothing came close.",
-      );
-    const more =
-      hits.length >= (search.query.top ?? MAYBES) &&
-      h(
-        ".more",
-        button("Show more maybes", () => this.#showMore()),
-      );
-    this.grid.show(
-      sections,
-      [
-        problem,
-        notes.length > 0 &&
-          h(
-            ".note",
-            notes.map((note) => h("p", prose(note))),
-          ),
-        none,
-      ],
-      more,
-    );
-  }
-
-  #sections(title, note, items, kind) {
-    if (!preferences.get("grouped")) return [{ title, note, items, kind }];
-    return [...Map.groupBy(items, (item) => item.file)].map(([path, own]) => {
-      const file = this.search.files[path];
-      return {
-        title: `${title} in ${file.name}`,
-        note: folderOf(file),
-        items: own.sort((a, b) => a.start - b.start),
-        kind,
-      };
-    });
-  }
-
-  async #showMore() {
+  async showMore() {
     const last = this.hits.length;
     await this.run(last + MORE);
     this.select(this.hits[last] ?? this.hits.at(-1) ?? null);
@@ -252,14 +173,16 @@ export class Review {
     };
   }
 
-  /** The same key again takes a judgement back. Rejecting an example deletes it. */
+  /** The same key again takes a judgement back, unless that would lose adjusted ends. X deletes an example. */
   judge(role) {
     const item = this.selected;
     if (!item || (item.role === "example" && role === "right")) return;
     const next = this.grid.items[this.grid.items.indexOf(item) + 1];
-    const again = this.search.marks.get(item.mark)?.role === role;
+    const before = this.search.marks.get(item.mark);
+    const again = before?.role === role && !(role === "right" && before.was);
     const mark = this.#markOn(item, { role });
-    this.search.edit([[mark.id, again || item.role === "example" ? null : mark]]);
+    if (again || before?.role !== role)
+      this.search.edit([[mark.id, again || item.role === "example" ? null : mark]]);
     if (!again && next) this.select(next, { play: item.role !== "example" });
   }
 
@@ -294,70 +217,28 @@ export class Review {
   }
 
   #drawSelection() {
-    const item = this.selected;
+    const item = this.selected && this.#shown(this.selected);
     this.#drawTimeline();
-    this.player.showHit(item && this.#shown(item));
-    if (!item) return fill(this.verdict);
-    const [{ start, end }, role] = [this.#shown(item), this.search.marks.get(item.mark)?.role];
-    const judging = (label, own, options) =>
-      Object.assign(
-        button(label, () => this.judge(own), { ...options, kind: own }),
-        { ariaPressed: role === own },
-      );
-    const word = item.role === "example" ? item.query : WORDS[item.verdict];
-    fill(
-      this.verdict,
-      word && h(`span.tag.${item.verdict ?? "example"}`, word),
-      h("span.range", end > 0 && `${clock(start, 2)} – ${clock(end, 2)}`),
-      item.score !== undefined && h("span.muted.score", `score ${item.score.toFixed(2)}`),
-      h(".spacer"),
-      item.role === "example"
-        ? button("Delete", () => this.judge("wrong"), { icon: "trash", key: "X" })
-        : [
-            judging("Accept", "right", { icon: "check", key: "A" }),
-            judging("Reject", "wrong", { icon: "close", key: "X" }),
-          ],
-    );
+    this.player.showHit(item);
+    drawVerdict(this.verdict, item, this.search.marks.get(item?.mark)?.role, (role) => this.judge(role));
+  }
+
+  /** Whether a hit or a mark lies in the file, and the region of it, that the player shows. */
+  inView({ file, region }) {
+    return file === this.player.file?.path && (!region || region === this.player.region);
   }
 
   #drawTimeline() {
-    const path = this.player.file?.path;
-    const own = (item) => item.file === path && item.role !== "example";
+    const own = (item) => this.inView(item) && item.role !== "example";
     const spans = [...new Set([...this.hits, ...this.grid.items])].filter(own).map((item) => {
       const { start, end } = this.#shown(item);
-      return {
-        start,
-        end,
-        item,
-        lane: 0,
-        colour: this.search.marks.get(item.mark)?.role ?? item.verdict ?? "maybe",
-      };
+      const colour = this.search.marks.get(item.mark)?.role ?? item.verdict ?? "maybe";
+      return { start, end, item, lane: 0, colour };
     });
-    this.player.timeline.show({ spans: [...this.extraSpans(path), ...spans], selected: this.selected });
-    if (this.others.isConnected) this.#listOthers(spans);
-  }
-
-  /** The file's hits in order of time, as many as lie around the selected one. */
-  #listOthers(spans) {
-    spans.sort((a, b) => a.start - b.start);
-    const first = Math.max(spans.findIndex(({ item }) => item === this.selected) - LISTED / 2, 0);
-    const rows = spans
-      .slice(first, first + LISTED)
-      .map(({ start, end, item, colour }) =>
-        h(
-          `.other.${colour}`,
-          { onclick: () => this.select(item, { play: true }), "aria-current": item === this.selected },
-          h("span.range", `${clock(start)} – ${clock(end)}`),
-          h("span.muted", length(end - start)),
-          h("span.muted", WORDS[colour]),
-        ),
-      );
-    fill(
-      this.others,
-      this.player.file?.rate && [h("h3", "In this file ", h("span.muted", spans.length)), rows],
-    );
-    const current = this.others.querySelector("[aria-current=true]");
-    if (current) this.others.scrollTop = current.offsetTop - this.others.clientHeight / 2;
+    this.player.timeline.show({ spans: [...this.extraSpans(), ...spans], selected: this.selected });
+    const play = (item) => this.select(item, { play: true });
+    if (this.others.isConnected)
+      listSpans(this.others, this.player.file?.rate ? spans : [], this.selected, play);
   }
 
   toggleGrouping() {

@@ -1,25 +1,21 @@
 // One saved search. A change to its marks shows at once, goes to the server at once, and can be undone.
 
-import { ApiError, call, get, post } from "./api.js";
-import { toast } from "./dialogs.js";
+import { call, get, post } from "./api.js";
+import { Outbox } from "./outbox.js";
 import { refreshSearches, showAddress } from "./shared.js";
-
-const unsaved = new Set();
-const RETRY_MS = 2000;
-
-addEventListener("pagehide", () => unsaved.forEach((search) => search.id && search.send()));
-addEventListener("beforeunload", (event) => {
-  if ([...unsaved].some((search) => search.stuck || !search.id)) event.preventDefault();
-});
 
 export const REVIEWED = "reviewed";
 export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
+export const nameFrom = (text) => text.slice(0, 150).toWellFormed();
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
 /** Fires "marks" when only marks have changed, "load" when all may have, and "run" and "ran" around a run. */
 export class Search extends EventTarget {
-  #pending = new Map();
-  #storing = null;
+  #outbox = new Outbox(
+    () => this.#marksPath(),
+    (refused) => this.#saved(refused),
+  );
+  #labelOrder = new Set();
   #runs = 0;
   #edits = 0;
   /** Those of the hits and marks, by path. */
@@ -45,14 +41,10 @@ export class Search extends EventTarget {
       query,
       marks: [],
       hits: null,
+      searched: [],
       files: [],
       notes: [],
-      details: {},
     });
-  }
-
-  static allStored() {
-    return Promise.all([...unsaved].filter((search) => !search.stuck).map((search) => search.stored()));
   }
 
   constructor(view) {
@@ -67,11 +59,24 @@ export class Search extends EventTarget {
     return `/searches/${this.id}`;
   }
 
-  #load({ marks, files = [], ...rest }) {
+  /** Takes the server's view of it, asked for again if marks were made while it was on its way. */
+  async #fetch(request) {
+    await this.stored();
+    let step = this.#edits;
+    let view = await request();
+    while (step !== this.#edits) {
+      await this.stored();
+      step = this.#edits;
+      view = await get(`/searches/${view.id}`);
+    }
+    return view;
+  }
+
+  #load({ marks, files, ...rest }, detail = {}) {
     Object.assign(this, rest);
     this.know(files);
     this.marks = new Map(marks.map((mark) => [mark.id, mark]));
-    this.dispatchEvent(new Event("load"));
+    this.dispatchEvent(new CustomEvent("load", { detail }));
   }
 
   /** The topics or labels that it looks for. */
@@ -81,11 +86,15 @@ export class Search extends EventTarget {
     return labels.length ? labels : this.labels;
   }
 
+  get examples() {
+    return [...this.marks.values()].filter(({ role }) => role === "example");
+  }
+
+  /** In an order that editing does not change, since each has a digit key. */
   get labels() {
-    const labels = [...this.marks.values()]
-      .filter(({ role }) => role === "example")
-      .map(({ query }) => query);
-    return [...new Set(labels)].filter((label) => !isReviewed(label));
+    const used = new Set(this.examples.map(({ query }) => query));
+    for (const label of used) this.#labelOrder.add(label);
+    return [...this.#labelOrder].filter((label) => used.has(label) && !isReviewed(label));
   }
 
   know(files) {
@@ -94,9 +103,9 @@ export class Search extends EventTarget {
 
   /** Become a new search on the server. The one that this was stays as it is. */
   async startOver(name, query) {
-    await this.stored();
     const [from, wasSaved] = [location.hash, this.id !== null];
     const view = await post("/searches", { name, query });
+    await this.stored();
     this.#runs++;
     [this.done, this.undone] = [[], []];
     this.#load(view);
@@ -104,15 +113,15 @@ export class Search extends EventTarget {
   }
 
   /** A detector comes into being with its first mark, and is named after its label. */
-  async #create() {
-    const [from, [first]] = [location.hash, this.marks.values()];
-    const { id, name } = await post("/searches", {
-      name: (first?.query ?? "action").slice(0, 150).toWellFormed(),
-      query: this.query,
-    });
-    Object.assign(this, { id, name });
-    if (location.hash === from) showAddress(`#/search/${id}`, false);
-    this.dispatchEvent(new Event("marks"));
+  async #marksPath() {
+    if (this.id === null) {
+      const [from, wanted] = [location.hash, nameFrom(this.labels[0] ?? "action")];
+      const { id, name } = await post("/searches", { name: wanted, query: this.query });
+      Object.assign(this, { id, name });
+      if (location.hash === from) showAddress(`#/search/${id}`, false);
+      this.dispatchEvent(new Event("marks"));
+    }
+    return `${this.path}/marks`;
   }
 
   async setQuery(query) {
@@ -121,35 +130,30 @@ export class Search extends EventTarget {
   }
 
   async rename(name) {
-    await this.stored();
-    const view = await call("PUT", `${this.path}/name`, { name });
+    const view = await this.#fetch(() => call("PUT", `${this.path}/name`, { name }));
+    refreshSearches();
+    if (view.id !== this.id) return;
     if (view.query.things.length === 1) {
       for (const mark of [...this.done, ...this.undone].flatMap((step) => [...step.values()])) {
         if (mark) mark.query = name;
       }
     }
-    this.#load(view);
-    await refreshSearches();
+    this.#load(view, { sameHits: true });
   }
 
   /** `least` asks for maybes up to that many hits. Only the latest run counts. */
   async run(least) {
     const run = ++this.#runs;
     this.dispatchEvent(new Event("run"));
-    await this.stored();
-    this.stale = false;
     try {
-      let step = this.#edits;
-      let view = await post(`${this.path}/run`, undefined, { least });
-      // Marks that were made meanwhile must be laid over the new hits.
-      while (step !== this.#edits) {
-        step = this.#edits;
-        await this.stored();
-        view = await get(this.path);
-      }
+      const edits = this.#edits;
+      const view = await this.#fetch(() => post(`${this.path}/run`, undefined, { least }));
       if (run !== this.#runs) return;
+      this.stale = edits !== this.#edits;
       this.dispatchEvent(new Event("ran"));
       this.#load(view);
+    } catch (error) {
+      if (run === this.#runs) throw error;
     } finally {
       refreshSearches();
     }
@@ -184,7 +188,7 @@ export class Search extends EventTarget {
       before.set(id, this.marks.get(id) ?? null);
       if (mark) this.marks.set(id, mark);
       else this.marks.delete(id);
-      this.#pending.set(id, mark);
+      this.#outbox.pending.set(id, mark);
     }
     this.stale = true;
     this.#edits++;
@@ -194,45 +198,18 @@ export class Search extends EventTarget {
 
   /** Resolves once the server has every mark. */
   stored() {
-    if (this.#pending.size) this.#storing ??= this.#store().finally(() => (this.#storing = null));
-    return this.#storing;
+    return this.#outbox.flush();
   }
 
-  async #store() {
-    unsaved.add(this);
-    while (this.#pending.size) {
-      try {
-        if (this.id === null) await this.#create();
-        await this.send();
-        if (this.stuck) toast("Your marks are saved.");
-        this.stuck = false;
-      } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
-        this.stuck = ![400, 404, 413, 422].includes(error.status);
-        toast(`${this.stuck ? "Not saved yet; trying again." : "Not saved."} ${error.message}`, {
-          failure: true,
-        });
-        if (this.stuck) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-        else await this.#giveUp();
-      }
-    }
-    unsaved.delete(this);
+  async #saved(refused) {
     if (!this.kept) refreshSearches();
     this.kept = true;
-  }
-
-  /** What the server will never take must not go on looking saved. */
-  async #giveUp() {
-    this.#pending.clear();
+    if (!refused.length) return;
+    // What the server will never take must not go on looking saved.
+    for (const id of refused) this.marks.delete(id);
     [this.done, this.undone] = [[], []];
-    const view = await get(this.path).catch(() => ({ marks: [] }));
-    this.#load(view);
-  }
-
-  async send() {
-    const sent = [...this.#pending];
-    const put = sent.map(([, mark]) => mark).filter(Boolean);
-    await post(`${this.path}/marks`, { put, drop: sent.filter(([, mark]) => !mark).map(([id]) => id) });
-    for (const [id, mark] of sent) if (this.#pending.get(id) === mark) this.#pending.delete(id);
+    this.dispatchEvent(new Event("marks"));
+    const view = await this.#fetch(() => get(this.path));
+    if (view.id === this.id) this.#load(view, { sameHits: true });
   }
 }

@@ -27,16 +27,19 @@ export async function refreshSearches() {
 let timer;
 let refreshed = 0;
 
-/** Keeps asking while footage is being added. */
+/** Keeps asking while footage is being added, also after a request has failed. */
 export async function followIndexing(status) {
-  clearTimeout(timer);
-  shared.indexing = status ?? (await get("/indexing"));
-  announce("indexing");
-  if (!isAdding() || Date.now() - refreshed > 2000) {
-    refreshed = Date.now();
-    await refreshLibrary();
+  try {
+    shared.indexing = status ?? (await get("/indexing"));
+    announce("indexing");
+    if (!isAdding() || Date.now() - refreshed > 2000) {
+      refreshed = Date.now();
+      await refreshLibrary();
+    }
+  } finally {
+    clearTimeout(timer);
+    if (isAdding()) timer = setTimeout(followIndexing, 400);
   }
-  if (isAdding()) timer = setTimeout(followIndexing, 400);
 }
 
 export function upload(path, file, parameters) {

@@ -98,10 +98,7 @@ export function startSidebar(showKeys) {
     views,
     searches,
     shared.library.read_only &&
-      h(
-        "p.warning",
-        "The library is read-only. Searches and marks last until the server stops; export them to keep them.",
-      ),
+      h("p", "The library is read-only, so your searches and marks are kept in your own data folder."),
     h(
       "footer",
       button("Keys", showKeys, { icon: "keyboard", key: "?", bare: true }),

@@ -19,7 +19,8 @@ export function parseClock(text) {
 
 export function length(seconds) {
   if (seconds < 59.95) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  const minutes = Math.round(seconds / 60);
+  const [whole, minutes] = [Math.round(seconds), Math.round(seconds / 60)];
+  if (whole < 600) return `${Math.floor(whole / 60)} min${whole % 60 ? ` ${whole % 60} s` : ""}`;
   return minutes < 60
     ? `${minutes} min`
     : `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;

@@ -22,6 +22,7 @@ function confirmDeletion(search) {
 
 export class Toolbar {
   #shownQueries = "";
+  #renaming = 0;
 
   constructor(review) {
     const { search } = (this.review = review);
@@ -33,6 +34,7 @@ export class Toolbar {
       spellcheck: false,
       onchange: () => this.#rename(),
       onkeydown: (event) => {
+        if (event.key === "Escape") this.title.value = search.name;
         if (event.key !== "Enter") return;
         event.preventDefault();
         this.title.blur();
@@ -56,11 +58,12 @@ export class Toolbar {
   refresh() {
     const [{ search, running }, { undo, group, options, remove, run }] = [this.review, this.buttons];
     const { kind, limits, method, labels, top } = search.query;
-    if (document.activeElement !== this.title) this.title.value = search.name;
+    if (document.activeElement !== this.title && !this.#renaming) this.title.value = search.name;
     document.title = dotted(search.name, "reelfind");
     this.title.disabled = remove.disabled = search.id === null;
     undo.disabled = !search.done.length;
-    this.buttons.export.disabled = group.disabled = !search.hits;
+    group.disabled = !search.hits;
+    this.buttons.export.disabled = !search.hits && (kind === "things" || !search.marks.size);
     group.ariaPressed = Boolean(preferences.get("grouped"));
     options.ariaPressed = Boolean(
       limits.paths.length || limits.start || limits.end || method !== "fused" || labels.length || top,
@@ -87,13 +90,13 @@ export class Toolbar {
   }
 
   async #rename() {
-    const [{ review }, name] = [this, this.title.value.trim()];
-    review.keepPlace = true;
+    const [{ search }, name] = [this.review, this.title.value.trim()];
+    this.#renaming++;
     try {
-      if (name) await review.search.rename(name);
+      if (name && name !== search.name) await search.rename(name);
     } finally {
-      review.keepPlace = false;
-      this.title.value = review.search.name;
+      this.#renaming--;
+      this.refresh();
     }
   }
 }

@@ -1,0 +1,274 @@
+"""The public face. Packages are imported where they are used, so that each command loads only its own."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+
+from reelfind.errors import InputError
+from reelfind.library.arguments import examples_of, files_among, paths_of, pictures_of, topic_of, topics_of
+from reelfind.store import status
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import (
+    Box,
+    Example,
+    Hit,
+    Judgement,
+    OneOrMany,
+    PathLike,
+    PictureLike,
+    Request,
+    Results,
+    Sample,
+    Scope,
+    Settings,
+    Topic,
+    each,
+)
+
+if TYPE_CHECKING:
+    from reelfind.indexing.add import AddReport, Progress
+    from reelfind.indexing.care import Relinked
+    from reelfind.indexing.verify import Verification
+    from reelfind.library.saved import Saved
+    from reelfind.reports.report import Report
+
+_OPENING = threading.Lock()
+
+
+class Library:
+    """An index of footage in one folder. Any number of threads and processes may search it at once."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        """The default is `REELFIND_LIBRARY`, or else a folder among the user's data."""
+        path = (
+            path or os.environ.get("REELFIND_LIBRARY") or platformdirs.user_data_path("reelfind") / "library"
+        )
+        self.path = Path(path).expanduser().resolve()
+        self._snapshot: Snapshot | None = None
+
+    def __repr__(self) -> str:
+        return f"Library({str(self.path)!r})"
+
+    @property
+    def read_only(self) -> bool:
+        return self.path.is_dir() and not os.access(self.path, os.W_OK)
+
+    def snapshot(self) -> Snapshot:
+        """The library as it is now."""
+        snapshot = self._snapshot
+        if snapshot is None or not snapshot.is_current():
+            with _OPENING:
+                # Threads that ask at once must share one, and with it all that searches keep ready.
+                if (newer := self._snapshot) is None or not newer.is_current():
+                    newer = self._snapshot = Snapshot(self.path)
+            return newer
+        return snapshot
+
+    def release(self) -> None:
+        """Let go of a state that has been superseded, so that the next writer can delete its files."""
+        if (snapshot := self._snapshot) and not snapshot.is_current():
+            self._snapshot = None
+
+    @cached_property
+    def saved(self) -> Saved:
+        """Saved searches, with their examples and judgements."""
+        from reelfind.library.saved import Saved
+
+        return Saved.of(self)
+
+    def _search(self, search: Callable[[Snapshot], Results], cluster: str | None) -> Results:
+        """On one snapshot, here or on a cluster."""
+        from reelfind.store.hits import searched_spans
+
+        snapshot = self.snapshot()
+        if cluster is None:
+            results = search(snapshot)
+        else:
+            from reelfind.indexing.cluster import spreading
+
+            with spreading(cluster, self.path) as spread:
+                results = search(snapshot.spread_by(spread))
+        results.searched = searched_spans(snapshot, results)
+        return results
+
+    def add(
+        self,
+        *paths: OneOrMany[PathLike],
+        channels: str | Sequence[str] = (),
+        preset: str | None = None,
+        exclude: str | Sequence[str] = (),
+        regions: Mapping[str, Sequence[float]] | None = None,
+        join_parts: bool = False,
+        frame_rate: float | None = None,
+        options: Settings | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> AddReport:
+        """Index videos, stills and folders. What the library already has is not decoded again."""
+        from reelfind.indexing.add import AddOptions, add
+
+        self._snapshot = None
+        settings = AddOptions(
+            channels=channels.split(",") if isinstance(channels, str) else channels,
+            preset=preset,
+            exclude=each(exclude),
+            regions={name: Box.of(box) for name, box in (regions or {}).items()},
+            join_parts=join_parts,
+            frame_rate=frame_rate,
+            options=options or {},
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+            cancel=cancel,
+        )
+        return add(self.path, paths_of(*paths), settings)
+
+    def find(
+        self,
+        *pictures: OneOrMany[PictureLike | Sample],
+        box: OneOrMany[Sequence[float] | None] = None,
+        mask: OneOrMany[PictureLike | None] = None,
+        text: str | None = None,
+        topics: OneOrMany[PathLike | Topic] | None = None,
+        method: str = "fused",
+        top: int | None = None,
+        exact: bool = False,
+        scope: Scope = Scope(),
+        judgements: Iterable[Judgement] = (),
+        options: Settings | None = None,
+        cluster: str | None = None,
+        save: str | None = None,
+        replace: bool = False,
+    ) -> Results:
+        """Find one thing from pictures and words, or several from `topics`.
+
+        `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
+        """
+        from reelfind.objects.search import find
+
+        shown, listed = each(*pictures), [] if topics is None else each(topics)
+        if topics is not None and (shown or text or box is not None or mask is not None):
+            raise InputError("Give topics, or pictures and words, but not both.")
+        wanted = [topic_of(shown, box, mask, text)] if topics is None else topics_of(listed)
+        request = Request(method, top, scope, exact, tuple(judgements), options or {})
+
+        def search(judged: Request) -> Results:
+            return self._search(lambda snapshot: find(snapshot, wanted, judged), cluster)
+
+        results = search(request) if save is None else self.saved.keep(save, replace, request, search, wanted)
+        results.topics, results.inputs = wanted, files_among(listed) + pictures_of(wanted)
+        return results
+
+    def detect(
+        self,
+        examples: OneOrMany[PathLike | Example],
+        *,
+        labels: OneOrMany[str] = (),
+        complete: bool = False,
+        method: str = "fused",
+        top: int | None = None,
+        scope: Scope = Scope(),
+        judgements: Iterable[Judgement] = (),
+        options: Settings | None = None,
+        cluster: str | None = None,
+        save: str | None = None,
+        replace: bool = False,
+    ) -> Results:
+        """Find more occurrences of each label, or of those in `labels`. `save` is as in `find`."""
+        from reelfind.actions.search import detect
+
+        listed, wanted = each(examples), each(labels)
+        given = examples_of(listed, self.snapshot())
+        request = Request(method, top, scope, False, tuple(judgements), options or {})
+
+        def search(judged: Request) -> Results:
+            results = self._search(
+                lambda snapshot: detect(snapshot, given, wanted, complete, judged), cluster
+            )
+            results.notes[:0] = given.notes
+            return results
+
+        if save is None:
+            results = search(request)
+        else:
+            from reelfind.store.saved.places import example_marks
+
+            marks = example_marks(self.snapshot(), given)
+            results = self.saved.keep(
+                save, replace, request, search, examples=marks, labels=wanted, complete=complete
+            )
+        results.inputs = files_among(listed)
+        return results
+
+    def export(
+        self, hits: Iterable[Hit], output: PathLike | None = None, format: str | None = None, **options: Any
+    ) -> list[Path]:
+        """Write results, or any choice of hits, to a file or to standard output. Gives the files written."""
+        from reelfind.formats.export import export
+
+        results = hits if isinstance(hits, Results) else Results(hits)
+        return export(
+            results, self.snapshot(), Path(output).expanduser() if output else None, format, options
+        )
+
+    def report(
+        self,
+        results: Results,
+        *,
+        step: float | None = None,
+        shortest: float | None = None,
+        gap: float | None = None,
+        bin: float | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Report:
+        """For things, how long and how large they are on screen. For actions, counts and durations."""
+        given = {"step": step, "shortest": shortest, "gap": gap}
+        looking = {name: value for name, value in given.items() if value is not None}
+        if not isinstance(results, Results) or (results.kind == "things" and not results.topics):
+            raise InputError("A report needs the results of a search as a whole, to tell what was searched.")
+        if looking if results.kind == "actions" else bin is not None:
+            raise InputError("A report takes step, shortest and gap for things, and bin for actions.")
+        if results.kind == "actions":
+            from reelfind.reports.actions import action_report
+
+            return action_report(self.snapshot(), results, bin)
+        from reelfind.reports.screen_time import Looking, screen_time
+
+        return screen_time(self.snapshot(), results.topics, results, Looking(**looking), progress)
+
+    def status(self) -> status.Status:
+        return status.status(self.path)
+
+    def remove(self, *paths: OneOrMany[PathLike]) -> int:
+        """Forget these files, or all under these folders, and return how many. The media stay untouched."""
+        from reelfind.indexing.care import remove
+
+        self._snapshot = None
+        return remove(self.path, paths_of(*paths))
+
+    def relink(self, old: PathLike, new: PathLike) -> Relinked:
+        """Tell the library that what lay at or under `old` now lies at `new`."""
+        from reelfind.indexing.care import relink
+
+        _, place = paths_of(old, new)  # the old one stays as it is spelt: it may be another system's
+        report = relink(self.path, os.fspath(old), place)
+        self.saved.relink(os.fspath(old), place.resolve())
+        return report
+
+    def verify(
+        self, repair: bool = False, progress: Callable[[Progress], None] | None = None
+    ) -> Verification:
+        """Check the catalogue and every segment. A repair indexes the affected files again."""
+        from reelfind.indexing.verify import verify
+
+        self._snapshot = None
+        return verify(self.path, repair, progress)

@@ -1,0 +1,83 @@
+"""Turn the loose forms in which callers may give paths, pictures and examples into the package's own."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reelfind.errors import InputError
+from reelfind.types import Example, OneOrMany, PathLike, PictureLike, Sample, Topic, each
+
+if TYPE_CHECKING:
+    from reelfind.formats.labelled import Examples
+    from reelfind.store.snapshot import Snapshot
+
+
+def paths_of(*given: OneOrMany[PathLike]) -> list[Path]:
+    paths = each(*given)
+    if "" in paths:  # as from a variable that is not set; Path would take it for the working folder
+        raise InputError("An empty path names no file or folder.")
+    return [Path(path).expanduser() for path in paths]
+
+
+def files_among(given: Iterable[Any]) -> list[Path]:
+    return paths_of(one for one in given if isinstance(one, str | os.PathLike))
+
+
+def pictures_of(topics: Iterable[Topic]) -> list[Path]:
+    """The files that hold their pictures and masks."""
+    samples = (sample for topic in topics for sample in topic.samples)
+    return files_among(one for sample in samples for one in (sample.image, sample.mask))
+
+
+def topic_of(
+    pictures: Sequence[PictureLike | Sample],
+    box: OneOrMany[Sequence[float] | None],
+    mask: OneOrMany[PictureLike | None],
+    text: str | None,
+) -> Topic:
+    """Boxes and masks pair with the pictures in order. It is named after its words or its first picture."""
+    text = (text or "").strip() or None
+    if not pictures and not text:
+        raise InputError("Give a picture, some words, or topics to find.")
+    boxes, masks = ([] if given is None else each(given) for given in (box, mask))
+    if boxes and isinstance(boxes[0], Real):
+        boxes = [boxes]
+    if max(len(boxes), len(masks)) > len(pictures):
+        raise InputError("There are more boxes or masks than pictures.")
+    samples = [
+        Sample(own.image, own.box if box is None else box, own.mask if mask is None else mask)
+        for own, box, mask in zip_longest(Topic("", pictures).samples, boxes, masks)
+    ]
+    first = files_among(sample.image for sample in samples[:1])
+    return Topic(text or (first[0].stem if first else "picture"), samples, text)
+
+
+def topics_of(given: Iterable[PathLike | Topic]) -> list[Topic]:
+    from reelfind.formats.topics import read_topics
+
+    topics = each(*(one if isinstance(one, Topic) else read_topics(*paths_of(one)) for one in given))
+    for name, count in Counter(topic.name for topic in topics).items():
+        if count > 1:
+            raise InputError(f"Two topics are called {name!r}. Give one topic all the pictures of a thing.")
+    return topics
+
+
+def examples_of(given: Iterable[PathLike | Example], snapshot: Snapshot) -> Examples:
+    from reelfind.formats.examples import read_examples
+    from reelfind.formats.labelled import Examples
+
+    examples = Examples()
+    for one in given:
+        if isinstance(one, Example):
+            examples.append(one)
+        else:
+            (path,) = paths_of(one)
+            examples += (found := read_examples(path, snapshot))
+            examples.notes += found.notes
+    return examples

@@ -1,0 +1,55 @@
+// A query's hits as the grid shows them: matches, maybes and earlier judgements, under what is to be said.
+
+import { button, emptyState, h, prose } from "./dom.js";
+import { preferences } from "./shared.js";
+import { folderOf } from "./text.js";
+
+/** How many hits a search gives unasked, if it has fewer matches. */
+export const FILLED = 20;
+
+function grouped(search, section) {
+  if (!preferences.get("grouped")) return [section];
+  return [...Map.groupBy(section.items, (item) => item.file)].map(([path, items]) => ({
+    ...section,
+    title: `${section.title} in ${search.files[path].name}`,
+    note: folderOf(search.files[path]),
+    items: items.sort((a, b) => a.start - b.start),
+  }));
+}
+
+function notesOn({ search, query, hits }) {
+  const others = search.queries.filter((name) => name !== query);
+  const notes = search.notes.filter((note) => !others.some((name) => note.startsWith(`${name}: `)));
+  const paragraphs = notes.map((note) => h("p", prose(note)));
+  const nearest = hits.length ? "These are only the nearest." : "Nothing came close.";
+  return [
+    notes.length > 0 && h(".note", paragraphs),
+    !hits.some(({ verdict }) => verdict === "match") && h("p.note.none", h("strong", "No match. "), nearest),
+  ];
+}
+
+export function showHits(review) {
+  const { search, grid, query, hits } = review;
+  const problem = review.problem && h("p.note.failure", { role: "alert" }, prose(review.problem));
+  if (!search.searched.includes(query)) {
+    if (review.running && !problem) return grid.showWaiting();
+    const advice = query === null ? "Mark an example first." : "Press R to search for it.";
+    return grid.show([], problem || emptyState("search", "Not run yet", advice));
+  }
+  const found = (wanted) => hits.filter(({ verdict }) => verdict === wanted);
+  const onHits = new Set(hits.map((hit) => hit.mark));
+  const judged = (role) =>
+    [...search.marks.values()]
+      .filter((mark) => mark.query === query && mark.role === role && !onHits.has(mark.id))
+      .map((mark) => review.itemOf(mark));
+  const doubt = "Only the next best; these may well be wrong";
+  const sections = [
+    ...grouped(search, { title: "Matches", items: found("match"), kind: "matches" }),
+    ...grouped(search, { title: "Maybes", note: doubt, items: found("maybe"), kind: "maybes" }),
+    { title: "Accepted earlier", items: judged("right") },
+    { title: "Rejected", note: "Left out of results and exports", items: judged("wrong") },
+  ];
+  const hasMore = !search.query.top && hits.length + judged("wrong").length >= FILLED;
+  const more = button("Show more maybes", () => review.showMore());
+  grid.show(sections, [problem, notesOn(review)], hasMore && h(".more", more));
+}
