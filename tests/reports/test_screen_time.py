@@ -1,13 +1,15 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from footage import texture, write_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from reelfind import Box, Hit, Results, Sample, Topic
+from reelfind import Box, Hit, Library, Results, Sample, Topic
 from reelfind.cli.app import app
 from reelfind.objects.watch import Sighting
 from reelfind.reports.screen_time import Looking, appearances_in, covered
@@ -70,6 +72,17 @@ def test_offline_file_is_not_zero(library, folder, loose, tmp_path):
     finally:
         away.rename(folder / "match.mp4")
     assert row["seconds"] is None and "cannot be read" in row["status"]
+
+
+def test_footage_added_since_the_search_is_not_zero(library, logo, tmp_path):
+    grown = Library(shutil.copytree(library.path, tmp_path / "library"))
+    results = grown.find(logo, save="before")
+    assert grown.saved.results("before").notes == results.notes
+    grown.add(later := write_video(tmp_path / "later.mp4", [texture(4, (96, 64))] * 10, 10), jobs=1)
+    (row,) = [row for row in grown.report(results).rows() if row["file"] == str(later)]
+    assert (row["status"], row["seconds"]) == ("not searched", None)
+    last = grown.saved.results("before")
+    assert "added since this run" in last.notes[-1] and sorted(last.searched) == sorted(results.searched)
 
 
 def test_command(library, logo):

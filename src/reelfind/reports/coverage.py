@@ -54,8 +54,8 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     """For every file in the search's scope, in order of path, also those that could not be indexed."""
     spans, scope, fits = snapshot.spans, results.scope, path_filter(results.scope)
     # Footage that an `add` has brought since the search is in the snapshot, and was not searched.
-    seen = getattr(results, "searched", None)
-    done = np.isin(spans.id, searched_spans(snapshot, results) if seen is None else seen)
+    seen = searched_spans(snapshot, results) if results.searched is None else results.searched
+    done = np.isin(spans.id, seen)
     found = []
     for recording in snapshot.recordings():
         extent = clipped([Interval(0.0, recording.info.duration)], scope)

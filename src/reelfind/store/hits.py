@@ -81,6 +81,14 @@ def searched_spans(snapshot: Snapshot, results: Results) -> Array:
     return snapshot.spans.id[~_unindexed(snapshot, channels)]
 
 
+def has_grown(snapshot: Snapshot, results: Results) -> bool:
+    """Whether the same search would now see footage that these results have not."""
+    if results.searched is None:
+        return False
+    unseen = np.setdiff1d(searched_spans(snapshot, results), results.searched)
+    return bool(snapshot.spans_within(results.scope)[snapshot.spans.position_of_id[unseen]].any())
+
+
 def _unindexed(snapshot: Snapshot, channels: Iterable[str]) -> Array:
     missing = np.zeros(len(snapshot.spans.id), bool)
     for channel in channels:

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from reelfind.types import Box, Example, Hit, Interval, Judgement, Request, Results, Scope
+from reelfind.types import Array, Box, Example, Hit, Interval, Judgement, Request, Results, Scope
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 """The SHA-256 of a stored picture."""
@@ -129,6 +130,14 @@ class Run(Record):
     settings: dict[str, Any]
     limits: Limits
     fingerprints: list[tuple[Path, str]]
+    searched: list[tuple[int, int]] | None = None
+    """The ids of the spans that the search saw, as `ranges_of` gives them."""
+
+
+def ranges_of(ids: Array) -> list[tuple[int, int]]:
+    """The first of each stretch of consecutive ids, and the one after its last."""
+    edges = np.setxor1d(ids, ids + 1).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 @dataclass(frozen=True)
@@ -187,6 +196,9 @@ def with_hits(
     results.details, results.settings = like.details, like.settings
     if isinstance(like, Run):
         results.scope = like.limits.scope()
+        if like.searched is not None:
+            results.searched = np.array([span for ends in like.searched for span in range(*ends)], np.int64)
     else:
         results.scope, results.topics, results.inputs = like.scope, like.topics, like.inputs
+        results.searched = like.searched
     return results

@@ -3,19 +3,30 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from reelfind.errors import InputError, LibraryError
+from reelfind.errors import InputError, LibraryError, ReelfindError
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
+from reelfind.store.hits import has_grown
 from reelfind.store.paths import comparable
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import transaction
 from reelfind.store.saved.places import locate, look_of
-from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, Summary, plain, with_hits
+from reelfind.store.saved.records import (
+    Limits,
+    Mark,
+    Query,
+    Run,
+    SavedSearch,
+    Summary,
+    plain,
+    ranges_of,
+    with_hits,
+)
 from reelfind.store.saved.review import Judged, reviewed
 from reelfind.store.saved.rows import Key
 from reelfind.store.snapshot import Snapshot
@@ -209,6 +220,7 @@ class SavedSearches:
             settings=plain(results.settings),
             limits=Limits.of(results.scope),
             fingerprints=[(path, file.fingerprint) for path, file in files.items()],
+            searched=None if results.searched is None else ranges_of(results.searched),
         )
         try:
             with self.writing() as database:
@@ -233,6 +245,9 @@ class SavedSearches:
         results = with_hits(run, query.kind, hits, known)
         if changed := {place.path for place in located.values() if place.changed}:
             results.notes.append(f"Run the search again for footage that has changed: {_listed(changed)}.")
+        with suppress(ReelfindError):  # the hits can be shown without the index
+            if has_grown(self._snapshot(), results):
+                results.notes.append("Footage has been added since this run. Run the search again.")
         return results
 
     def results(self, key: Key) -> Results:
