@@ -1,7 +1,6 @@
 """A person's judgements, in terms of keyframes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -32,19 +31,21 @@ def judged_keyframes(snapshot: Snapshot, judgements: Sequence[Judgement]) -> Jud
     lessons: dict[int, tuple[bool, Box | None]] = {}
     covered: dict[int, bool] = {}
     for judgement in judgements:
-        with suppress(InputError):
+        try:
             recording = snapshot.resolve(judgement.file, judgement.region)
-            if not table.of_recording(recording.id):
-                continue
-            middle = (judgement.start + judgement.end) / 2
-            # A little inwards, since times that were written down are rounded.
-            inner = min(judgement.start + 0.05, middle), max(judgement.end - 0.05, middle)
-            at = middle if judgement.at is None else np.clip(judgement.at + 0.002, *inner)
-            first, last, shown = table.at(recording.id, np.array([*inner, at])).tolist()
-            covered |= dict.fromkeys(range(first, last + 1), judgement.right)
-            seen = Box(*table.crop[shown]).inside(recording.area)
-            lessons.pop(shown, None)
-            lessons[shown] = judgement.right, judgement.box and judgement.box.relative_to(seen)
+        except InputError:
+            continue
+        if not table.of_recording(recording.id):
+            continue
+        middle = (judgement.start + judgement.end) / 2
+        # A little inwards, since times that were written down are rounded.
+        inner = min(judgement.start + 0.05, middle), max(judgement.end - 0.05, middle)
+        at = middle if judgement.at is None else np.clip(judgement.at + 0.002, *inner)
+        first, last, shown = table.at(recording.id, np.array([*inner, at])).tolist()
+        covered |= dict.fromkeys(range(first, last + 1), judgement.right)
+        seen = Box(*table.crop[shown]).inside(recording.area)
+        lessons.pop(shown, None)
+        lessons[shown] = judgement.right, judgement.box and judgement.box.relative_to(seen)
     latest = list(lessons)[-_MOST_LESSONS:]
     return Judged(
         shown=np.array(latest, np.int64),

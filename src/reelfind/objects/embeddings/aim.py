@@ -9,6 +9,7 @@ import numpy as np
 from reelfind.channels import channel_class
 from reelfind.channels.embedding import Embedding, unit
 from reelfind.objects.embeddings.codes import Codes
+from reelfind.objects.embeddings.placing import placed
 from reelfind.objects.embeddings.scan import scan_segment
 from reelfind.objects.embeddings.space import Space, spaces
 from reelfind.store.keyframes import keyframe_rows
@@ -103,12 +104,7 @@ class Aim:
         return Likeness(whole / codes.whole_lengths(self.spaces[0]), region)
 
     def boxes(self, codes: Codes) -> Array:
-        """For each frame, the mean of its best regions, which places a thing more finely than any one."""
-        by_region, regions = self._products(codes)[1], _regions(self.channel)
-        best, usual = by_region.max(axis=1, keepdims=True), np.median(by_region, axis=1, keepdims=True)
-        weights = np.maximum(by_region - best + 0.25 * (best - usual) + 1e-6, 0) / regions[:, 2] ** 2
-        boxes: Array = weights @ regions / weights.sum(axis=1, keepdims=True)
-        return boxes
+        return placed(self._products(codes)[1], _regions(self.channel))
 
     def taught(self, codes: Codes, regions: Array, right: Array, doubt: Array) -> "Aim":
         """The least change that scores right frames 1 and the others 0, each as far as it is certain.

@@ -1,7 +1,7 @@
 """Some frames as one learned channel stores them, to be compared with one query after another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from reelfind.channels.embedding import encode, unit
 from reelfind.objects.embeddings.scan import decode_regions, products
 from reelfind.objects.embeddings.space import Space
 from reelfind.store.keyframes import keyframe_rows
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array
 
-_BLOCK = 4096
+_BLOCK = 256
 """Frames that are decoded at a time, so that memory stays flat."""
 
 
@@ -70,21 +70,24 @@ class Codes:
 
     def whole_lengths(self, space: Space) -> Array:
         lengths: Array = self._lengths[space][:, -1]
-        for frames in _blocks(np.flatnonzero(lengths == 0)):
-            lengths[frames] = space.lengths(self.vectors(frames))
+        if not lengths.all():
+            lengths[:] = self._by_block(lambda frames: space.lengths(self.vectors(frames)))
         return lengths
 
     def region_cosines(self, space: Space, whitened: Array, regions: Array) -> Array:
         """Of a unit vector of the space with one region of each frame."""
         lengths, direction = self._lengths[space], space.direction(whitened)
-        cosines = []
-        for frames in _blocks(np.arange(len(self))):
+
+        def cosines(frames: Array) -> Array:
             own = regions[frames]
             vectors, new = self.vectors(frames, own), lengths[frames, own] == 0
             lengths[frames[new], own[new]] = space.lengths(vectors[new])
-            cosines.append((vectors @ direction - space.mean @ direction) / lengths[frames, own])
-        return np.concatenate(cosines)
+            found: Array = (vectors - space.mean) @ direction / lengths[frames, own]
+            return found
 
+        return self._by_block(cosines)
 
-def _blocks(frames: Array) -> Iterator[Array]:
-    return (frames[start : start + _BLOCK] for start in range(0, len(frames), _BLOCK))
+    def _by_block(self, compute: Callable[[Array], Array]) -> Array:
+        """On all cores. A lone block stays on this thread, which may itself be one of the pool's."""
+        blocks = np.array_split(np.arange(len(self)), len(self) // _BLOCK + 1)
+        return np.concatenate(list(threads().map(compute, blocks)) if blocks[1:] else [compute(blocks[0])])
