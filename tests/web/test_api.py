@@ -278,6 +278,18 @@ def test_renaming_during_a_run_keeps_its_hits_and_late_marks(client, library, ma
     assert {hit["query"] for hit in hits} == {"new"} and hits[0]["mark"]
 
 
+def test_clips_come_although_some_footage_is_offline(client, library, material, tmp_path):
+    gone = tmp_path / "gone.mpg"
+    gone.write_bytes((material.things / "tape.mpg").read_bytes() + bytes(2048))
+    library.add(gone, jobs=1)
+    gone.unlink()
+    number = search_for(client, material)["id"]
+    clips = ok(client.post(f"/api/searches/{number}/export", json={"format": "clips"}))
+    archive = zipfile.ZipFile(io.BytesIO(clips.content))
+    assert "incomplete" in clips.headers["content-disposition"] and len(archive.namelist()) == 3
+    assert b"gone.mpg" in archive.read("why incomplete.txt")
+
+
 def test_an_export_that_would_be_empty_says_so(client, library, material):
     library.find(material.picture, box=material.box, scope=Scope("without.mp4"), save="none")
     refused = client.post("/api/searches/1/export", json={"format": "edl"})

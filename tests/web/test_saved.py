@@ -100,7 +100,8 @@ def test_hits_are_judged_by_rank_and_the_next_run_honours_that(run, material, tm
     with pytest.raises(InputError, match="no hit of rank 900"):
         run("saved", "judge", "logo", "--right", "1,900")
     run("saved", "judge", "logo", "--right", "1-2")
-    assert "1 right and 1 wrong" in run("saved", "judge", "logo", "--wrong", 1).stderr
+    told = run("saved", "judge", "logo", "--wrong", 1).stderr
+    assert "1 right and 1 wrong" in told and first["file"] in told
     after = rows(run("saved", "run", "logo", "--format", "csv"))
     assert [row["file"] for row in after if row["verdict"] == "match"] == [second["file"]]
     assert run("saved", "list").stdout.splitlines()[1].split()[:3] == ["logo", "things", "2"]
@@ -191,12 +192,15 @@ def test_accents_match_however_they_are_stored(own, material, tmp_path):
         "find --topics topics.csv -o thing.png",
         "find thing.png --shots topics.csv --format trec -o topics.csv",
         "report --topics topics.csv -o thing.png",
+        "evaluate Jump_val.txt --truth topics.csv -o topics.csv",
+        "figures --examples actions.csv --truth topics.csv -o .",
     ],
 )
 def test_no_command_writes_over_what_it_reads(library, material, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     shutil.copy(material.picture, "thing.png")
     Path("topics.csv").write_text("topic,image\nlogo,thing.png\n")
+    Path("actions.csv").touch()
     Path("Jump_val.txt").write_text("first 2 4\n")
     result = CliRunner().invoke(app, [*command.split(), "--library", str(library.path)])
     assert result.exit_code and "would write over" in f"{result.output} {result.exception}"

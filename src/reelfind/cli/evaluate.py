@@ -79,14 +79,18 @@ def figures(
     """Draw the papers' figures for a labelled library. The default method is on the same axes."""
     if (topics is None) == (examples is None):
         raise typer.BadParameter("give either --topics or --examples")
-    options, labels = common.parse_pairs(option), label or []
+    opened = common.open_library(library)
+    with output.checking(
+        folder / ("instances.csv" if topics else "actions.csv"), opened, truth, topics, examples
+    ):
+        options, labels = common.parse_pairs(option), label or []
 
     from reelfind.evaluation import action_study, inputs, instance_study
     from reelfind.evaluation.figures import draw_actions, draw_instances
     from reelfind.formats.examples import read_examples
     from reelfind.formats.topics import read_topics
 
-    snapshot = common.open_library(library).snapshot()
+    snapshot = opened.snapshot()
     files = (str(source.path) for recording in snapshot.recordings() for source in recording.sources)
     known = inputs.read_truth(truth, files).only(labels)
     if topics:

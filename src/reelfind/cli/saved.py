@@ -79,6 +79,8 @@ def judge(
     library: common.LibraryOption = None,
 ) -> None:
     """Mark hits of the last run as right or wrong. Name them by rank; the next run learns from them."""
+    from reelfind.formats.times import clock
+
     groups = [_ranges(given) for given in (right, wrong, forget)]
     if any(groups) == forget_all:
         raise typer.BadParameter("give --right, --wrong or --forget, or else --forget-all")
@@ -99,6 +101,9 @@ def judge(
         if sum(map(len, chosen)) > len(set().union(*chosen)):
             raise typer.BadParameter("a rank may be in only one of --right, --wrong and --forget")
         searches.judge(name, *chosen)
+        # The last run may have been made elsewhere, so show what the ranks stood for.
+        for word, hits in zip(("Right", "Wrong", "Forgot"), chosen, strict=True):
+            common.say(*(f"{word}: {hit.rank}, at {clock(hit.start, 2)} in {hit.file}" for hit in hits))
     verdicts = [judgement.right for judgement in searches[name].judgements]
     common.say(
         f"{sum(verdicts)} right and {verdicts.count(False)} wrong so far. `reelfind saved run` uses them."
@@ -131,7 +136,7 @@ def rename(
 
 @saved.command()
 def delete(name: Name, library: common.LibraryOption = None) -> None:
-    """Delete a saved search, with its pictures, examples and judgements."""
+    """Delete a saved search. Its pictures, examples and judgements go too."""
     common.open_library(library).saved.delete(name)
     common.say(f"Deleted {name!r}.")
 

@@ -14,7 +14,7 @@ from starlette.background import BackgroundTask
 
 from reelfind.errors import InputError
 from reelfind.formats.export import FORMATS
-from reelfind.formats.text import file_name
+from reelfind.formats.text import file_name, valid
 from reelfind.store.saved.records import Record
 from reelfind.web.shapes import Id, TheLibrary, Upload
 
@@ -53,7 +53,14 @@ def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
     try:
         folder = scratch / "out"
         folder.mkdir()
-        write(folder)
+        try:
+            write(folder)
+        except InputError as error:
+            if not any(folder.rglob("*.*")):
+                raise
+            # Clips of footage that is online are worth having without the others.
+            stem += "-incomplete"
+            (folder / "why incomplete.txt").write_text(valid(str(error)), encoding="utf-8")
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         sent = files[0]
         if len(files) > 1:
