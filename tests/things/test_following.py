@@ -1,13 +1,17 @@
 """Following a thing by its pixels."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 import pytest
-from footage import pasted, texture
+from footage import pasted, texture, write_video
 
-from reelfind import Box
+from reelfind import Box, Hit, Library, Sample, Topic
 from reelfind.media.frame import Frame
 from reelfind.objects.following import Patch
+from reelfind.objects.spotting import Spotter
+from reelfind.objects.watch import Watcher
 from reelfind.types import WHOLE
 
 GROUND, THING = texture(1, (640, 360)), texture(2, (160, 90))
@@ -41,3 +45,23 @@ def test_a_whole_picture_is_followed_through_a_pan_but_not_when_a_small_part_cha
 @pytest.mark.parametrize("box", [Box(0.5, 0.5, 0, 0), Box(0.999, 0.2, 0.001, 0.5)])
 def test_a_box_too_small_to_tell_by_is_not_followed(box):
     assert not Patch(Frame.of(SCENE), box, 48, box).follow(Frame.of(SCENE))
+
+
+def test_watching_a_moving_thing_describes_few_frames_and_misses_nothing(tmp_path, monkeypatch):
+    def shown(index):
+        """It drifts, is away for a moment, and comes back with a second copy."""
+        first = [] if 40 <= index < 50 else [(20 + 2 * index, 40)]
+        return first + [(400, 240)] * (index >= 65)
+
+    frames = [reduce(lambda rgb, at: pasted(rgb, THING, at), shown(index), GROUND) for index in range(100)]
+    library = Library(tmp_path / "library")
+    library.add(video := write_video(tmp_path / "drift.mp4", frames), channels="keypoints", jobs=1)
+    watcher = Watcher(library.snapshot(), Topic("thing", (Sample(THING),)))
+    described, spot = [], Spotter.spot
+    monkeypatch.setattr(Spotter, "spot", lambda *given: described.append(1) or spot(*given))
+    (sightings,) = watcher.sightings([Hit("thing", 1, video, 0.0, 4.0, 1.0, "match", 1.0)], step=0.04)
+    assert len(sightings) == 100
+    for index, sighting in enumerate(sightings):
+        corners = np.array(sorted((box.x * 640, box.y * 360) for box in sighting.boxes))
+        assert corners == pytest.approx(np.array(shown(index)), abs=4)
+    assert len(described) < 20

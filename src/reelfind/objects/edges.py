@@ -57,11 +57,10 @@ class _Edge:
 
     def is_last(self) -> bool:
         """Whether the outermost frame shows the thing, and its pixels do not lead on to the next."""
-        frames = self._viewing.frames(max(self._near - _INSTANT, 0), self._near + _INSTANT)
-        inner, *outer = list(frames)[:: self._direction] or [None]
-        if not inner or not self._is_inside(inner.time, inner.time + inner.duration):
-            return False
-        return self._look(inner) and not any(map(self._followed, outer))
+        frames = list(self._viewing.frames(max(self._near - _INSTANT, 0), self._near + _INSTANT))
+        inner = [it for it in frames if self._is_inside(it.time, it.time + it.duration)]
+        outer = [it for it in frames if it not in inner]
+        return any(map(self._look, inner)) and not any(map(self._followed, outer))
 
     def searched(self) -> float:
         """No further in than the moment that shows the thing best."""

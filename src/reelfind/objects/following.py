@@ -56,7 +56,8 @@ def _aligned(patch: Array, window: Array) -> Array | None:
     _, _, (x, y), _ = cv2.minMaxLoc(cv2.matchTemplate(window, patch, cv2.TM_SQDIFF))
     motion: Array = np.array([[1, 0, x], [0, 1, y]], np.float32)
     try:
-        _, motion = cv2.findTransformECC(patch, window, motion, cv2.MOTION_AFFINE, _ALIGNING, None, 1)
+        everywhere = np.ones_like(window)
+        _, motion = cv2.findTransformECC(patch, window, motion, cv2.MOTION_AFFINE, _ALIGNING, everywhere, 1)
     except cv2.error:  # how OpenCV says that the two are unrelated
         return None
     found = cv2.warpAffine(window, motion, patch.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
