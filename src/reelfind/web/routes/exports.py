@@ -93,11 +93,7 @@ def export(library: TheLibrary, search: Id, options: Export) -> Response:
     stem = file_name(saved[search].name) + "-examples" * options.examples
     results = saved.examples(search) if options.examples else saved.results(search)
     if not any(kind.holds(hit, options.maybes) for hit in results):
-        advice = (
-            " Accept some hits, or include the maybes."
-            if any(kind.holds(hit, True) for hit in results)
-            else ""
-        )
+        advice = " Accept some hits, or include the maybes." * any(kind.holds(hit, True) for hit in results)
         raise InputError(f"There is nothing to write in this format.{advice}")
 
     def write(folder: Path) -> None:
