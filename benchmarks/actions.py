@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 from actions_filler import Perturber, add_filler
 from filler import FILE_SECONDS
+from scoring import Targets
 
 from reelfind import Library
 from reelfind.actions.detector import detector_for
@@ -28,7 +29,7 @@ from reelfind.actions.paper.intersection import intersections
 from reelfind.actions.paper.merging import detections
 from reelfind.actions.paper.retrieval import PaperOptions, Retrieval, searchable_windows
 from reelfind.actions.scan import Search, scan, within
-from reelfind.actions.shortlist import Prober, shortlisted
+from reelfind.actions.shortlist import shortlisted, worthwhile
 from reelfind.actions.tables import score_every_window
 from reelfind.actions.timeline import spread, timeline_of
 from reelfind.actions.windows import window_histograms
@@ -38,7 +39,8 @@ from reelfind.store.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Scope
 
-LABELS, TOP = ("falling", "standup"), 100
+LABELS, TOP = ("standup", "falling"), 100
+"""A label about as common as the paper's two, and one that is twenty times rarer."""
 SAMPLED_WINDOWS = 4000
 
 
@@ -105,23 +107,11 @@ def paper_times(snapshot, lesson):
 
 def shared_hits(found, truth):
     """The share of `truth` that a hit in `found` covers at its peak."""
-    ranges = np.stack([found.first, found.last], axis=1)
-    return within(ranges[np.argsort(found.first)], truth.peak).mean()
-
-
-def recall_of_proposals(search, positive):
-    """Of the positive windows, among the best that the sketch proposes, before context is added."""
-    prober = Prober(search)
-    proposed = spread(prober.candidates(prober.seconds / 5).ranges)
-    proposed = proposed[np.sort(np.unique(proposed, return_index=True)[1])]
-    return {
-        f"recall in {times}x proposed": np.isin(positive, proposed[: int(times * len(positive))]).mean()
-        for times in (1.6, 3.3)
-    }
+    return within(found.ranges[np.argsort(found.first)], truth.peak).mean()
 
 
 def default_figures(snapshot, teaching):
-    """Means over the labels: times and agreement for the top hits, and recall when every match is wanted."""
+    """For each label: time and agreement for the top hits, and the shortlist's recall of every match."""
     detector = detector_for(snapshot, teaching, LABELS[0])
 
     def search(label):
@@ -129,31 +119,30 @@ def default_figures(snapshot, teaching):
 
     def top_hits(label):
         own = search(label)
-        found, scored = shortlisted(own, TOP)
+        found, scored = shortlisted(own, TOP) if worthwhile(own, TOP) else (in_full(label), own.everything())
         ranked_hits(snapshot, label, own.findings(found), Scope(), TOP)
         return found.only(slice(TOP)), scored
 
-    start = time.perf_counter()
-    every = scan([search(label) for label in LABELS], search(LABELS[0]).everything(), TOP)
-    full_seconds, rows = time.perf_counter() - start, []
-    for label, truth in zip(LABELS, every, strict=True):
-        seconds, (found, scored) = timed(lambda label=label: top_hits(label))
-        matches = truth.only(truth.score >= search(label).tuning.match)
-        positive = spread(np.stack([matches.first, matches.last], axis=1))
-        _, for_matches = shortlisted(search(label), None)
-        row = {
+    def in_full(label):
+        return scan([search(label)], search(label).everything(), TOP)[0]
+
+    figures, windows = {}, len(timeline_of(snapshot))
+    for label in LABELS:
+        full_seconds, truth = timed(lambda label=label: in_full(label), 2)
+        seconds, (found, scored) = timed(lambda label=label: top_hits(label), 7)
+        positive = spread(truth.ranges[truth.score >= search(label).tuning.match])
+        for_matches = shortlisted(search(label), None)[1].stretches
+        figures[label] = {
+            "full scan": full_seconds,
             "seconds": seconds,
             "agreement": shared_hits(found, truth.only(slice(TOP))),
-            "share scored": np.diff(scored.stretches).sum() / len(timeline_of(snapshot)),
-            "positive share": len(positive) / len(timeline_of(snapshot)),
-            "recall": within(for_matches.stretches, positive).mean(),
-            "scored per positive": np.diff(for_matches.stretches).sum() / len(positive),
+            "share scored": np.diff(scored.stretches).sum() / windows,
+            "positive share": len(positive) / windows,
+            "recall": within(for_matches, positive).mean(),
+            "scored per positive": np.diff(for_matches).sum() / len(positive),
         }
-        row |= recall_of_proposals(search(label), positive)
-        print(f"  {label}: " + ", ".join(f"{name} {value:.3f}" for name, value in row.items()))
-        rows.append(row)
-    print(f"  a full scan of all labels takes {full_seconds:.2f} s")
-    return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+        print(f"  {label}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures[label].items()))
+    return figures
 
 
 def training_seconds(folder, data):
@@ -190,27 +179,21 @@ def main(data, work, millions):
     lesson = resolve_examples(snapshot, examples, [], True).lessons[LABELS[0]]
     exhaustive, by_table, by_vectors, gap = paper_times(snapshot, lesson)
     print(f"`exhaustive` takes {exhaustive:.2f} s; every support vector {by_vectors:.0f} s, from a sample")
-    rows = [
-        ("`exhaustive` against every support vector, times as fast", by_vectors / by_table, ">=", 100),
-        ("  largest difference in score", gap, "<=", 0.001),
-        ("Default, top 100, against `exhaustive`, times as fast", exhaustive / middle["seconds"], ">=", 10),
-        ("  share of its own full scan's hits", middle["agreement"], ">=", 0.95),
-        (
-            "Time in the largest library over that in the one before",
-            largest["seconds"] / middle["seconds"],
-            "<=",
-            3,
-        ),
-        ("  share of its own full scan's hits", largest["agreement"], ">=", 0.95),
-        ("Recall of the full scan's positive windows", middle["recall"], ">=", 0.95),
-        ("  windows scored for each positive one", middle["scored per positive"], "<=", 1.6),
-        ("Training from 100 examples, seconds", training_seconds(folders[-2], data), "<=", 2.5),
-        ("Peak memory in the largest library, GB", peak_gigabytes(folders[-1], examples), "<=", 2),
-    ]
-    met = [value >= target if sign == ">=" else value <= target for _, value, sign, target in rows]
-    for (name, value, sign, target), good in zip(rows, met, strict=True):
-        print(f"{name:60}{value:10.3g}   target {sign} {target:<6g}{'' if good else 'SHORT'}")
-    return 0 if all(met) else 1
+    targets = Targets()
+    targets.at_least("`exhaustive` against every support vector, times as fast", by_vectors / by_table, 100)
+    targets.at_most("  largest difference in score", gap, 0.001)
+    for label in LABELS:
+        own, large = middle[label], largest[label]
+        print(f"{label}, which {own['positive share']:.1%} of the windows show:")
+        targets.at_least("  top 100, against `exhaustive`, times as fast", exhaustive / own["seconds"], 10)
+        targets.at_least("  share of its own full scan's hits", own["agreement"], 0.95)
+        targets.at_most("  time in the largest library over that", large["seconds"] / own["seconds"], 3)
+        targets.at_least("  share of the full scan's hits there", large["agreement"], 0.95)
+        targets.at_least("  the shortlist's recall of the positive windows", own["recall"], 0.95)
+        targets.at_most("  windows scored for each positive one", own["scored per positive"], 1.6)
+    targets.at_most("Training from 100 examples, seconds", training_seconds(folders[-2], data), 2.5)
+    targets.at_most("Peak memory in the largest library, GB", peak_gigabytes(folders[-1], examples), 2)
+    return targets.status
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ from scipy.special import logsumexp
 
 from reelfind import Library
 from reelfind.actions import ridge, shortlist
-from reelfind.actions.features import Linear, describe, respond
+from reelfind.actions.features import Linear, describe
+from reelfind.actions.response import Response
 from reelfind.actions.sequence import Chain, occurrences
 from reelfind.actions.tables import TableSvm, score_every_window
 from reelfind.actions.ticks import Ticks
@@ -19,9 +20,10 @@ from reelfind.channels.motion import sketch
 from reelfind.channels.motion.layout import FLOW_SIZE, WORDS
 from reelfind.indexing.ledger import Ledger
 from reelfind.indexing.tasks import Inspection
+from reelfind.simd.lanes import LANES
 from reelfind.store.segment import Piece
 from reelfind.store.writer import writing
-from reelfind.types import Example, MediaInfo, Source
+from reelfind.types import Example, MediaInfo, Scope, Source
 
 RANDOM = np.random.default_rng(0)
 KINDS = np.random.default_rng(1).uniform(40, 160, (12, FLOW_SIZE))
@@ -112,7 +114,7 @@ def test_responding_equals_describing(scattered, size):
     ranges = np.array([[0, 3], [3, 20], [100, 400], [490, 510], [510, 520], [700, 770]])
     ticks = Ticks.covering(timeline_of(scattered), ranges, size)
     expected = function.of(describe(scattered, ticks.middles, size, []))
-    np.testing.assert_allclose(respond(scattered, function, ticks), expected, atol=2e-3)
+    np.testing.assert_allclose(Response(function).at(scattered, ticks)[:, :5], expected, atol=2e-3)
 
 
 def test_leaving_a_fold_out_equals_training_without_it(scattered):
@@ -145,7 +147,10 @@ def test_decoding_equals_summing_over_every_path():
     expected = [
         [logsumexp(logs[at == it]) - logsumexp(logs[at != it]) for it in range(3)] for at in label[paths].T
     ]
-    np.testing.assert_allclose(chain.odds(evidence, np.array([0, 2, 7])).decoded[2:], expected, atol=1e-3)
+    filled = np.pad(evidence, ((0, 0), (0, LANES - 5)), constant_values=-1e30)
+    np.testing.assert_allclose(
+        chain.odds(filled, np.array([0, 2, 7]), range(3)).decoded.T[2:], expected, atol=1e-3
+    )
 
 
 def test_occurrences_bridge_dips_and_stop_at_known_time_and_at_stretches():
@@ -190,7 +195,8 @@ def test_ten_motionless_minutes_are_one_bout_and_an_empty_scene_is_none(tmp_path
 
 def test_a_shortlist_finds_what_a_full_scan_does_while_scoring_little(tmp_path, monkeypatch):
     monkeypatch.setattr(sketch, "LEAST_CELLS", 5000)
-    monkeypatch.setattr(shortlist, "LEAST_CELLS", 5000)
+    for limit, value in ("LEAST_CELLS", 5000), ("LEAST_CELLS_FOR_ALL", 5000), ("_LEAST_LEADS", 50):
+        monkeypatch.setattr(shortlist, limit, value)
     bouts = RANDOM.integers(0, len(KINDS), (3, 600))
     bouts[1, 100:115] = 1
     kinds, strengths = (
@@ -212,3 +218,24 @@ def test_a_shortlist_finds_what_a_full_scan_does_while_scoring_little(tmp_path, 
         shared = {(it.file, it.start, it.end) for it in short} & {(it.file, it.start, it.end) for it in full}
         assert len(shared) >= 0.95 * len(full) and len(short) <= 1.05 * len(full)
     assert max(hit.end - hit.start for hit in short) >= 59
+
+
+def test_a_shortlist_leaves_out_removed_files_and_keeps_to_its_scope(tmp_path, monkeypatch):
+    monkeypatch.setattr(sketch, "LEAST_CELLS", 5000)
+    monkeypatch.setattr(shortlist, "LEAST_CELLS", 1000)
+    kinds = np.repeat(RANDOM.integers(0, len(KINDS), (3, 600)), 20, axis=1)
+
+    def columns_of(file, start, end):
+        return {"motion": motion(kinds[file, round(start * 5) : round(end * 5)])}
+
+    library = stored(tmp_path / "library", [2400] * 3, columns_of)
+    with writing(library.path) as writer:  # as after a removal that has yet to be merged away
+        writer.database.execute("DELETE FROM files WHERE path LIKE '%1.mp4'")
+    examples = [Example("0.mp4", 4 * it, 4 * it + 4, "one") for it in np.flatnonzero(kinds[0, :3000:20] == 1)]
+    examples.append(Example("0.mp4", 0, 600, "reviewed"))
+    hits = library.detect(examples, top=30, scope=Scope(start=1000, end=2000))
+    assert hits.details["one"]["share_scored"] < 1
+    assert len(hits) == 30 and {hit.file.name for hit in hits} == {"0.mp4", "2.mp4"}
+    for hit in hits:
+        assert 1000 <= hit.start < hit.end <= 2000
+        assert kinds[int(hit.file.stem), int(hit.at * 5)] == 1

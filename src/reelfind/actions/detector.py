@@ -1,18 +1,21 @@
 """A trained detector for some competing labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from reelfind.actions.examples import Teaching
-from reelfind.actions.features import Linear, respond
-from reelfind.actions.sequence import Chain, Odds
+from reelfind.actions.features import Linear
+from reelfind.actions.projection import box_weights
+from reelfind.actions.response import Response
+from reelfind.actions.sequence import Chain
 from reelfind.actions.setting import Setting
 from reelfind.actions.syllabus import Syllabus, rivals
-from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import timeline_of
 from reelfind.actions.training import learn_evidence
 from reelfind.actions.validation import Tuning, held_out_odds, tune
+from reelfind.simd.products import Packed
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
 
@@ -34,8 +37,14 @@ class Detector:
     lengths: Array
     """Each label's median length in cells."""
 
-    def odds(self, snapshot: Snapshot, ticks: Ticks) -> Odds:
-        return self.chain.odds(respond(snapshot, self.function, ticks), ticks.bounds)
+    @cached_property
+    def response(self) -> Response:
+        return Response(self.function)
+
+    @cached_property
+    def motion_weights(self) -> tuple[Packed, Packed]:
+        """Of the three boxes' flow, end to end, and of the words."""
+        return Packed.of(box_weights(self.function)), Packed.of(self.function.weights["words"])
 
 
 def _train(snapshot: Snapshot, syllabus: Syllabus) -> Detector:

@@ -12,8 +12,8 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.sparse import eye_array, kron, sparray
 
 from reelfind.actions.features import Linear
-from reelfind.channels.motion.layout import FLOW_SIZE, MIRRORED, PARTS, WORDS, WORDS_PER_DESCRIPTOR
-from reelfind.channels.motion.vocabulary import mirrored_words
+from reelfind.channels.motion.layout import FLOW_SIZE, MIRRORED, PARTS, WORDS_PER_DESCRIPTOR
+from reelfind.channels.motion.vocabulary import folded_words
 from reelfind.types import Array, Columns
 
 Mixture = Mapping[str, float]
@@ -67,8 +67,7 @@ def groups_of(features: Columns) -> dict[str, Group]:
     grids = ["grid_flow", "grid_boundaries", "grid_edges", "outward"]
     rest = [name for name in PARTS if name not in [*grids, "place"]]
     columns = {name: np.ascontiguousarray(values.T) for name, values in features.items()}
-    both, words = np.hstack([_LEVEL, _CHANGE]), eye_array(WORDS, format="csc")
-    folded = words + words[mirrored_words()].tocsc()
+    both, folded = np.hstack([_LEVEL, _CHANGE]), folded_words()
     flow = {
         "pattern": _flow_reading(rest, _LEVEL, 1),
         "change": _flow_reading(rest, _CHANGE, 1),

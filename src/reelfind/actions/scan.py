@@ -9,16 +9,16 @@ import numpy as np
 
 from reelfind.actions.detector import Detector
 from reelfind.actions.examples import Lesson
-from reelfind.actions.sequence import Odds, occurrences
-from reelfind.actions.ticks import Ticks
+from reelfind.actions.sequence import occurrences
+from reelfind.actions.ticks import Ticks, middles_of
 from reelfind.actions.timeline import Timeline, stretches, timeline_of
 from reelfind.actions.validation import Tuning
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.hits import Finding
-from reelfind.store.snapshot import Snapshot
+from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array, Scope
 
-_BATCH_CELLS = 200_000
+BATCH_CELLS, _TASK_CELLS = 400_000, 20_000
 _SCOPE_MARGIN = 25
 """Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
 _SLIVER = 0.25
@@ -44,6 +44,10 @@ class Found(NamedTuple):
         empty = cls(cells, cells, cells, np.zeros(0, np.float32))
         found = cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
         return found.only(np.lexsort((found.first, -found.score)))
+
+    @property
+    def ranges(self) -> Array:
+        return np.stack([self.first, self.last], axis=1)
 
     def only(self, chosen: Array | slice) -> "Found":
         return Found(*(column[chosen] for column in self))
@@ -103,24 +107,36 @@ class Search:
     def everything(self) -> Ticks:
         return Ticks.covering(self.timeline, self.ranges, self.detector.tick, _SCOPE_MARGIN)
 
-    def searchable(self, cells: Array) -> Array:
-        wanted: Array = within(self.ranges, cells) & ~within(self.known, cells)
-        return wanted
+    @cached_property
+    def searchable(self) -> Array:
+        """The scope without the known time, as ordered ranges of cells."""
+        scope = self.ranges[self.ranges[:, 1] > self.ranges[:, 0]]
+        apart = np.ones(len(scope) + 1, bool)
+        apart[1:-1] = scope[1:, 0] != scope[:-1, 1]
+        edges = np.unique(np.concatenate([scope[apart[:-1], 0], scope[apart[1:], 1], self.known.ravel()]))
+        wanted = within(self.ranges, edges) & ~within(self.known, edges)
+        return edges[np.diff(wanted, prepend=False)].reshape(-1, 2)
 
-    def read(self, ticks: Ticks, odds: Odds) -> Found:
-        """The occurrences in the odds that the detector gave these ticks."""
-        own = np.where(self.searchable(ticks.middles), odds.decoded[:, self.label], np.float32("nan"))
-        found, scores = occurrences(
-            own, odds.scores[:, self.label].copy(), ticks.bounds, *self.tuning.reading
-        )
-        first, end, peak = found.T
+    def read(self, ticks: Ticks, decoded: Array, scores: Array, room: int) -> Found:
+        """The likely occurrences in the label's `Odds`, and others up to `room`."""
+        own = np.where(ticks.inside(self.searchable), decoded, np.float32("nan"))
+        found, scores = occurrences(own, scores, ticks.bounds, *self.tuning.reading)
+        likely = scores > _UNLIKELY
+        kept = self._kept(ticks, found[likely], scores[likely])
+        if len(kept.score) >= room or likely.all():
+            return kept
+        others = Found.joined([self._kept(ticks, found[~likely], scores[~likely])])
+        return Found.joined([kept, others.only(slice(room - len(kept.score)))])
+
+    def _kept(self, ticks: Ticks, found: Array, scores: Array) -> Found:
+        first, last = ticks.cells_of(found[:, 0])[:, 0], ticks.cells_of(found[:, 1] - 1)[:, 1]
+        peak = middles_of(ticks.cells_of(found[:, 2]))
         (likely,) = np.nonzero(scores > self.tuning.match - _FOREIGN)
         if self.detector.setting and len(likely):
-            foreign = likely[self.detector.setting.foreign(self.snapshot, ticks.middles[peak[likely]])]
+            foreign = likely[self.detector.setting.foreign(self.snapshot, peak[likely])]
             scores[foreign] = (
                 self.tuning.match - _FOREIGN + np.tanh((scores[foreign] - self.tuning.match) / 20) + 0.1
             )
-        first, last = ticks.cells[first, 0], ticks.cells[end - 1, 1]
         # A tick may reach a little into known time.
         edges = np.append(self.known.ravel(), 0)
         first = np.where(within(self.known, first), edges[np.searchsorted(edges[:-1], first, "right")], first)
@@ -131,7 +147,7 @@ class Search:
         touching = within(self.positive, before) | within(self.positive, after)
         share = (last - first) / self.detector.lengths[self.label]
         leftover, sliver = touching & (share < 1), (share < _SLIVER) & (scores < self.tuning.match)
-        return Found(first, last, ticks.middles[peak], scores).only(~leftover & ~sliver & (share > 0))
+        return Found(first, last, peak, scores).only(~leftover & ~sliver & (share > 0))
 
     def findings(self, found: Found) -> Iterator[Finding]:
         timeline = self.timeline
@@ -149,15 +165,22 @@ class Search:
             yield from map(Finding, *(column.tolist() for column in (*columns, moments)))
 
 
+def decode(searches: Sequence[Search], ticks: Ticks, evidence: Array, room: int) -> list[Found]:
+    """For searches that share a detector, the likely occurrences, and others up to `room`."""
+    chain, labels = searches[0].detector.chain, [search.label for search in searches]
+
+    def decode_part(part: Ticks, own: Array) -> list[Found]:
+        odds = chain.odds(own, part.bounds, labels)
+        return [it.read(part, odds.decoded[row], odds.scores[row], room) for row, it in enumerate(searches)]
+
+    parts = ticks.batches(_TASK_CELLS)
+    found = threads().map(decode_part, parts, np.split(evidence, np.cumsum([len(it) for it in parts])[:-1]))
+    return [Found.joined(own) for own in zip(*found, strict=True)]
+
+
 @one_blas_thread()
 def scan(searches: Sequence[Search], ticks: Ticks, room: int) -> list[Found]:
-    """Score the ticks once for all the searches, which share a detector."""
-    snapshot, detector = searches[0].snapshot, searches[0].detector
-    parts: list[list[Found]] = [[] for _ in searches]
-    for batch in ticks.batches(_BATCH_CELLS):
-        if len(batch):
-            odds = detector.odds(snapshot, batch)
-            for search, own in zip(searches, parts, strict=True):
-                found = Found.joined([search.read(batch, odds)])
-                own.append(found.only(slice(max(room, int((found.score > _UNLIKELY).sum())))))
-    return [Found.joined(own) for own in parts]
+    """Score the ticks exactly, and once for all the searches."""
+    snapshot, response = searches[0].snapshot, searches[0].detector.response
+    found = [decode(searches, it, response.at(snapshot, it), room) for it in ticks.batches(BATCH_CELLS)]
+    return [Found.joined([own[index] for own in found]) for index in range(len(searches))]

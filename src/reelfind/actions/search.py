@@ -90,7 +90,7 @@ def _run(searches: Sequence[Search], top: int | None, in_full: bool) -> dict[str
     outcomes = {}
     sharing: dict[Detector, list[Search]] = defaultdict(list)
     for search in searches:
-        if not in_full and worthwhile(search):
+        if not in_full and worthwhile(search, top):
             outcomes[search.lesson.label] = shortlisted(search, top)
         else:
             sharing[search.detector].append(search)
@@ -167,7 +167,10 @@ def score_curve(
     if not len(ticks):
         return Curve(np.zeros(0), np.zeros(0), search.tuning.match)
     limit = max(_CURVE_LIMIT, search.tuning.match + 1)
-    scores = np.clip(search.detector.odds(snapshot, ticks).scores[:, search.label], -_CURVE_LIMIT, limit)
+    odds = search.detector.chain.odds(
+        search.detector.response.at(snapshot, ticks), ticks.bounds, [search.label]
+    )
+    scores = np.clip(odds.scores[0], -_CURVE_LIMIT, limit)
     times = (timeline.start(ticks.cells[:, 0]) + timeline.end(ticks.cells[:, 1] - 1)) / 2
     return Curve(times, scores, search.tuning.match)
 

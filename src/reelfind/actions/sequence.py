@@ -4,12 +4,16 @@ Its states are the classes: each label is a chain of its phases. So a brief dip 
 in two, a flicker is none, and a label is likelier after one that it tends to follow.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from reelfind.actions.syllabus import Syllabus
 from reelfind.compiled import kernel
+from reelfind.simd.lanes import LANES, aligned, largest, load, maximum, padded, splat, store, total
 from reelfind.types import Array
 
 _PRIOR_FOLLOWERS = 3.0
@@ -19,10 +23,12 @@ _USUAL_GAP = 25
 _DECODED_SHARE = 0.25
 _FLOOR = -30.0
 """The least evidence for a class, relative to the best. It keeps every path possible."""
+_LEAST_CHANCE = 1e-17
+"""The product of two stays within the range of float32."""
 
 
 class Odds(NamedTuple):
-    """Log odds of each label, as float32 [ticks, labels]."""
+    """Log odds of each label, as float32 [labels, ticks]."""
 
     decoded: Array
     """Given the evidence in the tick's whole stretch. They say where an occurrence starts and ends."""
@@ -30,7 +36,8 @@ class Odds(NamedTuple):
     """Mostly from the tick's own evidence. An occurrence's score is their mean."""
 
 
-class Chain(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Chain:
     first: Array
     """Label `l` owns classes `first[l]` up to `first[l + 1]`."""
     leave: Array
@@ -54,74 +61,88 @@ class Chain(NamedTuple):
             np.append(0, np.cumsum(syllabus.phases)), leave, follow / follow.sum(axis=1, keepdims=True)
         )
 
-    def odds(self, evidence: Array, bounds: Array) -> Odds:
-        """Decode each stretch of log evidence on its own."""
-        likelihoods = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), np.float32(_FLOOR)))
-        decoded, local = np.log(_forward_backward(likelihoods, bounds, *self))
+    @cached_property
+    def _members(self) -> Array:
+        """bool [labels, padded(classes)]."""
+        classes = np.arange(padded(len(self.leave)))
+        members: Array = (classes >= self.first[:-1, None]) & (classes < self.first[1:, None])
+        return members
+
+    @cached_property
+    def _moves(self) -> tuple[Array, Array, Array]:
+        """The chance of each class at first; from each class to each other; and the same the other way."""
+        classes, ends = len(self.leave), self.first[1:] - 1
+        moves = np.eye(classes, k=1)
+        moves[ends] = 0
+        moves[ends[:, None], self.first[:-1]] = self.follow
+        moves = moves * self.leave[:, None] + np.diag(1 - self.leave)
+        start = (1 / np.diff(self.first)) @ self._members
+        ahead, back = (np.pad(it, ((0, 0), (0, len(start) - classes))) for it in (moves, moves.T))
+        return start.astype(np.float32), aligned(ahead.astype(np.float32)), aligned(back.astype(np.float32))
+
+    def odds(self, evidence: Array, bounds: Array, labels: Sequence[int]) -> Odds:
+        """Decode each stretch of log evidence, as a `Response` gives it, on its own."""
+        likelihoods = _below_best(evidence)
+        np.exp(likelihoods, out=likelihoods)
+        own = self._members[list(labels)]
+        # The others are summed, since subtracting from the total would lose the digits that rank sure hits.
+        sides = np.vstack([own, self._members.any(axis=0) & ~own]).astype(np.float32)
+        shares = (sides @ it.T for it in (_forward_backward(likelihoods, bounds, *self._moves), likelihoods))
+        decoded, local = (np.subtract(*np.split(np.log(it), 2)) for it in shares)
         return Odds(decoded, local + _DECODED_SHARE * (decoded - local))
 
 
 @kernel
-def _set_odds(odds: Array, shares: Array) -> None:
-    best, total, rest = np.argmax(shares), shares.sum(), 0.0
-    for label in range(len(shares)):  # subtracting would lose the digits that rank sure hits
-        rest += shares[label] if label != best else 0.0
-    for label in range(len(shares)):
-        odds[label] = min(
-            max(shares[label] / (rest if label == best else total - shares[label]), 1e-30), 1e30
-        )
+def _below_best(evidence: Array) -> Array:
+    relative, width = np.empty_like(evidence), evidence.shape[1]
+    for row in range(0, evidence.size, width):
+        best = load(evidence, row)
+        for place in range(row + LANES, row + width, LANES):
+            best = maximum(best, load(evidence, place))
+        best = splat(largest(best))
+        for place in range(row, row + width, LANES):
+            store(relative, place, maximum(load(evidence, place) - best, splat(np.float32(_FLOOR))))
+    return relative
 
 
 @kernel
-def _forward_backward(likelihoods: Array, bounds: Array, first: Array, leave: Array, follow: Array) -> Array:
-    classes, labels = len(leave), len(follow)
-    odds = np.empty((2, len(likelihoods), labels), np.float32)
-    forward = np.empty((np.max(bounds[1:] - bounds[:-1]), classes))
-    now, moved, shares = np.empty(classes), np.empty(classes), np.empty(labels)
+def _forward_backward(likelihoods: Array, bounds: Array, start: Array, ahead: Array, back: Array) -> Array:
+    """Each class's chance at each tick, up to a factor. The two passes go in step, to fill the processor."""
+    width, least = len(start), splat(np.float32(_LEAST_CHANCE))
+    chances, coming = np.empty_like(likelihoods), np.empty(width, np.float32)
+    onward = np.empty((np.max(bounds[1:] - bounds[:-1]) + 1, width), np.float32)
+    later = np.empty(width, np.float32)
     for stretch in range(len(bounds) - 1):
-        own = likelihoods[bounds[stretch] : bounds[stretch + 1]]
-        for label in range(labels):
-            now[first[label] : first[label + 1]] = 1 / (first[label + 1] - first[label])
-        for tick in range(len(own)):
-            total = 0.0
-            for k in range(classes):
-                now[k] *= own[tick, k]
-                total += now[k]
-            for k in range(classes):
-                forward[tick, k] = now[k] / total
-                moved[k] = forward[tick, k] * leave[k]
-                now[k] = forward[tick, k] - moved[k]
-            for label in range(labels):
-                for k in range(first[label] + 1, first[label + 1]):
-                    now[k] += moved[k - 1]
-                entering = 0.0
-                for other in range(labels):
-                    entering += moved[first[other + 1] - 1] * follow[other, label]
-                now[first[label]] += entering
-        now[:] = 1
-        for tick in range(len(own) - 1, -1, -1):
-            for label in range(labels):
-                shares[label] = 0
-                for k in range(first[label], first[label + 1]):
-                    shares[label] += forward[tick, k] * now[k]
-            _set_odds(odds[0, bounds[stretch] + tick], shares)
-            for label in range(labels):
-                shares[label] = 0
-                for k in range(first[label], first[label + 1]):
-                    shares[label] += own[tick, k]
-            _set_odds(odds[1, bounds[stretch] + tick], shares)
-            total = 0.0
-            for k in range(classes):
-                moved[k] = now[k] * own[tick, k]
-                total += moved[k]
-            for label in range(labels):
-                for k in range(first[label], first[label + 1] - 1):
-                    now[k] = (moved[k] + leave[k] * (moved[k + 1] - moved[k])) / total
-                onward, k = 0.0, first[label + 1] - 1
-                for other in range(labels):
-                    onward += follow[label, other] * moved[first[other]]
-                now[k] = (moved[k] * (1 - leave[k]) + leave[k] * onward) / total
-    return odds
+        low, count = bounds[stretch], bounds[stretch + 1] - bounds[stretch]
+        for lane in range(0, width, LANES):
+            store(coming, lane, load(start, lane))
+            store(onward, count * width + lane, splat(np.float32(1)))
+        for step in range(count):
+            # Forward at tick `step`, and backward as far from the end. A tick's row of `onward` is one later.
+            row, mirrored = (low + step) * width, (low + count - 1 - step) * width
+            known = (count - step) * width
+            forward = backward = splat(np.float32(0))
+            for lane in range(0, width, LANES):
+                forward += load(coming, lane) * load(likelihoods, row + lane)
+                backward += load(onward, known + lane) * load(likelihoods, mirrored + lane)
+            forward, backward = splat(np.float32(1) / total(forward)), splat(np.float32(1) / total(backward))
+            for lane in range(0, width, LANES):
+                now = load(coming, lane) * load(likelihoods, row + lane) * forward
+                store(chances, row + lane, maximum(now, least))
+                now = load(onward, known + lane) * load(likelihoods, mirrored + lane) * backward
+                store(later, lane, maximum(now, least))
+            for lane in range(0, width, LANES):
+                forward = backward = splat(np.float32(0))
+                for k in range(len(ahead)):
+                    forward += splat(chances[np.uint64(low + step), k]) * load(ahead, k * width + lane)
+                    backward += splat(later[k]) * load(back, k * width + lane)
+                store(coming, lane, forward)
+                store(onward, known - width + lane, backward)
+        for place in range(0, count * width, LANES):
+            store(
+                chances, low * width + place, load(chances, low * width + place) * load(onward, width + place)
+            )
+    return chances
 
 
 class Reading(NamedTuple):

@@ -1,272 +1,150 @@
 """Search a large library without scoring most of it.
 
-The detector is applied to the means of each segment's lists, then to the codes of the seconds in the best
-lists, and exactly only around the best of those. Each stage widens for as long as that still adds hits.
+Around the best leads, the whole detector runs on the sketches, which gives guesses. The best guesses are
+then scored exactly. Each of the two stages goes deeper for as long as that is likely to add hits.
 """
-
-from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.actions.features import motion_only
-from reelfind.actions.scan import Found, Search, scan, within
+from reelfind.actions.leads import Leads
+from reelfind.actions.response import Shortcut
+from reelfind.actions.scan import BATCH_CELLS, Found, Search, decode, within
 from reelfind.actions.ticks import Ticks
-from reelfind.actions.timeline import spread
-from reelfind.channels.motion.layout import CELLS_PER_SECOND, FLOW_SIZE
-from reelfind.channels.motion.sketch import CODE
-from reelfind.compiled import kernel
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.hits import LEAST_HITS
-from reelfind.store.segment import Segment
 from reelfind.types import Array
 
-LEAST_CELLS = 500_000
-"""A smaller scope takes about a second to scan in full, which misses nothing."""
+LEAST_CELLS, LEAST_CELLS_FOR_ALL = 1_000_000, 20_000_000
+"""A full scan misses nothing. Where every match is wanted, as for counting, that is worth some seconds."""
 _LEAST_MOTION = 0.6
-"""The sketch knows nothing of pictures, so it serves only a label that gives motion this much weight."""
-_FIRST_PROBE = 32
-"""Seconds whose codes are read at first, as a multiple of the root of their number."""
-_SEEDS = 4
-"""One in so many of those is looked at with its neighbours."""
-_NEGLIGIBLE, _DEEPER, _WIDER = 0.04, 1.5, 2.5
-"""A stage stops when its last part gave only this share of the hits, and otherwise grows so much."""
-_MARGIN = 14
-"""Ticks scored on either side of a candidate: what surrounds an occurrence bears on its score."""
-_GOES_ON = -1.0
-_WIDEST = 5
+"""Leads know nothing of pictures, so they serve only a label that gives motion this much weight."""
+_LEADS_A_HIT, _LEAST_LEADS, _SPARE_GUESSES = 10, 600, 70
+"""How deep the stages go at first."""
+_NEGLIGIBLE, _DEEPER = 0.04, 1.35
+"""Leads go so much deeper than all but this share of the hits needed."""
+_MISSED = 0.015
+"""The share of the hits that may be expected among the guesses that are never scored exactly."""
+_CONTEXT, _EXACT_CONTEXT, _CONTEXT_BUDGET = 26, 8, 1000
+"""Ticks decoded on each side of a guess; those of them scored exactly; and the most of those for all hits."""
+_NEAR_MISS = 0.6
+"""How far below the result an unfinished occurrence may score, and still be finished."""
 
 
-class Candidates(NamedTuple):
-    """Stretches in which the codes suggest an occurrence, best first."""
-
-    ranges: Array
-    guess: Array
-    """The score that the codes give it."""
-    source: Array
-    """The rating of the best list that leads to it."""
-
-
-class _Query(NamedTuple):
-    first: int
-    last: int
-    """The label's classes."""
-    width: int
-    """Seconds in the core of a usual occurrence."""
-
-
-def worthwhile(search: Search) -> bool:
+def worthwhile(search: Search, top: int | None) -> bool:
     weights = search.detector.channel_weights[search.label]
     sketched = any("sketch_codes" in segment.arrays for segment in search.timeline.rows.segments)
     moves = weights["motion"] >= _LEAST_MOTION and not search.detector.still[search.label]
-    return sketched and moves and search.size >= LEAST_CELLS
+    return sketched and moves and search.size >= (LEAST_CELLS if top else LEAST_CELLS_FOR_ALL)
 
 
-def _rate_lists(
-    segment: Segment, flow: Array, words: Array, bias: Array, query: _Query
-) -> tuple[Array, Array]:
-    """The detector as a function of three codes and a one, and the score that it gives each list."""
-    axes = segment["sketch_axes"]
-    before, middle, after = np.split(axes[:FLOW_SIZE].T @ flow, 3, axis=1)
-    middle += axes[FLOW_SIZE:].T @ words
-    weights = np.vstack(
-        [before[:CODE], middle[:CODE], after[:CODE], before[CODE] + middle[CODE] + after[CODE] + bias]
-    )
-    return weights, _margins(segment["sketch_means"] @ weights[:-1] + weights[-1], query.first, query.last)
+def first_overlapping(ranges: Array, others: Array) -> Array:
+    """For each of `others`, the least index among the ranges that overlap it; -1 if none does."""
+    order = np.argsort(ranges[:, 0])
+    before = np.searchsorted(np.maximum.accumulate(ranges[order, 1]), others[:, 0], side="right")
+    after = np.searchsorted(ranges[order, 0], others[:, 1])
+    least = np.minimum.reduceat(np.append(order, -1), np.stack([before, after], axis=1).ravel())
+    return np.where(after > before, least[::2], -1)
 
 
-@kernel
-def _margins(evidence: Array, first: int, last: int) -> Array:
-    """For each row, the log odds of classes `first` up to `last` against the others."""
-    margins = np.empty(len(evidence), np.float32)
-    for i, row in enumerate(evidence):
-        own_best = rest_best = np.float32(-1e30)
-        for k in range(len(row)):
-            if first <= k < last:
-                own_best = max(own_best, row[k])
-            else:
-                rest_best = max(rest_best, row[k])
-        own = rest = np.float32(0)
-        for k in range(len(row)):
-            if first <= k < last:
-                own += np.exp(row[k] - own_best)
-            elif row[k] > rest_best - 3:
-                rest += np.exp(row[k] - rest_best)
-        margins[i] = own_best - rest_best + np.log(own / rest)
-    return margins
-
-
-@kernel
-def _score_seconds(codes: Array, seconds: Array, weights: Array, first: int, last: int) -> Array:
-    """The label's log odds by each second's code, between those of its neighbours."""
-    scores, batch = np.empty(len(seconds), np.float32), np.ones((256, 3 * CODE + 1), np.float32)
-    for start in range(0, len(seconds), len(batch)):
-        part = seconds[start : start + len(batch)]
-        for i, second in enumerate(part):
-            for step in range(3):
-                code, into = codes[min(max(second + step - 1, 0), len(codes) - 1)], batch[i, step * CODE :]
-                for axis in range(CODE):
-                    into[axis] = code[axis]
-        scores[start : start + len(part)] = _margins(batch[: len(part)] @ weights, first, last)
-    return scores
-
-
-@kernel
-def _stretches(scores: Array, seeds: Array, reach: int, width: int) -> tuple[Array, Array]:
-    """The promising seconds around each row's middle one, and their best mean over `width` seconds."""
-    ends, guesses = np.empty((len(seeds), 2), np.int64), np.empty(len(seeds), np.float32)
-    for i, row in enumerate(scores):
-        best, at = -np.inf, reach
-        for start in range(reach - width + 1, reach + 1):
-            if row[start : start + width].mean() > best:
-                best, at = row[start : start + width].mean(), start
-        first, last, level = at, at + width, min(_GOES_ON, best - 1)
-        while first > 0 and row[first - 1] > level:
-            first -= 1
-        while last < len(row) and row[last] > level:
-            last += 1
-        ends[i, 0], ends[i, 1], guesses[i] = seeds[i] - reach + first, seeds[i] - reach + last, best
-    return ends, guesses
-
-
-@kernel
-def _apart(seconds: Array, order: Array, total: int, gap: int) -> Array:
-    """Those of `order` whose second is not within `gap` of an earlier one's."""
-    near, kept = np.zeros(total, np.bool_), np.zeros(len(order), np.bool_)
-    for i, second in enumerate(seconds[order]):
-        if not near[second]:
-            kept[i] = near[max(second - gap, 0) : second + gap + 1] = True
-    return order[kept]
-
-
-def _probe(segment: Segment, weights: Array, rating: Array, level: float, query: _Query) -> Candidates:
-    """From the lists that are rated at least `level`, the most promising stretches, in rows."""
-    (chosen,), codes = np.nonzero(rating >= level), segment["sketch_codes"]
-    lists = segment["sketch_bounds"][chosen[:, None] + np.arange(2)]
-    seconds = segment["sketch_lists"][spread(lists)].astype(np.int64)
-    scores = _score_seconds(codes, seconds, weights, query.first, query.last)
-    count = len(scores) // _SEEDS + 1
-    seeds, reach = _apart(seconds, np.argsort(-scores)[:count], len(codes), query.width), query.width + 1
-    around = (seconds[seeds, None] + np.arange(-reach, reach + 1)).ravel()
-    nearby = _score_seconds(codes, around, weights, query.first, query.last).reshape(-1, 2 * reach + 1)
-    ends, guesses = _stretches(nearby, seconds[seeds], reach, query.width)
-    rated = np.full(len(codes), -np.inf, np.float32)
-    rated[seconds] = np.repeat(rating[chosen], lists[:, 1] - lists[:, 0])
-    sources = np.where(
-        nearby > guesses[:, None] - 1, rated.take(around, mode="clip").reshape(nearby.shape), -np.inf
-    ).max(axis=1)
-    return Candidates(np.maximum(ends, 0) * CELLS_PER_SECOND, guesses, sources)
-
-
-class Prober:
-    """The lists of all segments, rated once, from which ever more can be read."""
-
-    def __init__(self, search: Search) -> None:
-        self._search, detector = search, search.detector
-        self._segments = [it for it in search.timeline.rows.segments if "sketch_codes" in it.arrays]
-        width = int(np.clip(round(0.7 * detector.lengths[search.label] / CELLS_PER_SECOND), 1, _WIDEST))
-        self._query = _Query(
-            int(detector.chain.first[search.label]), int(detector.chain.first[search.label + 1]), width
-        )
-        function = motion_only(search.snapshot, detector.function, search.lesson.positive)
-        given = (
-            np.hstack(np.split(function.weights["flow"], 3)),
-            function.weights["words"],
-            function.bias,
-            self._query,
-        )
-        self._rated = search.snapshot.map(_rate_lists, self._segments, *map(repeat, given))
-        scores = np.concatenate([scores for _, scores in self._rated])
-        sizes = np.concatenate([np.diff(segment["sketch_bounds"]) for segment in self._segments])
-        order = np.argsort(-scores)
-        self._levels, self._totals = scores[order], np.cumsum(sizes[order])
-        self.seconds = int(self._totals[-1])
-
-    def level(self, seconds: float) -> float:
-        """The score down to which the lists hold so many seconds."""
-        return float(self._levels[min(int(np.searchsorted(self._totals, seconds)), len(self._levels) - 1)])
-
-    def candidates(self, seconds: float) -> Candidates:
-        search, given = self._search, (self.level(seconds), self._query)
-        probed = search.snapshot.map(
-            _probe, self._segments, *zip(*self._rated, strict=True), *map(repeat, given)
-        )
-        parts = []
-        for segment, (rows, guess, source) in zip(self._segments, probed, strict=True):
-            owner, cells = search.timeline.from_segment(segment, rows)
-            parts.append((cells, guess[owner], source[owner]))
-        cells, guess, source = map(np.concatenate, zip(*parts, strict=True))
-        (wanted,) = np.nonzero(search.searchable(cells[:, 0]) | search.searchable(cells[:, 1] - 1))
-        wanted = wanted[np.argsort(-guess[wanted], kind="stable")]
-        return Candidates(cells[wanted], guess[wanted], source[wanted])
-
-
-class _Scorer:
-    """Scores stretches exactly, and keeps the occurrences that it has seen from end to end."""
-
+class _Shortlist:
     def __init__(self, search: Search, top: int | None) -> None:
-        self._search, self._top = search, top
-        self.found = Found.joined([])
-        self.scored = Ticks(search.detector.tick, np.zeros((0, 2), np.int64))
+        self._search, self._top, self._count = search, top, top or LEAST_HITS
+        self._leads, self._followed = Leads(search), np.zeros((0, 2), np.int64)
+        self._guessed = self._tried = self.scored = Ticks(search.detector.tick, self._followed)
+        self._guesses = self._cut = self.found = Found.joined([])
 
-    @property
-    def cutoff(self) -> float:
-        """The least score that gets into the result, so far."""
-        count, scores = self._top or LEAST_HITS, self.found.score
-        last = float(scores[count - 1]) if len(scores) >= count else -np.inf
+    def run(self) -> None:
+        search, leads = self._search, self._leads
+        unsketched = search.ranges[~np.isin(search.timeline.rows.segment_of_span, list(leads.projections))]
+        depth = max(_LEADS_A_HIT * self._count, _LEAST_LEADS)
+        while True:
+            if len(self._followed) < min(depth, len(leads)):
+                self._follow(depth)
+            elif len(ranges := np.vstack([unsketched, self._cut.ranges, self._promising().ranges])):
+                self._score(ranges)
+                unsketched = unsketched[:0]
+            else:
+                return
+            depth = self._leads_needed(self.found if len(self.scored) else self._guesses)
+
+    def _covering(self, *ranges: Array, margin: int = 0) -> Ticks:
+        return Ticks.covering(self._search.timeline, np.vstack(ranges), self.scored.size, margin)
+
+    def _cutoff(self, scores: Array) -> float:
+        """The least of these that gets into the result."""
+        count = self._count
+        last = float(np.partition(scores, -count)[-count]) if len(scores) >= count else -np.inf
         return last if self._top else min(last, self._search.tuning.match)
 
-    def score(self, ranges: Array) -> None:
-        search, size = self._search, self.scored.size
-        margin = _MARGIN
-        while len(ticks := Ticks.covering(search.timeline, ranges, size, margin)):
-            (found,) = scan([search], ticks, self._top or LEAST_HITS)
-            self.scored = Ticks.covering(
-                search.timeline, np.vstack([self.scored.stretches, ticks.stretches]), size
-            )
-            around = ticks.stretches[np.searchsorted(ticks.stretches[:, 0], found.first, side="right") - 1]
-            ends, limits = (
-                np.stack([found.first, found.last], axis=1),
-                search.timeline.run_bounds(found.first),
-            )
-            cut = (
-                (np.abs(ends - around) <= search.tuning.reading.bridge * size)
-                & (around != np.stack(limits, axis=1))
-            ).any(axis=1)
-            self.found = Found.joined([self.found, found.only(~cut)]).distinct()
-            # An occurrence that reaches the edge of what was scored is scored again with more around it.
-            ranges, margin = ends[cut & (found.score > self.cutoff - 1)], 3 * margin
+    def _result(self, found: Found) -> Found:
+        return found.only(found.score >= self._cutoff(found.score))
 
-    def leads(self, candidates: Candidates) -> Array:
-        """For each hit in the result so far, the first of the candidates that overlap it, if any does."""
-        hits, ranges = self.found.only(self.found.score >= self.cutoff), candidates.ranges
-        order = np.argsort(ranges[:, 0])
-        before = np.searchsorted(np.maximum.accumulate(ranges[order, 1]), hits.first, side="right")
-        after = np.searchsorted(ranges[order, 0], hits.last)
-        overlapping = np.stack([before, after], axis=1)[after > before]
-        return np.minimum.reduceat(np.append(order, 0), overlapping.ravel())[::2]
+    def _occurrences(self, ticks: Ticks, exact: Array) -> Found:
+        """By the sketches, except in the `exact` stretches."""
+        search, shortcut, parts = self._search, Shortcut(self._leads.projections, exact), []
+        for batch in ticks.batches(BATCH_CELLS):
+            evidence = search.detector.response.at(search.snapshot, batch, shortcut)
+            parts += decode([search], batch, evidence, 4 * self._count)
+        return Found.joined(parts)
+
+    def _follow(self, depth: int) -> None:
+        done, self._followed = len(self._followed), self._leads.best(depth)
+        new, ends = self._followed[done:], self._followed[done:] - [0, 1]
+        wanted = within(self._search.searchable, ends).any(axis=1)
+        ticks = self._covering(
+            new[wanted & ~within(self._guessed.stretches, ends).all(axis=1)], margin=self._leads.margin
+        )
+        self._guesses = Found.joined([self._guesses, self._occurrences(ticks, new[:0])]).distinct()
+        self._guessed = self._covering(self._guessed.stretches, ticks.stretches)
+
+    def _leads_needed(self, found: Found) -> int:
+        """Going by how far down among them the hits so far were."""
+        depth, ranks = len(self._followed), first_overlapping(self._followed, self._result(found).ranges)
+        if len(self._guesses.score) < self._count or not len(ranks):
+            return 4 * depth
+        shortfall = _DEEPER * np.sort(ranks)[int((1 - _NEGLIGIBLE) * len(ranks))] / depth
+        return int(1.2 * depth * shortfall**2) if shortfall > 1 else depth
+
+    def _promising(self) -> Found:
+        """The guesses to score next, going by how far the latest scores lay above their guesses."""
+        tried = within(self._tried.stretches, self._guesses.peak)
+        done, waiting = self._guesses.only(tried), self._guesses.only(~tried)
+        known, count = Found.joined([self.found, self._cut]), len(done.score)
+        if not count or len(known.score) < self._count:
+            return waiting.only(slice(len(self._result(waiting).score) + _SPARE_GUESSES + count))
+        scores = np.full(count + 1, -np.inf)  # the spare last one takes what no guess led to
+        np.maximum.at(scores, first_overlapping(done.ranges, known.ranges), known.score)
+        latest, waiting = scores[count // 2 : -1], waiting.only(slice(2 * count))
+        gains = latest - done.score[count // 2 :]
+        expected = np.append(known.score, waiting.score + np.resize(gains, len(waiting.score)))
+        cutoff = self._cutoff(expected)
+        allowed = _MISSED * np.count_nonzero(expected >= cutoff)
+        missed = np.cumsum(1 - np.searchsorted(np.sort(gains), cutoff - waiting.score[::-1]) / len(gains))
+        needed = np.count_nonzero(missed > allowed)
+        # One stray gain can promise hits from thousands of guesses, where the latest half gave next to none.
+        fruitful = np.count_nonzero(latest >= cutoff) > 3 * allowed
+        return waiting.only(slice(needed if fruitful and needed > count // 20 else 0))
+
+    def _score(self, ranges: Array) -> None:
+        margin = min(_CONTEXT_BUDGET // (len(self._result(self._guesses).score) + 1), _EXACT_CONTEXT)
+        exact = self._covering(ranges, margin=margin).stretches
+        found = self._occurrences(self._covering(ranges, margin=_CONTEXT), exact)
+        self._tried = self._covering(self._tried.stretches, ranges)
+        self.scored = self._covering(self.scored.stretches, exact)
+        # What lies only in the context is dropped, and what outgrows the exact part is scored again.
+        found = found.only(first_overlapping(ranges, found.ranges) >= 0)
+        first, last = exact[np.searchsorted(exact[:, 0], found.last) - 1].T
+        cut = (found.first < first) | (found.last > last)
+        self.found = Found.joined([self.found, found.only(~cut)]).distinct()
+        cut &= found.score > self._cutoff(np.append(self.found.score, found.score[cut])) - _NEAR_MISS
+        self._cut = found._replace(
+            first=np.minimum(found.first, first), last=np.maximum(found.last, last)
+        ).only(cut)
 
 
 @one_blas_thread()
 def shortlisted(search: Search, top: int | None) -> tuple[Found, Ticks]:
-    """The occurrences that belong in a result, as far as the sketch leads to them, and what was scored."""
-    prober, scorer, timeline = Prober(search), _Scorer(search, top), search.timeline
-    unsketched = [index for index, it in enumerate(timeline.rows.segments) if "sketch_codes" not in it.arrays]
-    if unsketched:
-        scorer.score(search.ranges[np.isin(timeline.rows.segment_of_span, unsketched)])
-    seconds, depth = _FIRST_PROBE * prober.seconds**0.5, 3 * (top or LEAST_HITS)
-    candidates = prober.candidates(seconds)
-    while True:
-        ranges, done = candidates.ranges[:depth], scorer.scored.stretches
-        scorer.score(ranges[~(within(done, ranges[:, 0]) & within(done, ranges[:, 1] - 1))])
-        leads = scorer.leads(candidates)
-        needed = int(_DEEPER * np.quantile(leads, 1 - _NEGLIGIBLE)) if len(leads) else 0
-        needed = needed if np.isfinite(scorer.cutoff) else 2 * depth
-        late = np.count_nonzero(candidates.source[leads] < prober.level(seconds / 2))
-        if seconds < prober.seconds and (needed > len(candidates.guess) or late > _NEGLIGIBLE * len(leads)):
-            seconds *= _WIDER
-            candidates = prober.candidates(seconds)
-        elif min(needed, len(candidates.guess)) <= depth:
-            return scorer.found, scorer.scored
-        if needed > depth:
-            depth = needed * 5 // 4
+    """The occurrences that belong in a result, as far as the sketches lead to them, and what was scored."""
+    shortlist = _Shortlist(search, top)
+    shortlist.run()
+    return shortlist.found, shortlist.scored

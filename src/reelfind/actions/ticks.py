@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from reelfind.actions.timeline import Timeline, spread
+from reelfind.actions.timeline import Timeline
+from reelfind.compiled import kernel
 from reelfind.types import Array
 
 BOX = 3
@@ -46,29 +47,54 @@ class Ticks:
     def stretch(self) -> Array:
         return np.repeat(np.arange(len(self.stretches)), np.diff(self.bounds))
 
+    def cells_of(self, ticks: Array) -> Array:
+        """[n, 2] ranges."""
+        return _cells_of(self.stretches, self.bounds, self.size, ticks)
+
     @cached_property
     def cells(self) -> Array:
-        """[ticks, 2] ranges."""
-        first, last = self.stretches[self.stretch].T
-        first = first + (np.arange(len(self)) - self.bounds[self.stretch]) * self.size
-        return np.stack([first, np.minimum(first + self.size, last)], axis=1)
+        return self.cells_of(np.arange(len(self)))
 
     @cached_property
     def middles(self) -> Array:
-        middles: Array = self.cells.sum(axis=1) // 2
-        return middles
+        return middles_of(self.cells)
 
-    def places_in(self, wider: "Ticks") -> Array:
-        """The number of each tick among those of `wider`, which must hold them all."""
-        first = np.searchsorted(wider.cells[:, 0], self.stretches[:, 0])
-        return spread(np.stack([first, first + np.diff(self.bounds)], axis=1))
+    def before(self, cells: Array) -> Array:
+        """How many ticks have their middle before each cell."""
+        stretch = np.maximum(np.searchsorted(self.stretches[:, 0], cells, side="right") - 1, 0)
+        first = self.bounds[stretch]
+        nearest = np.clip(
+            first + (cells - self.stretches[stretch, 0]) // self.size, first, self.bounds[stretch + 1] - 1
+        )
+        counts: Array = nearest + (middles_of(self.cells_of(nearest)) < cells)
+        return counts
+
+    def inside(self, ranges: Array) -> Array:
+        """Whether each tick's middle lies in one of some ordered ranges of cells."""
+        lengths = np.diff(self.before(ranges.ravel()), prepend=0, append=len(self))
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
     def batches(self, cells: int) -> list["Ticks"]:
         """Whole stretches, about so many cells at a time."""
         batch = np.cumsum(np.diff(self.stretches)[:, 0]) // cells
-        return [
-            Ticks(self.size, part) for part in np.split(self.stretches, np.flatnonzero(np.diff(batch)) + 1)
-        ]
+        parts = np.split(self.stretches, np.flatnonzero(np.diff(batch)) + 1)
+        return [Ticks(self.size, part) for part in parts if len(part)]
+
+
+@kernel
+def _cells_of(stretches: Array, bounds: Array, size: int, ticks: Array) -> Array:
+    ranges, stretch = np.empty((len(ticks), 2), np.int64), 0
+    for i, tick in enumerate(ticks):
+        if not bounds[stretch] <= tick < bounds[stretch + 1]:
+            stretch = np.searchsorted(bounds, tick, side="right") - 1
+        first = stretches[stretch, 0] + (tick - bounds[stretch]) * size
+        ranges[i, 0], ranges[i, 1] = first, min(first + size, stretches[stretch, 1])
+    return ranges
+
+
+def middles_of(ranges: Array) -> Array:
+    middles: Array = (ranges[:, 0] + ranges[:, 1]) // 2
+    return middles
 
 
 def boxes(timeline: Timeline, cells: Array, size: int) -> Array:

@@ -1,12 +1,15 @@
 """Numbers a library's motion cells, and converts between cells and seconds."""
 
+from functools import cached_property
+
 import numpy as np
 
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
 from reelfind.store.order import ranks_by_path
-from reelfind.store.segment import Segment
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
+
+_SEGMENT_ROWS = 1 << 32
 
 
 class Timeline:
@@ -80,12 +83,21 @@ class Timeline:
         clipped: Array = np.clip(cells, self.rows.first[spans], self.rows.first[spans + 1])
         return clipped
 
-    def from_segment(self, segment: Segment, ranges: Array) -> tuple[Array, Array]:
-        """Ranges of a segment's rows as ranges of cells, cut at spans: each piece's range, and its cells."""
-        bounds, positions = segment.bounds("trajectories"), self.spans.positions(segment)
-        owner, piece, offsets = cut_at(bounds, np.minimum(ranges, bounds[-1]))
-        live = (positions[piece] >= 0) & (offsets[:, 1] > offsets[:, 0])
-        return owner[live], self.rows.first[positions[piece[live]], None] + offsets[live]
+    @cached_property
+    def _stored(self) -> tuple[Array, Array]:
+        """A number for where each span with cells is stored, in order; and those spans."""
+        (spans,) = np.nonzero(np.diff(self.rows.first))
+        places = (
+            self.rows.segment_of_span[spans].astype(np.int64) * _SEGMENT_ROWS + self.rows.local_first[spans]
+        )
+        return np.sort(places), spans[np.argsort(places)]
+
+    def from_segments(self, segments: Array, rows: Array) -> Array:
+        """The cells at these rows of the segments with these indices; -1 for one that was removed."""
+        (places, spans), wanted = self._stored, segments * _SEGMENT_ROWS + rows
+        index = np.searchsorted(places, wanted, side="right") - 1
+        cells = self.rows.first[spans[index]] + wanted - places[index]
+        return np.where((index >= 0) & (cells < self.rows.first[spans[index] + 1]), cells, -1)
 
     def to_segments(self, ranges: Array) -> tuple[Array, Array, Array]:
         """Ranges of cells, cut at spans: each piece's range, its segment's index, and its rows there."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.actions.features import respond
+from reelfind.actions.response import Response
 from reelfind.actions.sequence import Chain, Odds, Reading, occurrences
 from reelfind.actions.syllabus import Syllabus
 from reelfind.actions.ticks import Ticks
@@ -49,16 +49,16 @@ def held_out_odds(snapshot: Snapshot, syllabus: Syllabus, evidence: Evidence) ->
         part = np.arange(len(known)) // 500
         labelled = np.bincount(part, syllabus.bout_of >= 0) > 0
         chosen &= labelled[part] | (part % -(-len(known) // _MOST_TICKS) == 0)
-    odds = np.full((2, len(known), syllabus.background + 1), np.nan, np.float32)
+    odds = np.full((2, syllabus.background + 1, len(known)), np.nan, np.float32)
     for fold, function in enumerate(evidence.without_fold):
         (own,) = np.nonzero(chosen & (evidence.folds == fold))
         if len(own):
             others = evidence.folds != fold
             around = Ticks.covering(timeline, known.cells[own], known.size, _MARGIN)
-            decoded = Chain.of(syllabus, others).odds(respond(snapshot, function, around), around.bounds)
             taught = np.unique(syllabus.labels[others & (syllabus.labels >= 0)])
-            places = np.searchsorted(around.cells[:, 0], known.cells[own, 0])
-            odds[:, own[:, None], taught] = np.array(decoded)[:, places[:, None], taught]
+            responses = Response(function).at(snapshot, around)
+            decoded = Chain.of(syllabus, others).odds(responses, around.bounds, taught.tolist())
+            odds[:, taught[:, None], own] = np.array(decoded)[..., around.before(known.cells[own, 0])]
     return HeldOut(known, Odds(*odds))
 
 
@@ -69,7 +69,7 @@ def _comparable(ranges: Array) -> Array:
 
 def _judged(held_out: HeldOut, label: int, bouts: Array, reading: Reading) -> tuple[Array, Array]:
     """The held-out hits' scores, best first, and whether each is the first to find an occurrence."""
-    odds, scores = (np.ascontiguousarray(it[:, label]) for it in held_out.odds)
+    odds, scores = (it[label] for it in held_out.odds)
     found, scores = occurrences(odds, scores, held_out.ticks.bounds, *reading)
     order, cells = np.argsort(-scores, kind="stable"), held_out.ticks.cells
     found, scores = found[order], scores[order]
@@ -117,7 +117,7 @@ def _tuning(reading: Reading, match: float, count: int, matches: Array, conteste
 def tune(syllabus: Syllabus, held_out: HeldOut, label: int) -> Tuning:
     length = float(np.median(syllabus.lengths[label]))
     usual = Reading(bridge=int(length / 8))
-    tested = np.isfinite(held_out.odds.decoded[:, label])
+    tested = np.isfinite(held_out.odds.decoded[label])
     count = len(np.unique(syllabus.bout_of[tested & (syllabus.labels == label)]))
     if count < LEAST_EXAMPLES:
         return Tuning(usual, _UNTESTED_MATCH)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from reelfind.channels.motion.layout import (
     DESCRIPTORS,
     MIRRORED_BOUNDARIES,
     MIRRORED_DIRECTIONS,
+    WORDS,
     WORDS_PER_DESCRIPTOR,
 )
 from reelfind.compiled import kernel
@@ -70,3 +72,11 @@ def mirrored_words() -> Array:
     for index, bins in enumerate((MIRRORED_DIRECTIONS, MIRRORED_DIRECTIONS, MIRRORED_BOUNDARIES)):
         tubes[index] = tubes[index].reshape(-1, 2, len(bins))[:, ::-1, bins].reshape(WORDS_PER_DESCRIPTOR, -1)
     return words_of([shape, *tubes]).T.ravel().astype(np.int64)
+
+
+def folded_words() -> Any:
+    """Sparse [WORDS, WORDS]: a histogram times this is the sum of itself and its mirror image."""
+    from scipy.sparse import eye_array  # slow to import, and a worker seldom needs it
+
+    words = eye_array(WORDS, dtype=np.float32, format="csc")
+    return words + words[mirrored_words()].tocsc()

@@ -1,0 +1,180 @@
+"""A Numba type for 32 numbers that stay in vector registers. It has `+`, `-` and `*`.
+
+The operations are plain LLVM, which turns them into whatever the processor has: AVX-512, AVX2 or NEON.
+They work only inside a kernel, and check no bounds. A `place` counts a C-contiguous array's elements.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.extending import models, overload, register_jitable, register_model
+
+from reelfind.types import Array
+
+LANES = 32
+_INDEX = ir.IntType(32)
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+
+def padded(count: int) -> int:
+    """The least multiple of `LANES` that holds so many."""
+    return count + -count % LANES
+
+
+@register_jitable
+def aligned_zeros(count: int, dtype: Any) -> Array:
+    """They start on a cache line, so that no load of whole lanes straddles two."""
+    room = np.zeros(count + 64, dtype)
+    start = (64 - np.int64(room.ctypes.data) % 64) // room.itemsize
+    return room[start : start + count]
+
+
+def aligned(array: Array) -> Array:
+    copy: Array = aligned_zeros(array.size, array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, place: Any, to: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [place]), to.as_pointer())
+
+
+def _picked(builder: Any, vector: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes)))
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    single = ir.Constant(ir.VectorType(value.type, 1), ir.Undefined)
+    return _picked(builder, builder.insert_element(single, value, _INDEX(0)), [0] * LANES)
+
+
+def _is_flat(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.layout == "C"
+
+
+@intrinsic
+def load(_: Any, array: Any, place: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_pointer(context, builder, array, given[0], given[1], vector), align=1)
+
+    return (Lanes(array.dtype)(array, types.intp), emit) if _is_flat(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        builder.store(given[2], _pointer(context, builder, array, given[0], given[1], given[2].type), align=1)
+
+    return (types.void(array, types.intp, Lanes(array.dtype)), emit) if _is_flat(array) else None
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The same number in every lane."""
+    return Lanes(value)(value), lambda _, builder, __, given: _repeated(builder, given[0])
+
+
+@intrinsic
+def widened(_: Any, lanes: Any, to: Any) -> Any:
+    """Integers as larger ones, or as floats. `to` is a NumPy type."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        casts = (builder.zext, builder.sext), (builder.uitofp, builder.sitofp)
+        cast = casts[isinstance(to.dtype, types.Float)][lanes.dtype.signed]
+        return cast(given[0], context.get_value_type(signature.return_type))
+
+    return Lanes(to.dtype)(lanes, to), emit
+
+
+@intrinsic
+def add_pair_products(_: Any, sums: Any, pairs: Any, place: Any, row: Any, at: Any) -> Any:
+    """To each int32 lane, add the product of its own int16 pair in `pairs` with the one pair at `row[at]`."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        own = builder.load(_pointer(context, builder, pairs, given[1], given[2], narrow), align=1)
+        one = builder.load(_pointer(context, builder, row, given[3], given[4], _INDEX), align=1)
+        shared = builder.bitcast(_repeated(builder, one), narrow)
+        products = builder.mul(builder.sext(own, wide), builder.sext(shared, wide))
+        # LLVM knows this shape as one instruction.
+        halves = (_picked(builder, products, range(first, 2 * LANES, 2)) for first in (0, 1))
+        return builder.add(given[0], builder.add(*halves))
+
+    fitting = all(_is_flat(it) and it.dtype == types.int16 for it in (pairs, row))
+    return (sums(sums, pairs, types.intp, row, types.intp), emit) if fitting else None
+
+
+Operation = Callable[[Any, Any, Any, Any], Any]
+
+
+def _arithmetic(name: str) -> Operation:
+    def operation(builder: Any, kind: Any, one: Any, other: Any) -> Any:
+        if isinstance(kind, types.Integer):
+            return getattr(builder, name)(one, other)
+        return getattr(builder, f"f{name}")(one, other, flags=["contract"])
+
+    return operation
+
+
+def _choice(sign: str) -> Operation:
+    def operation(builder: Any, kind: Any, one: Any, other: Any) -> Any:
+        if isinstance(kind, types.Float):
+            return builder.select(builder.fcmp_ordered(sign, one, other), one, other)
+        compare = builder.icmp_signed if kind.signed else builder.icmp_unsigned
+        return builder.select(compare(sign, one, other), one, other)
+
+    return operation
+
+
+def _lane_by_lane(operation: Operation) -> Any:
+    @intrinsic
+    def apply(_: Any, one: Any, other: Any) -> Any:
+        return one(one, one), lambda _, builder, __, given: operation(builder, one.dtype, *given)
+
+    return apply
+
+
+def _across_lanes(operation: Operation) -> Any:
+    def emit(_: Any, builder: Any, signature: Any, given: Any) -> Any:
+        (vector,) = given
+        while half := vector.type.count // 2:
+            halves = (_picked(builder, vector, range(first, first + half)) for first in (0, half))
+            vector = operation(builder, signature.return_type, *halves)
+        return builder.extract_element(vector, _INDEX(0))
+
+    @intrinsic
+    def apply(_: Any, lanes: Any) -> Any:
+        return lanes.dtype(lanes), emit
+
+    return apply
+
+
+def _define(symbol: Any, apply: Any) -> None:
+    @overload(symbol)
+    def _(one, other):  # type: ignore[no-untyped-def]  # Numba compares this signature with the lambda's
+        return (lambda one, other: apply(one, other)) if isinstance(one, Lanes) and one == other else None
+
+
+maximum, minimum = _lane_by_lane(_choice(">")), _lane_by_lane(_choice("<"))
+total, largest = _across_lanes(_arithmetic("add")), _across_lanes(_choice(">"))
+for _name in "add", "sub", "mul":
+    for _symbol in getattr(operator, _name), getattr(operator, f"i{_name}"):
+        _define(_symbol, _lane_by_lane(_arithmetic(_name)))
