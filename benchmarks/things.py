@@ -1,18 +1,20 @@
-"""Accuracy in finding things: `python benchmarks/things.py DATA WORK [channels] [absent] [words] [feedback]`.
+"""Accuracy in finding things: `python benchmarks/things.py DATA WORK [STEP]...`.
 
 channels   Each set of DATA/objects, with the distractors, by each channel alone and by all.
 absent     The share of each set's topics that have no match in the distractors alone.
 words      The logos by their brand names, against SigLIP in 32 bits on whole pictures.
 feedback   The logos before and after the top 20 are judged, scored without those 20.
+boxes      The boxes of `meaning` alone, against those that keypoints fit in the same right pictures.
 """
 
 import shutil
 import sys
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from unittest.mock import patch
 
 import numpy as np
+from footage import agreement
 from scoring import accuracy, relevance
 from sets import small_logos
 
@@ -111,8 +113,22 @@ class Bench:
                     pairs.append([average_precision([hit.file for hit in it], own) for it in (before, after)])
             print(f"{folder.name}: mAP of the rest, before and after: {np.mean(pairs, axis=0).round(3)}")
 
+    def boxes(self):
+        for folder in [*self.sets, self.small]:
+            known, find = relevance(folder), self.library(folder).find
+            fitted, rough = (
+                find(topics=folder / "queries.csv", method=it) for it in ("keypoints", "meaning")
+            )
+            true = {(hit.query, hit.file): hit.box for hit in fitted if hit.verdict == "match"}
+            overlaps = [
+                agreement(hit.box, true[hit.query, hit.file])
+                for hit in rough
+                if (hit.query, hit.file) in true and known[hit.query][hit.file] > 0
+            ]
+            print(f"{folder.name}: median IoU {median(overlaps):.2f} of {len(overlaps)} boxes", flush=True)
+
 
 if __name__ == "__main__":
     bench = Bench(*(Path(argument).resolve() for argument in sys.argv[1:3]))
-    for step in sys.argv[3:] or ("channels", "absent", "feedback", "words"):
+    for step in sys.argv[3:] or ("channels", "absent", "feedback", "words", "boxes"):
         getattr(bench, step)()

@@ -150,3 +150,14 @@ def test_judgements_move_the_hits_that_look_like_them(tmp_path):
         again = library.find(topics=topics, judgements=judgements)
         assert [hit.file.stem[:-1] for hit in again] == [right] * 3 + [wrong] * 2
         assert again[0].verdict == "match"
+
+
+def test_scores_do_not_depend_on_the_order_of_adding(tmp_path):
+    pictures = {f"scene{i}": scene for i, scene in enumerate(SCENES)} | {
+        "sign": pasted(SCENES[0], SIGN, (9, 9))
+    }
+    forwards, backwards = stills(tmp_path / "pictures", pictures, "meaning"), Library(tmp_path / "backwards")
+    for name in "sign", "scene4", "":
+        backwards.add(tmp_path / "pictures" / (name and f"{name}.png"), channels="meaning", jobs=1)
+    first, second = ({hit.file: hit.score for hit in it.find(KESTREL)} for it in (forwards, backwards))
+    assert first == pytest.approx(second, abs=1e-3)

@@ -21,13 +21,14 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
     """Best first, and matches before maybes. Each grows from its best keyframe, which no other then takes."""
     score, odds = np.full(len(table), -np.inf), np.full(len(table), -np.inf)
     score[ranking.keyframes], odds[ranking.keyframes] = ranking.score, ranking.odds
-    taken = np.zeros(len(table), bool)
+    match, taken = np.zeros((2, len(table)), bool)
+    match[ranking.keyframes] = ranking.match
 
     def belongs(keyframe: int, peak: int, after_cut: bool) -> bool:
         least_odds, least_share = _AFTER_A_CUT if after_cut else _IN_THE_SHOT
         share = 1 - (score[peak] - score[keyframe]) / max(abs(score[peak]), 1e-6)
-        likely = odds[peak] > 0 and odds[keyframe] > least_odds and share >= least_share
-        return bool(odds[keyframe] > 0 or likely or (share >= _ALIKE and not after_cut))
+        likely = match[peak] and odds[keyframe] > least_odds and share >= least_share
+        return bool(match[keyframe] or likely or (share >= _ALIKE and not after_cut))
 
     def reach(peak: int, step: int) -> int:
         """The furthest keyframe of the appearance in one direction."""
@@ -47,7 +48,7 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
                 break
         return last
 
-    for index in np.argsort(ranking.odds <= 0, kind="stable").tolist():
+    for index in np.argsort(~ranking.match, kind="stable").tolist():
         peak = int(ranking.keyframes[index])
         if taken[peak]:
             continue
@@ -59,7 +60,7 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
             start=table.start[first],
             end=table.end[last],
             score=score[peak],
-            match=bool(odds[peak] > 0),
+            match=bool(match[peak]),
             at=max(table.time[peak], table.start[peak]),
             box=None if np.isnan(box[0]) else Box(*box).inside(Box(*table.crop[peak])),
         )

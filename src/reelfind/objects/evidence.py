@@ -34,6 +34,7 @@ def fit_columns(fits: Sequence[Fit]) -> Columns:
     strength, coverage, points = table.T
     # A fit confined to a corner of the example is a shared caption or station logo, not the thing.
     spread = strength * np.minimum(coverage / 0.25, 1) ** 2
+    # The fewer points the example has, the fewer agree by chance. It helps where nothing else can tell.
     surprise = spread * np.clip((600 / points) ** 0.35, 0.85, 1.8)
     values = {"keypoints": strength, "spread": spread, "surprise": surprise}
     return {name: np.log(np.maximum(value / _CHANCE_STRENGTH, 1)) for name, value in values.items()}
@@ -56,7 +57,7 @@ def fixed_columns(aims: Aims, codes: Mapping[str, Codes]) -> Columns:
             whole, region = aim.likeness(codes[aim.channel])
             columns[name] = np.maximum(whole, region - _REGION_LUCK)
         else:
-            columns[f"fixed {name} whole"], columns[f"fixed {name} region"] = aim.cosines(codes[name])
+            columns |= {f"fixed {name} {part}": it for part, it in aim.fixed(codes[name])._asdict().items()}
     return columns
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from reelfind.objects import evidence, verdicts
-from reelfind.objects.embeddings.aim import Aim, Aims, library_spaces
+from reelfind.objects.embeddings.aim import Aim, Aims
 from reelfind.objects.embeddings.codes import Codes
+from reelfind.objects.embeddings.sample import library_spaces
 from reelfind.objects.feedback import Judged
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
 from reelfind.objects.keypoints.search import KeypointSearch
@@ -20,9 +21,11 @@ from reelfind.types import Array, Columns
 
 _SHORTLIST = 1000
 _EXPANSION, _JUDGED_VIEWS = 20, 3
-_LEAST_WITNESSES, _WITNESSES = 3, 60
-_HEARSAY = 1.0
-"""Log odds taken off for resembling other matches rather than the example."""
+_LEAST_WITNESSES, _WITNESSES = 3, 200
+_HEARSAY, _MOST_HEARSAY = 1.0, 3.0
+"""Log odds taken off for resembling other matches rather than the example, and the most that this adds."""
+_ACCEPTED = 6.0
+"""The log odds of what a person judged right."""
 _DOUBT_OF_A_MATCH, _DOUBT_OF_A_JUDGEMENT = 1.5, 0.1
 _ODDS_A_POINT = 0.3
 """How far the log odds move with each point of score that judgements add or take away."""
@@ -34,11 +37,12 @@ class Ranking(NamedTuple):
     keyframes: Array
     score: Array
     odds: Array
-    """Log odds that each shows the thing: above 0 for a match."""
+    """Log odds that each shows the thing, whatever its place."""
+    match: Array
     boxes: Array
     """In fractions of the picture inside its bars; NaN where unknown."""
     evidence: Columns
-    """What the verdicts rest on."""
+    """What the odds rest on."""
 
 
 class Ranker:
@@ -93,10 +97,10 @@ class Ranker:
             likely = best_first(rough, size)
             keyframes = np.union1d(likely, chosen)
             if not len(keyframes):
-                return Ranking(keyframes, np.zeros(0), np.zeros(0), np.zeros((0, 4)), {})
+                return Ranking(keyframes, np.zeros(0), np.zeros(0), np.zeros(0, bool), np.zeros((0, 4)), {})
             ranking = self._look_closely(keyframes, aims)
             last_third = np.isin(ranking.keyframes, likely[size * 2 // 3 :])
-            if len(likely) < size or (ranking.odds[last_third] > 0).mean() < 0.02:
+            if len(likely) < size or ranking.match[last_third].mean() < 0.02:
                 return ranking
             size *= 4
 
@@ -115,19 +119,20 @@ class Ranker:
             score = evidence.score(columns | evidence.likeness_columns(aims, codes))
             if "meaning" in self._query.vectors and teachers.sum() >= _LEAST_WITNESSES:
                 witnesses = keyframes[best_first(np.where(teachers, odds, -np.inf), len(odds))]
-                region = self._witnessed(witnesses).cosines(codes["meaning"]).region
+                region = self._witnessed(witnesses).fixed(codes["meaning"]).region
                 second = verdicts.log_odds(columns | {"fixed meaning region": region}) + lesson
-                odds = np.maximum(odds, np.minimum(second - _HEARSAY, odds + verdicts.CERTAIN))
+                odds = np.maximum(odds, np.minimum(second - _HEARSAY, odds + _MOST_HEARSAY))
         if self._keypoints and not aims:
             votes = self._keypoints.votes
             score += 0.3 * votes[keyframes] / max(votes.max(), 1e-12)
-        odds[np.isin(keyframes, self._accepted)] = 2 * verdicts.CERTAIN
+        accepted = np.isin(keyframes, self._accepted)
+        odds[accepted] = _ACCEPTED
         order = np.argsort(-score, kind="stable")
-        columns["odds"] = odds
         return Ranking(
             keyframes[order],
             score[order],
-            verdicts.settled(odds[order], int(self._allowed.sum())),
+            odds[order],
+            verdicts.matches(odds[order], int(self._allowed.sum())) | accepted[order],
             _boxes(aims, codes, fits)[order],
             {name: values[order] for name, values in columns.items()},
         )

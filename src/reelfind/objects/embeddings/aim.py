@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,32 +11,14 @@ from reelfind.channels.embedding import Embedding, unit
 from reelfind.objects.embeddings.codes import Codes
 from reelfind.objects.embeddings.placing import placed
 from reelfind.objects.embeddings.scan import scan_segment
-from reelfind.objects.embeddings.space import Space, spaces
+from reelfind.objects.embeddings.space import Space
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
 
-_SAMPLE, _TRUST = 1500, 0.8
+_TRUST = 0.8
 _OWN_SHARE = {"appearance": 0.0, "meaning": 0.5}
 """How much the thing as it fills a picture counts towards finding it in regions."""
-
-
-def _regions(channel: str) -> Array:
-    kind = channel_class(channel)
-    assert issubclass(kind, Embedding)
-    return kind.regions
-
-
-def library_spaces(snapshot: Snapshot, channel: str) -> tuple[Space, Space]:
-    def fit() -> tuple[Space, Space]:
-        rows = keyframe_rows(snapshot, channel, "whole")
-        indexed = np.flatnonzero(np.repeat(rows.segment_of_span >= 0, np.diff(rows.first)))
-        chosen = indexed[np.linspace(0, len(indexed) - 1, min(len(indexed), _SAMPLE)).astype(int)]
-        codes, frames = Codes.stored(snapshot, channel, chosen), np.arange(len(chosen))
-        parts = codes.vectors(frames, frames % len(_regions(channel)))
-        return spaces(channel, np.stack([codes.vectors(frames), parts], axis=1))
-
-    return snapshot.memo(("spaces", channel), fit)
 
 
 class Likeness(NamedTuple):
@@ -44,6 +26,18 @@ class Likeness(NamedTuple):
 
     whole: Array
     region: Array
+
+
+class Fixed(NamedTuple):
+    """For each frame, on a scale that verdicts can rest on."""
+
+    whole: Array
+    region: Array
+    """Both are cosines."""
+    standout: Array
+    """Of the best region over the median one. A frame that is alike all over may be just a similar scene."""
+    emblem: Array
+    """How alike the example itself looks large and small. A logo does; a facade in a region is any facade."""
 
 
 @dataclass(frozen=True)
@@ -97,14 +91,17 @@ class Aim:
         whole, by_region = self._products(codes)
         return Likeness(whole / codes.whole_lengths(self.spaces[0]), by_region.max(axis=1))
 
-    def cosines(self, codes: Codes) -> Likeness:
-        """With the whole, and with the best region. Unlike `likeness`, both are of a fixed scale."""
+    def fixed(self, codes: Codes) -> Fixed:
         whole, by_region = self._products(codes)
-        region = codes.region_cosines(self.spaces[1], self.vectors[1], by_region.argmax(axis=1))
-        return Likeness(whole / codes.whole_lengths(self.spaces[0]), region)
+        return Fixed(
+            whole / codes.whole_lengths(self.spaces[0]),
+            codes.region_cosines(self.spaces[1], self.vectors[1], by_region.argmax(axis=1)),
+            by_region.max(axis=1) - np.median(by_region, axis=1),
+            np.full(len(codes), self.vectors[0] @ self.vectors[1]),
+        )
 
     def boxes(self, codes: Codes) -> Array:
-        return placed(self._products(codes)[1], _regions(self.channel))
+        return placed(self._products(codes)[1], cast(type[Embedding], channel_class(self.channel)).regions)
 
     def taught(self, codes: Codes, regions: Array, right: Array, doubt: Array) -> "Aim":
         """The least change that scores right frames 1 and the others 0, each as far as it is certain.
