@@ -10,7 +10,7 @@ from reelfind.store.keyframes import KeyframeTable
 from reelfind.types import Box
 
 _BRIDGED_SECONDS = 1.0
-_IN_THE_SHOT, _AFTER_A_CUT = (-5.8, 0.35), (-2.5, 0.55)
+_IN_THE_SHOT, _AFTER_A_CUT = (-6.4, 0.35), (-2.5, 0.55)
 """A thing that was just there is likely to be there still. Next to a match, these log odds are enough,
 together with this share of its score."""
 _ALIKE = 0.7
