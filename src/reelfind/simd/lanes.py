@@ -39,16 +39,17 @@ def aligned(array: Array) -> Array:
     return copy
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
-class _Model(models.PrimitiveModel):  # type: ignore[misc]
+class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+        vector = ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES)
+        super().__init__(manager, lanes, vector)  # type: ignore[no-untyped-call]
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, place: Any, to: Any) -> Any:
@@ -84,6 +85,19 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
         builder.store(given[2], _pointer(context, builder, array, given[0], given[1], given[2].type), align=1)
 
     return (types.void(array, types.intp, Lanes(array.dtype)), emit) if _is_flat(array) else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start to bring this element into the cache. The place may lie outside the array."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        address = _pointer(context, builder, array, given[0], given[1], ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, soon, as data
+
+    return (types.void(array, types.intp), emit) if _is_flat(array) else None
 
 
 @intrinsic

@@ -38,6 +38,16 @@ def whole_rows(matrix: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def whole_units(vectors: Array) -> Array:
+    """Unit vectors as the left side of a product, which then comes out `UNIT` times too large."""
+    rows = np.empty(vectors.shape, np.int16)
+    for row in range(len(vectors)):
+        for axis in range(vectors.shape[1]):
+            rows[row, axis] = np.int32(np.rint(vectors[row, axis] * np.float32(UNIT)))
+    return rows
+
+
+@kernel
 def _pack(matrix: Array) -> tuple[Array, Array]:
     rows, columns = matrix.shape
     blocks, depth = (columns + LANES - 1) // LANES, (rows + 1) // 2

@@ -31,11 +31,16 @@ Spread = Callable[..., Iterator[Any]]
 
 
 @cache
-def threads() -> ThreadPoolExecutor:
-    """One thread a core, for kernels that release the GIL. A task must not wait for another one here."""
+def cores() -> int:
     from loky import cpu_count
 
-    return ThreadPoolExecutor(cpu_count())
+    return int(cpu_count())
+
+
+@cache
+def threads() -> ThreadPoolExecutor:
+    """One thread a core, for kernels that release the GIL. A task must not wait for another one here."""
+    return ThreadPoolExecutor(cores())
 
 
 if hasattr(os, "register_at_fork"):

@@ -7,9 +7,11 @@ import numpy as np
 from reelfind.channels.keypoints.sift import Points
 from reelfind.compiled import kernel
 from reelfind.objects.keypoints.views import View
+from reelfind.simd.lanes import LANES, largest, load, maximum, minimum, splat, store
+from reelfind.simd.products import UNIT, multiply, whole_units
 from reelfind.types import Array, Box
 
-_MOST_PAIRS, _SEEDS = 300, 40
+_MOST_PAIRS, _SEEDS, _LEAST_RIVAL = 300, 40, 0.84
 VERIFIED = 4.0
 """The strength of a fit that is seldom chance."""
 
@@ -29,31 +31,32 @@ NO_FIT = Fit(0.0, 0.0, None)
 
 
 @kernel
-def _pairs(similarity: Array) -> tuple[Array, Array, Array]:
-    """From [frame points, view points]: each frame point with its best partner, strongest first.
+def _pairs(descriptors: Array, view: Array, steps: Array) -> tuple[Array, Array, Array]:
+    """Each frame point with its best partner in a `Packed` view, strongest first.
 
     A pair is as strong as it beats the view point's fourth best partner, which allows for several copies.
     """
-    rows, columns = similarity.shape
-    first, second = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
-    third, fourth = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
+    rows, whole = len(descriptors), whole_units(descriptors)
+    similarity, rivals = np.empty((rows, LANES), np.float32), np.empty(len(steps), np.float32)
+    partners, margins, steps = np.zeros(rows, np.int64), np.zeros(rows, np.float32), steps / np.float32(UNIT)
+    for start in range(0, len(steps), LANES):  # a strip of the view's points stays in the cache
+        multiply(whole, view[start // LANES : start // LANES + 1], steps[start:], similarity)
+        first = second = third = fourth = splat(np.float32(_LEAST_RIVAL))
+        for row in range(rows):
+            value = load(similarity, row * LANES)
+            fourth, third = maximum(fourth, minimum(third, value)), maximum(third, minimum(second, value))
+            second, first = maximum(second, minimum(first, value)), maximum(first, value)
+        store(rivals, start, fourth)
+        for row in range(rows):
+            best = largest(load(similarity, row * LANES) - fourth)
+            if best > margins[row]:
+                lane = 0
+                while lane < LANES - 1 and similarity[row, lane] - rivals[start + lane] < best:
+                    lane += 1
+                margins[row], partners[row] = best, start + lane
+    weights = np.empty(rows, np.float32)
     for row in range(rows):
-        for column in range(columns):
-            value = similarity[row, column]
-            a, b, c = first[column], second[column], third[column]
-            fourth[column] = max(fourth[column], min(c, value))
-            third[column] = max(c, min(b, value))
-            second[column] = max(b, min(a, value))
-            first[column] = max(a, value)
-    rival = np.maximum(fourth, np.float32(0.84))
-    partners, weights = np.zeros(rows, np.int64), np.zeros(rows, np.float32)
-    for row in range(rows):
-        best = np.float32(0)
-        for column in range(columns):
-            margin = similarity[row, column] - rival[column]
-            if margin > best:
-                best, partners[row] = margin, column
-        weights[row] = min(best / (1.01 - rival[partners[row]]) / 0.6, 1.0)
+        weights[row] = min(margins[row] / (1.01 - rivals[partners[row]]) / 0.6, 1.0)
     order = np.argsort(-weights)[: min(_MOST_PAIRS, np.count_nonzero(weights > 0.08))]
     return order, partners[order], weights[order]
 
@@ -131,37 +134,61 @@ def _best_transform(source: Array, target: Array, weights: Array) -> tuple[float
                 total = 0.0
                 break
             total = _agreeing(source, target, weights, affine, slack, kept)
-        if total > 0:
-            tried |= kept
+        for pair in range(len(kept)):
+            tried[pair] |= kept[pair] and total > 0
         if total > best:
-            best, best_affine[:], best_kept[:] = total, affine, kept
+            best, best_affine, best_kept = total, affine.copy(), kept.copy()
     return best, best_affine, best_kept
 
 
 @kernel
 def _coverage(points: Array, agreed: Array) -> float:
     """The outermost of the agreeing points are left out, since one or two always agree by chance."""
-    inside, stray = np.ones(len(points), np.bool_), (len(agreed) + 2) // 8
-    for axis in range(2):
-        ordered = np.sort(agreed[:, axis])
-        inside &= (points[:, axis] >= ordered[stray] - 0.06) & (points[:, axis] <= ordered[-1 - stray] + 0.06)
-    return float(inside.mean())
+    stray, inside = (len(agreed) + 2) // 8, 0
+    x, y = agreed[:, 0].copy(), agreed[:, 1].copy()
+    across, down = np.argsort(x), np.argsort(y)
+    left, right = x[across[stray]] - 0.06, x[across[-1 - stray]] + 0.06
+    top, bottom = y[down[stray]] - 0.06, y[down[-1 - stray]] + 0.06
+    for point in range(len(points)):
+        inside += left <= points[point, 0] <= right and top <= points[point, 1] <= bottom
+    return inside / len(points)
+
+
+@kernel
+def _placements(
+    view: Array,
+    frame: Array,
+    columns: Array,
+    rows: Array,
+    weights: Array,
+    shape: tuple[float, float],
+    copies: int,
+) -> Array:
+    """A row of strength, coverage and box for each copy."""
+    source, target, found = view[columns], frame[rows], np.empty((copies, 6))
+    for copy in range(copies):
+        strength, affine, kept = _best_transform(source, target, weights)
+        if not strength:
+            return found[:copy]
+        found[copy, 0], found[copy, 1] = strength, _coverage(view, source[kept])
+        outside = np.zeros(len(weights), np.bool_)
+        for axis in range(2):
+            across, down = affine[axis, 0] * shape[0], affine[axis, 1] * shape[1]
+            low, size = affine[axis, 2] + min(across, 0) + min(down, 0), abs(across) + abs(down)
+            found[copy, 2 + axis], found[copy, 4 + axis] = low, size
+            for pair in range(len(weights)):
+                outside[pair] |= not (kept[pair] or low <= target[pair, axis] <= low + size)
+        (left,) = np.nonzero(outside)
+        source, target, weights = source[left], target[left], weights[left]
+    return found
 
 
 def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
     """The best placements of the view in the frame, best first. The frame's descriptors are rotated."""
     if not len(view.vectors) or not len(frame.descriptors):
         return []
-    rows, columns, weights = _pairs(frame.descriptors @ view.vectors.T)
-    source, target, found = view.geometry[columns], frame.geometry[rows], []
-    for _ in range(copies):
-        strength, affine, kept = _best_transform(source, target, weights)
-        if not strength:
-            break
-        corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * view.shape @ affine[:, :2].T + affine[:, 2]
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        coverage = _coverage(view.geometry, source[kept])
-        found.append(Fit(strength, coverage, Box(*low.tolist(), *(high - low).tolist()), len(view.vectors)))
-        outside = ~kept & ((target[:, :2] < low) | (target[:, :2] > high)).any(axis=1)
-        source, target, weights = source[outside], target[outside], weights[outside]
-    return found
+    rows, columns, weights = _pairs(frame.descriptors, *view.packed)
+    found = _placements(view.geometry, frame.geometry, columns, rows, weights, view.shape, copies)
+    return [
+        Fit(strength, coverage, Box(*box), len(view.vectors)) for strength, coverage, *box in found.tolist()
+    ]

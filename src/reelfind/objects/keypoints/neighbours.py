@@ -1,5 +1,6 @@
 """Nearest neighbours in the inverted file."""
 
+from functools import cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -7,16 +8,13 @@ import numpy as np
 
 from reelfind.channels.keypoints.quantiser import CENTRES, GAIN_STEP, LEAST_GAIN, PARTS, quantiser
 from reelfind.compiled import kernel
+from reelfind.objects.keypoints.probes import Probes, choose_lists
+from reelfind.simd.lanes import LANES, aligned, load, prefetch, splat, store
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.segment import Segment
-from reelfind.store.snapshot import Snapshot, threads
+from reelfind.store.snapshot import Snapshot, cores, threads
 from reelfind.types import Array
 
-_BEAM, _LEVELS, _MOST_LISTS = 10, 128, 192
-_REACH = 0.16
-"""Lists whose centres are this much less close than the nearest are never probed."""
-_LEAST_TASKS = 8
-"""Where segments are few, the query's points are shared out instead."""
 LEAST_SIMILARITY = 0.8
 
 
@@ -25,52 +23,6 @@ class Neighbours(NamedTuple):
 
     similarity: Array
     keyframe: Array
-
-
-@kernel
-def _choose_lists(
-    to_coarse: Array, to_fine: Array, beams: Array, list_cost: Array, sizes: Array, budget: int
-) -> tuple[Array, Array, Array]:
-    """Each query point's nearest lists, up to about `budget` points, and its products with their centres."""
-    count = len(beams)
-    ends = np.empty(count, np.int64)
-    lists, products = np.empty(count * _MOST_LISTS, np.int32), np.empty(count * _MOST_LISTS, np.float32)
-    closeness, levels = np.empty((_BEAM, CENTRES), np.float32), np.empty(_BEAM * CENTRES, np.int32)
-    near = np.empty(_BEAM * CENTRES + 1, np.int32)
-    points_at, lists_at = np.empty(_LEVELS, np.int64), np.empty(_LEVELS, np.int64)
-    flat, used = closeness.ravel(), 0
-    for point in range(count):
-        for row in range(_BEAM):
-            coarse = beams[point, row]
-            base = to_coarse[point, coarse]
-            for fine in range(CENTRES):
-                closeness[row, fine] = base + to_fine[point, fine] - list_cost[coarse, fine]
-        best = flat.max()
-        # Sorting into levels of closeness is enough, and much quicker than a sort.
-        for index in range(len(flat)):
-            levels[index] = np.int32((best - flat[index]) * np.float32(_LEVELS / _REACH))
-        found = 0
-        for index in range(len(flat)):
-            near[found] = index
-            found += levels[index] < _LEVELS
-        points_at[:], lists_at[:] = 0, 0
-        for index in near[:found]:
-            size = sizes[beams[point, index // CENTRES] * CENTRES + index % CENTRES]
-            points_at[levels[index]] += size
-            lists_at[levels[index]] += size > 0
-        last, points, taken = 0, points_at[0], lists_at[0]
-        while last + 1 < _LEVELS and points < budget and taken + lists_at[last + 1] <= _MOST_LISTS:
-            last += 1
-            points, taken = points + points_at[last], taken + lists_at[last]
-        for index in near[:found]:
-            if levels[index] <= last and used < (point + 1) * _MOST_LISTS:
-                coarse, fine = beams[point, index // CENTRES], index % CENTRES
-                if sizes[coarse * CENTRES + fine]:
-                    lists[used] = coarse * CENTRES + fine
-                    products[used] = to_coarse[point, coarse] + to_fine[point, fine]
-                    used += 1
-        ends[point] = used
-    return ends, lists[:used], products[:used]
 
 
 @kernel
@@ -88,10 +40,34 @@ def _replace_least(heap: Array, owners: Array, similarity: float, owner: int) ->
 
 
 @kernel
+def _fill_table(table: Array, vector: Array, parts: Array) -> None:
+    """The product of each part of the vector with each of that part's centres."""
+    for part in range(PARTS):
+        for centre in range(0, CENTRES, LANES):
+            products = splat(np.float32(0))
+            for axis in range(part * 8, part * 8 + 8):
+                products += splat(vector[axis]) * load(parts, axis * CENTRES + centre)
+            store(table, part * CENTRES + centre, products)
+
+
+@kernel
+def _floor_for(similarities: Array, k: int) -> np.float32:
+    """A value that not many more than k exceed, and k do if they can. Only those need go through the heap."""
+    low, step = np.float32(LEAST_SIMILARITY), np.float32(1 - LEAST_SIMILARITY)
+    for _ in range(6):
+        step *= np.float32(0.5)
+        above, middle = np.int32(0), low + step
+        for index in range(len(similarities)):
+            above = np.int32(above + np.int32(similarities[index] > middle))
+        low = middle if above >= k else low
+    return low
+
+
+@kernel
 def _scan(
     vectors: Array,
     parts: Array,
-    probes: tuple[Array, Array, Array],
+    probes: Probes,
     list_start: Array,
     codes: Array,
     gains: Array,
@@ -103,34 +79,50 @@ def _scan(
     heaps = np.full((len(vectors), k), LEAST_SIMILARITY, np.float32)
     found = np.full((len(vectors), k), -1, np.int32)
     table = np.empty((PARTS, CENTRES), np.float32)
+    most = 0
     for point in range(len(vectors)):
-        for part in range(PARTS):
-            for centre in range(CENTRES):
-                product = np.float32(0)
-                for axis in range(8):
-                    product += vectors[point, part * 8 + axis] * parts[part, axis, centre]
-                table[part, centre] = product
-        heap, least = heaps[point], heaps[point, 0]
-        for probe in range(ends[point - 1] if point else 0, ends[point]):
+        size = 1
+        for probe in range(ends[point], ends[point + 1]):
+            size += list_start[lists[probe] + 1] - list_start[lists[probe]]
+        most = max(most, size)
+    similarities, slots = np.empty(most, np.float32), np.empty(most, np.uint32)
+    for point in range(len(vectors)):
+        first, last, near = ends[point], ends[point + 1], np.uint64(0)
+        for probe in range(first, last):  # these arrive while the table is made
+            prefetch(codes, list_start[lists[probe]] * PARTS)
+            prefetch(gains, list_start[lists[probe]])
+            prefetch(owners, list_start[lists[probe]])
+        _fill_table(table, vectors[point], parts)
+        for probe in range(first, last):
+            following = lists[min(probe + 3, last - 1)]
+            for line in range(1, 5):
+                prefetch(codes, list_start[following] * PARTS + 64 * line)
             for slot in range(np.uint64(list_start[lists[probe]]), np.uint64(list_start[lists[probe] + 1])):
                 product = products[probe]
                 for part in range(PARTS):
                     product += table[part, codes[slot, part]]
-                similarity = product * (
-                    np.float32(LEAST_GAIN) + np.float32(gains[slot]) * np.float32(GAIN_STEP)
+                gain = np.float32(LEAST_GAIN) + np.float32(gains[slot]) * np.float32(GAIN_STEP)
+                similarities[near], slots[near] = product * gain, slot
+                near += np.uint64(
+                    (product * gain > np.float32(LEAST_SIMILARITY)) & (keyframes[owners[slot]] >= 0)
                 )
-                if similarity > least and keyframes[owners[slot]] >= 0:
-                    _replace_least(heap, found[point], similarity, keyframes[owners[slot]])
-                    least = heap[0]
+        heap, own, floor = heaps[point], found[point], _floor_for(similarities[:near], k)
+        for index in range(near):
+            if similarities[index] > floor and similarities[index] > heap[0]:
+                _replace_least(heap, own, similarities[index], keyframes[owners[slots[index]]])
     return heaps, found
 
 
+@cache
+def _parts_by_axis() -> Array:
+    return aligned(quantiser().parts.transpose(0, 2, 1))
+
+
 def _search_segment(
-    segment: Segment, keyframes: Array, vectors: Array, probes: tuple[Array, Array, Array], k: int
+    segment: Segment, keyframes: Array, vectors: Array, probes: Probes, k: int
 ) -> tuple[Array, Array]:
-    parts = np.ascontiguousarray(quantiser().parts.transpose(0, 2, 1))
     starts, codes, gains, owners = (segment[name] for name in ("list_start", "code", "gain", "owner"))
-    return _scan(vectors, parts, probes, starts, codes, gains, owners, keyframes, k)
+    return _scan(vectors, _parts_by_axis(), probes, starts, codes, gains, owners, keyframes, k)
 
 
 class InvertedFile:
@@ -142,19 +134,14 @@ class InvertedFile:
         self._keyframes = [np.where(allowed[it] & (it >= 0), it, -1).astype(np.int32) for it in rows.numbers]
         self._sizes = snapshot.memo(
             "list sizes",
-            lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.int64),
+            lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.uint32),
         )
 
     def nearest(self, vectors: Array, k: int, budget: int) -> Neighbours:
         """Each rotated descriptor's k nearest among about `budget` points."""
-        model, count = quantiser(), len(self._segments)
-        # Multiplied whole, so that not even the rounding depends on the number of segments.
-        to_coarse, to_fine = vectors @ model.coarse.T, vectors @ model.fine.T
-        beams = np.argpartition(model.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM].copy()
-        shares, *given = (
-            np.array_split(it, max(_LEAST_TASKS // count, 1)) for it in (vectors, to_coarse, to_fine, beams)
-        )
-        probes = threads().map(_choose_lists, *given, *map(repeat, (model.list_cost, self._sizes, budget)))
+        count = len(self._segments)
+        shares = np.array_split(vectors, max(2 * cores() // count, 1))  # where segments are few
+        probes = threads().map(choose_lists, shares, repeat(self._sizes), repeat(budget))
         tasks = [
             (segment, keyframes, share, probe, k)
             for share, probe in zip(shares, probes, strict=True)

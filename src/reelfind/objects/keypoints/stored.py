@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from reelfind.channels.keypoints.quantiser import CENTRES, PARTS, decode_geometry, quantiser
+from reelfind.channels.keypoints.quantiser import CENTRES, LISTS, PARTS, decode_geometry, quantiser
 from reelfind.channels.keypoints.sift import Points
 from reelfind.compiled import kernel
+from reelfind.simd.lanes import LANES, load, splat, store, total
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
@@ -12,18 +13,32 @@ from reelfind.types import Array
 
 @kernel
 def _decode(slots: Array, list_start: Array, codes: Array, coarse: Array, fine: Array, parts: Array) -> Array:
-    vectors = np.empty((len(slots), coarse.shape[1]), np.float32)
-    for point, number in enumerate(np.searchsorted(list_start, slots, side="right") - 1):
-        vector, first, second = vectors[point], coarse[number // CENTRES], fine[number % CENTRES]
+    # All the points' searches for their lists go in step, so that none waits for memory alone.
+    lists, own = np.zeros(len(slots), np.uint32), np.empty((len(slots), PARTS), np.uint8)
+    step = np.uint32(LISTS // 2)
+    while step:
+        for point in range(len(slots)):
+            lists[point] += step * (list_start[lists[point] + step] <= slots[point])
+        step = np.uint32(step >> 1)
+    for point in range(len(slots)):
         for part in range(PARTS):
-            rest = parts[part, codes[slots[point], part]]
+            own[point, part] = codes[slots[point], part]
+    width = coarse.shape[1]
+    vectors = np.empty((len(slots), width), np.float32)
+    for point in range(len(slots)):
+        for part in range(PARTS):
             for axis in range(8):
-                vector[part * 8 + axis] = rest[axis]
-        length = np.float32(0)
-        for axis in range(len(vector)):
-            vector[axis] += first[axis] + second[axis]
-            length += vector[axis] * vector[axis]
-        vector *= np.float32(1) / np.sqrt(length)
+                vectors[point, part * 8 + axis] = parts[part, own[point, part], axis]
+    for point in range(len(slots)):
+        first, second, row = lists[point] // CENTRES * width, lists[point] % CENTRES * width, point * width
+        squares = splat(np.float32(0))
+        for axis in range(0, width, LANES):
+            values = load(vectors, row + axis) + load(coarse, first + axis) + load(fine, second + axis)
+            store(vectors, row + axis, values)
+            squares += values * values
+        scale = splat(np.float32(1) / np.sqrt(total(squares)))
+        for place in range(row, row + width, LANES):
+            store(vectors, place, load(vectors, place) * scale)
     return vectors
 
 

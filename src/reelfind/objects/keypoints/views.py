@@ -1,6 +1,7 @@
 """The keypoints of example pictures."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from reelfind.channels.keypoints.quantiser import quantiser
 from reelfind.channels.keypoints.sift import Points, find_points
 from reelfind.objects.exemplar import Exemplar
+from reelfind.simd.products import Packed
 from reelfind.types import Array, Box
 
 _PIXELS, _POINTS, _ENLARGEMENT = 480 * 360, 900, 2.5
 
 
-class View(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class View:
     """One way in which a thing may look. Lengths are in units of the longer side of its box."""
 
     geometry: Array
@@ -26,6 +29,10 @@ class View(NamedTuple):
     @classmethod
     def of(cls, points: Points, shape: tuple[float, float], negative: bool = False) -> "View":
         return cls(points.geometry, quantiser().rotate(points.descriptors), shape, negative)
+
+    @cached_property
+    def packed(self) -> Packed:
+        return Packed.of(self.vectors.T)
 
 
 def views_of(exemplar: Exemplar) -> list[View]:
@@ -43,7 +50,7 @@ def views_of(exemplar: Exemplar) -> list[View]:
     side = max(width, height)
     points.geometry[:, :2] = (points.geometry[:, :2] / scale - corner) / side
     points.geometry[:, 2] -= np.log(side * scale)
-    shape = width / side, height / side
+    shape = float(width / side), float(height / side)
     return [View.of(points, shape), View.of(points.inverted(), shape, negative=True)]
 
 
@@ -54,4 +61,4 @@ def view_in_frame(points: Points, shape: Array, box: Box) -> View:
     geometry, side = points.geometry[inside], size.max()
     geometry[:, :2] = (geometry[:, :2] - corner) / side
     geometry[:, 2] -= np.log(side)
-    return View(geometry, points.descriptors[inside], (size[0] / side, size[1] / side))
+    return View(geometry, points.descriptors[inside], (float(size[0] / side), float(size[1] / side)))
