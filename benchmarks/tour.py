@@ -115,7 +115,6 @@ def features(folder, work, size, picture, examples, footage=None):
     out.mkdir()
     crops = sorted((work / "inputs/topics").iterdir())
     topics = write_table(out / "topics.csv", "topic,image", [(crop.stem, crop) for crop in crops])
-    one_topic = write_table(out / "topic.csv", "topic,image", [(picture.stem, picture)])
     labels = arbitrary_examples(library, out / "labels.csv", size.labels)
     examples = examples or arbitrary_examples(library, out / "examples.csv", 2)
     tour = {
@@ -132,11 +131,11 @@ def features(folder, work, size, picture, examples, footage=None):
         f"`detect`, {size.labels} labels": (["detect", "--examples", labels], lambda: library.detect(labels)),
         "`report` of actions": (
             ["report", "--examples", examples],
-            lambda: library.action_report(library.detect(examples)),
+            lambda: library.report(library.detect(examples)),
         ),
     }
     if footage:  # On a large library, this reads as many hours of video as match.
-        tour["`report` of screen time"] = (["report", picture], lambda: library.screen_time(one_topic))
+        tour["`report` of screen time"] = (["report", picture], lambda: library.report(library.find(picture)))
     for name in EXPORTS:
         form = "clips" if name == "clips" else None
         tour[f"`find --top 20 --output {name}`"] = (

@@ -6,7 +6,7 @@ from acting import act, film
 from footage import write_video
 
 from reelfind import Library
-from reelfind.actions.search import informative, score_curve
+from reelfind.actions.review import informative, score_curve
 from reelfind.errors import InputError
 from reelfind.types import Example, Judgement, Scope
 

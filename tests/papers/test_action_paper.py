@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from reelfind import Library
 from reelfind.actions.examples import resolve_examples
-from reelfind.actions.paper import detect_by_paper
 from reelfind.actions.paper.buckets import draw_tables, hash_tables
 from reelfind.actions.paper.detector import train_detector, validated_penalty
 from reelfind.actions.paper.intersection import intersections, kernel_matrix
@@ -16,6 +15,7 @@ from reelfind.actions.paper.merging import Scored, merge_windows
 from reelfind.actions.paper.probing import kernel_k_means, probe_sequence, prototypes
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
 from reelfind.actions.paper.rmmh import HashFunctions, codes_of
+from reelfind.actions.search import detect
 from reelfind.actions.timeline import spread, timeline_of
 from reelfind.actions.windows import MASS, MOST_COUNT, window_histograms
 from reelfind.errors import InputError
@@ -179,7 +179,7 @@ def test_every_method_finds_the_action_and_reports_its_share(shaking_library, sh
 
 def test_scope_and_known_time_are_left_out_without_negatives(shaking_library, shakes):
     request = Request("exhaustive", 50, Scope(("taught.mp4", "first.mp4"), 3, 12))
-    found = detect_by_paper(shaking_library.snapshot(), shakes[:1], (), False, request)
+    found = detect(shaking_library.snapshot(), shakes[:1], (), False, request)
     assert {hit.file.name for hit in found} == {"taught.mp4", "first.mp4"}
     assert min(hit.start for hit in found if hit.file.name == "taught.mp4") >= 5
     assert min(hit.start for hit in found) >= 3

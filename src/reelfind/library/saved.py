@@ -19,7 +19,7 @@ from reelfind.store.saved.searches import SavedSearches
 from reelfind.types import Hit, PathLike, Request, Results, Scope
 
 if TYPE_CHECKING:
-    from reelfind.actions.search import Curve
+    from reelfind.actions.review import Curve
     from reelfind.library import Library
 
 
@@ -89,7 +89,7 @@ class Saved(SavedSearches):
 
     def informative(self, key: Key, label: str, count: int = 10) -> list[Hit]:
         """The windows whose judgement would teach a detector most."""
-        from reelfind.actions.search import informative
+        from reelfind.actions.review import informative
 
         search = self._detector(key)
         examples, complete, judgements = search.examples, search.query.complete, search.judgements
@@ -99,7 +99,7 @@ class Saved(SavedSearches):
         self, key: Key | SavedSearch, label: str, file: PathLike, region: str | None = None
     ) -> Curve:
         """A detector's score for a label through one file."""
-        from reelfind.actions.search import score_curve
+        from reelfind.actions.review import score_curve
 
         search = self._detector(key)
         examples, complete, judgements = search.examples, search.query.complete, search.judgements

@@ -27,7 +27,7 @@ def warm_up(library: Library) -> None:
         library.find(Image.fromarray(blotches).resize((320, 240), Image.Resampling.BICUBIC), top=1)
     with suppress(ReelfindError):
         library.find(text="a street", top=1)
-    import_module("reelfind.actions.search")
+    import_module("reelfind.actions.review")
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,41 @@
 """The action paper's detector and its four searches: `exhaustive`, `hamming`, `probe` and `probe-expand`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
-from reelfind.actions.examples import resolve_examples
+from reelfind.actions.examples import Lesson, Teaching
 from reelfind.actions.paper.detector import train_detector
 from reelfind.actions.paper.merging import detections
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
+from reelfind.actions.search import Outcome
 from reelfind.actions.timeline import timeline_of
-from reelfind.store.hits import ranked_hits, unsearched_note
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example, Request, Results, parse_options
+from reelfind.types import Request, parse_options
 
 
-def detect_by_paper(
-    snapshot: Snapshot, examples: Sequence[Example], labels: Sequence[str], complete: bool, request: Request
-) -> Results:
-    options = parse_options(PaperOptions, request.options)
-    teaching = resolve_examples(snapshot, examples, labels, complete, request.judgements)
-    results = Results(kind="actions")
-    results.queries, results.scope = teaching.wanted, request.scope
-    results.settings = {"method": request.method} | asdict(options)
-    results.notes = teaching.notes + unsearched_note(snapshot, ["motion"], request.scope)
-    for label in teaching.wanted:
-        started, lesson = time.perf_counter(), teaching.lessons[label]
-        searchable = searchable_windows(snapshot, lesson, request.scope)
+class Paper:
+    def __init__(self, snapshot: Snapshot, request: Request) -> None:
+        self._snapshot, self._request = snapshot, request
+        self._options = parse_options(PaperOptions, request.options)
+        self.settings = asdict(self._options)
+
+    def detect(self, teaching: Teaching) -> Iterator[Outcome]:
+        return (self._outcome(teaching.lessons[label]) for label in teaching.wanted)
+
+    def _outcome(self, lesson: Lesson) -> Outcome:
+        snapshot, options, started = self._snapshot, self._options, time.perf_counter()
+        searchable = searchable_windows(snapshot, lesson, self._request.scope)
         retrieval = Retrieval(snapshot, train_detector(snapshot, lesson, options.C), searchable, options)
-        scored = METHODS[request.method](retrieval)
+        scored = METHODS[self._request.method](retrieval)
         findings = detections(timeline_of(snapshot), scored)
-        results += ranked_hits(snapshot, label, findings, request.scope, request.top)
-        results.known += lesson.known_hits(snapshot, request.scope)
         count, total = len(scored.windows), int(searchable.sum())
         share = count / max(total, 1)
-        results.details[label] = {
-            "seconds": time.perf_counter() - started,
-            "windows": total,
-            "share_scored": share,
-        }
-        results.notes.append(f"{label}: scored {count:,} of {total:,} windows ({share:.1%}).")
+        notes = [f"{lesson.label}: scored {count:,} of {total:,} windows ({share:.1%})."]
         if total and not count:
-            results.notes.append(
-                f"{label}: the probed buckets hold no window to search, as is common in a small library. "
-                "Use fewer bits (--option D=8) or more probes (--option P=200)."
+            notes.append(
+                f"{lesson.label}: the probed buckets hold no window to search, as is common in a small "
+                "library. Use fewer bits (--option D=8) or more probes (--option P=200)."
             )
-    return results
+        details = {"seconds": time.perf_counter() - started, "windows": total, "share_scored": share}
+        return Outcome(findings, notes, details)
