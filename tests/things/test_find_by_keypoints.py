@@ -56,6 +56,15 @@ def slipping(tmp_path):
     return indexed(tmp_path)
 
 
+def test_a_scope_that_ends_at_a_hits_moment_moves_it_inside(tmp_path):
+    scene = pasted(texture(1), THING, (9, 9))
+    write_video(tmp_path / "sharpening.mp4", [cv2.GaussianBlur(scene, (0, 0), 0.8)] * 3 + [scene] * 30)
+    library = indexed(tmp_path)
+    (whole,) = matches(library.find(THING))
+    (cut,) = matches(library.find(THING, scope=Scope(end=whole.at)))
+    assert cut.start <= cut.at < cut.end == whole.at
+
+
 def test_exact_hits_are_cut_to_the_scope_and_keep_their_moment_inside(slipping):
     (rough,), (whole,) = (matches(slipping.find(THING, exact=exact)) for exact in (False, True))
     assert whole.end != rough.end

@@ -52,7 +52,7 @@ def ranked_hits(
             continue
         start, end = inside[0]
         recording = snapshot.recording(finding.recording)
-        at = float(finding.at) if start <= finding.at <= end else (start + end) / 2
+        at = float(finding.at) if start <= finding.at < end else (start + end) / 2
         box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))
         for source in recording.sources:
             if fits(str(source.path)):
