@@ -7,7 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 from reelfind import Library
-from reelfind.actions import ridge, shortlist
+from reelfind.actions import activities, ridge, shortlist
 from reelfind.actions.features import Linear, describe
 from reelfind.actions.response import Response
 from reelfind.actions.sequence import Chain, occurrences
@@ -49,6 +49,16 @@ def motion(kinds, strength=1.0):
         "moving": moving.astype(np.uint8),
         "flow": flow[moving].clip(0, 255).astype(np.uint8),
     }
+
+
+def keyframes(starts, end):
+    columns = {
+        "time": starts,
+        "start": starts,
+        "end": np.append(starts[1:], end),
+        "crop": np.zeros((len(starts), 4)),
+    }
+    return columns | dict.fromkeys(["cut", "thumbnail_size"], np.zeros(len(starts), np.uint8))
 
 
 def stored(folder, durations, columns_of, channels=("motion",), segments=2):
@@ -173,16 +183,9 @@ def test_ten_motionless_minutes_are_one_bout_and_an_empty_scene_is_none(tmp_path
         starts = np.array([start, *(time for time, _ in scenes[file] if start < time < end)], float)
         shown = [max(it for it in scenes[file] if it[0] <= time)[1] for time in starts]
         whole = np.array([looks[it] + RANDOM.normal(0, 2, 384) for it in shown]).astype(np.int8)
-        keyframes = {
-            "time": starts,
-            "start": starts,
-            "end": np.append(starts[1:], end),
-            "crop": np.zeros((len(starts), 4)),
-        }
-        keyframes |= dict.fromkeys(["cut", "thumbnail_size"], np.zeros(len(starts), np.uint8))
         return {
             "motion": motion(np.zeros(round((end - start) * 5), int)),
-            "keyframes": keyframes,
+            "keyframes": keyframes(starts, end),
             "appearance": {"whole": whole},
         }
 
@@ -191,6 +194,30 @@ def test_ten_motionless_minutes_are_one_bout_and_an_empty_scene_is_none(tmp_path
         results = library.detect([Example("0.mp4", 30, 50, "asleep")], complete=complete)
         matches = [(hit.file.name, hit.start, hit.end) for hit in results if hit.verdict == "match"]
         assert matches == [("1.mp4", pytest.approx(100, abs=1), pytest.approx(700, abs=1))]
+
+
+def test_a_common_activity_is_found_in_scenes_that_no_example_shows(tmp_path, monkeypatch):
+    """Every clip has its own scene and the same motion. Even ones also look a little like one activity."""
+    random, activity = np.random.default_rng(0), activities._activities()[7]
+
+    def columns_of(file, start, end):
+        whole = random.normal(0, 20, (1, 768)) + 60 * activity * (file % 2 == 0)
+        return {
+            "motion": motion(np.ones(round((end - start) * 5), int)),
+            "keyframes": keyframes(np.array([start], float), end),
+            "meaning": {"whole": whole.astype(np.int8)},
+        }
+
+    folder = stored(tmp_path / "library", [2] * 160, columns_of, ("motion", "keyframes", "meaning")).path
+    examples = [Example(f"{file}.mp4", 0, 2, "odd" if file % 2 else "even") for file in range(60)]
+
+    def share_right():
+        hits = Library(folder).detect(examples, labels="even", top=40)
+        return np.mean([int(hit.file.stem) % 2 == 0 for hit in hits])
+
+    with_activities = share_right()
+    monkeypatch.setattr(activities, "_SIGNIFICANT", np.inf)
+    assert with_activities >= 0.9 > 0.8 > share_right()
 
 
 def test_a_shortlist_finds_what_a_full_scan_does_while_scoring_little(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
-from scipy.sparse import eye_array, kron, sparray
+from scipy.sparse import csc_array, eye_array, kron, sparray
 
 from reelfind.actions.features import Linear
 from reelfind.channels.motion.layout import FLOW_SIZE, MIRRORED, PARTS, WORDS_PER_DESCRIPTOR
@@ -63,7 +63,8 @@ def _flow_reading(names: Sequence[str], boxes: Array, mirror: int = 0) -> sparra
     return kron(boxes, identity[:, columns] + mirror * identity[:, MIRRORED[columns]], format="csc")
 
 
-def groups_of(features: Columns) -> dict[str, Group]:
+def groups_of(features: Columns, activities: Sequence[Array] = ()) -> dict[str, Group]:
+    """`activities` are directions in `meaning` that get a group of their own."""
     grids = ["grid_flow", "grid_boundaries", "grid_edges", "outward"]
     rest = [name for name in PARTS if name not in [*grids, "place"]]
     columns = {name: np.ascontiguousarray(values.T) for name, values in features.items()}
@@ -82,6 +83,8 @@ def groups_of(features: Columns) -> dict[str, Group]:
     groups["boundary words"] = Group(columns, "words", folded[:, -WORDS_PER_DESCRIPTOR:], _WORD_EVENNESS)
     for name in sorted(set(features) - {"flow", "words"}):
         groups[name] = Group(columns, name, eye_array(len(columns[name]), format="csc"), 0.0)
+    if len(activities):
+        groups["activities"] = Group(columns, "meaning", csc_array(np.transpose(activities)), 1.0)
     return groups
 
 
@@ -94,6 +97,9 @@ class Fit(NamedTuple):
     """[samples, outputs]: each sample's prediction by the fit that lacks its fold."""
     fitted: Array
     """Likewise, by the fit from all the samples."""
+
+    def share_of(self, groups: Mapping[str, Group], source: str) -> float:
+        return sum(share for name, share in self.shares.items() if groups[name].source == source)
 
 
 def shares_of(groups: Mapping[str, Group], mixture: Mixture) -> dict[str, float]:

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from reelfind.actions import ridge
+from reelfind.actions.activities import resembled
 from reelfind.actions.features import PICTURE_CHANNELS, Linear
 from reelfind.actions.folds import FOLDS
 from reelfind.actions.samples import IGNORED, Samples, draw_samples
@@ -37,6 +38,8 @@ _MIXTURES: list[tuple[float, ridge.Mixture]] = [
 """Each with how much it is trusted before cross-validation. The last ones need picture channels."""
 _TRUST = 8.0
 """How far held-out average precision moves that, times the root of the number of occurrences."""
+_ACTIVITY_SHARE = 0.35
+"""Of the evidence for a label that resembles a common activity."""
 _STILL = 0.5
 """A label with less than this share of moving cells is a state, which only pictures can show."""
 _LEAST_BACKGROUND = 10
@@ -141,7 +144,8 @@ def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
     needs_pictures = np.outer(["appearance" in it for it in mixtures], np.append(still, still.any()))
     prior = np.array(priors)[:, None] * np.where(needs_pictures, 100, 1)
 
-    groups = ridge.groups_of(samples.features)
+    activities = resembled(syllabus, samples)
+    groups = ridge.groups_of(samples.features, list(activities.values()))
     samples = _without_lookalikes(
         syllabus, samples, groups, mixtures[-1 if needs_pictures.any() else 0], still
     )
@@ -149,6 +153,11 @@ def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
     targets = _targets(syllabus, samples.classes)
     fits = [ridge.fit(groups, it, targets, _RIDGE / samples.weights, members) for it in mixtures]
     trust = _trust(syllabus, samples, fits, prior)
+    # Fitted apart, since beside the many features of motion they would have nothing left to explain.
+    if activities:
+        fits.append(ridge.fit(groups, {"activities": 1}, targets, _RIDGE / samples.weights, members))
+        share = _ACTIVITY_SHARE * np.isin(np.arange(trust.shape[1]), list(activities))
+        trust = np.vstack([trust * (1 - share), share])
     by_class = trust[:, syllabus.label_of_class]
     held_out, fitted = np.einsum("fksc,fc->ksc", [(fit.held_out, fit.fitted) for fit in fits], by_class)
     guessed, nothing = samples.known & ~samples.testable, np.eye(targets.shape[1])[-1]
@@ -157,7 +166,7 @@ def learn_evidence(snapshot: Snapshot, syllabus: Syllabus) -> Evidence:
     functions = ridge.blend(samples.features, groups, fits, by_class * slope)
     functions = [it._replace(bias=it.bias + offset.astype(np.float32)) for it in functions]
 
-    pictures = {name: np.array([fit.shares.get(name, 0.0) for fit in fits]) @ trust for name in channels}
+    pictures = {name: np.array([fit.share_of(groups, name) for fit in fits]) @ trust for name in channels}
     shares = {"motion": 1 - sum(pictures.values(), np.zeros(trust.shape[1]))} | pictures
     weights = [
         {name: round(float(it[label]), 3) for name, it in shares.items()} for label in range(len(still))
