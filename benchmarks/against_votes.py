@@ -1,7 +1,8 @@
 """Keypoint search against the instance paper's: `python benchmarks/against_votes.py REELS WORK`.
 
 REELS has videos/, queries.csv and truth.csv. Both searches take each topic's first picture, and are timed
-warm and without describing it. Accuracy is by file, since `votes` ranks whole files.
+warm and without describing it. Accuracy is by file, since `votes` ranks whole files. The target is for
+the keypoint search as the default method runs it; `--method keypoints` verifies more, and is timed too.
 """
 
 import sys
@@ -16,7 +17,7 @@ from reelfind import Library, Topic
 from reelfind.evaluation.inputs import read_truth
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
-from reelfind.objects import query, votes
+from reelfind.objects import query, ranking, votes
 
 
 def searching_seconds(library, topics, method, module, describer):
@@ -44,12 +45,19 @@ if __name__ == "__main__":
     library = Library(work)
     library.add(reels / "videos", channels="keypoints", preset="two280px")
     topics = [Topic(topic.name, topic.samples[:1]) for topic in read_topics(reels / "queries.csv")]
-    truth, figures = read_truth(reels / "truth.csv", ()), []
-    for method, *describer in ("keypoints", query, "views_of"), ("votes", votes, "query_points"):
-        seconds, rankings = searching_seconds(library, topics, method, *describer)
-        figures.append((seconds, evaluate(rankings, truth, by_file=True).means[BY_FILE]))
-        print(f"{method}: {seconds:.3f} s, MAP by file {figures[-1][1]:.3f}")
+    truth = read_truth(reels / "truth.csv", ())
+
+    def measured(name, *how):
+        seconds, rankings = searching_seconds(library, topics, *how)
+        accuracy = evaluate(rankings, truth, by_file=True).means[BY_FILE]
+        print(f"{name}: {seconds:.3f} s, MAP by file {accuracy:.3f}")
+        return seconds, accuracy
+
+    measured("keypoints alone", "keypoints", query, "views_of")
+    with patch.object(ranking, "ALONE", ranking.WITH_LIKENESS):
+        ours = measured("keypoints, as in the default", "keypoints", query, "views_of")
+    theirs = measured("votes", "votes", votes, "query_points")
     targets = Targets()
-    targets.at_least("times as fast", figures[1][0] / figures[0][0], 100)
-    targets.at_least("MAP gained", figures[0][1] - figures[1][1], 0)
+    targets.at_least("times as fast", theirs[0] / ours[0], 100)
+    targets.at_least("MAP gained", ours[1] - theirs[1], 0)
     sys.exit(targets.status)

@@ -11,6 +11,7 @@ from reelfind.channels.keypoints.sift import Points, frame_points
 from reelfind.objects.exemplar import Exemplar
 from reelfind.objects.keypoints.geometry import VERIFIED, fits
 from reelfind.objects.keypoints.neighbours import InvertedFile, count_votes
+from reelfind.objects.keypoints.probes import Reach
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import views_of
 from reelfind.store.keyframes import keyframe_table
@@ -76,12 +77,14 @@ def test_the_inverted_file_finds_the_neighbours_that_a_full_comparison_does(tmp_
     queries = quantiser().rotate(frame_points(cv2.resize(texture(5), None, fx=0.9, fy=0.9)).descriptors)
     similarity = queries @ np.concatenate(stored).T
 
-    found = InvertedFile(snapshot, np.ones(count, bool)).nearest(queries, 10, 100_000)
+    found = InvertedFile(snapshot, np.ones(count, bool)).nearest(queries, 10, Reach(100_000, 192))
     best = found.similarity.argmax(axis=1)
     assert np.mean(found.keyframe[np.arange(len(best)), best] == owners[similarity.argmax(axis=1)]) > 0.9
     assert np.median(np.abs(found.similarity.max(axis=1) - similarity.max(axis=1))) < 0.002
     allowed = np.arange(count) % 2 == 0
-    assert set(InvertedFile(snapshot, allowed).nearest(queries, 10, 100_000).keyframe.ravel()) <= {
+    assert set(
+        InvertedFile(snapshot, allowed).nearest(queries, 10, Reach(100_000, 192)).keyframe.ravel()
+    ) <= {
         -1,
         *range(0, count, 2),
     }

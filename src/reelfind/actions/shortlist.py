@@ -20,10 +20,10 @@ _LEAST_MOTION = 0.6
 """Leads know nothing of pictures, so they serve only a label that gives motion this much weight."""
 _LEADS_A_HIT, _LEAST_LEADS, _SPARE_GUESSES = 10, 600, 70
 """How deep the stages go at first."""
-_NEGLIGIBLE, _DEEPER = 0.04, 1.35
-"""Leads go so much deeper than all but this share of the hits needed."""
-_MISSED = 0.015
-"""The share of the hits that may be expected among the guesses that are never scored exactly."""
+_MISSED, _MISSED_OF_ALL = (0.04, 0.015), (0.01, 0.02)
+"""The shares of the hits that each stage may lose. Thousands of hits make the second stage the dearer."""
+_DEEPER = 1.35
+"""Leads go so much deeper than the rest of the hits needed."""
 _CONTEXT, _EXACT_CONTEXT, _CONTEXT_BUDGET = 26, 8, 1000
 """Ticks decoded on each side of a guess; those of them scored exactly; and the most of those for all hits."""
 _NEAR_MISS = 0.6
@@ -49,6 +49,7 @@ def first_overlapping(ranges: Array, others: Array) -> Array:
 class _Shortlist:
     def __init__(self, search: Search, top: int | None) -> None:
         self._search, self._top, self._count = search, top, top or LEAST_HITS
+        self._missed_by_leads, self._missed_by_guesses = _MISSED if top else _MISSED_OF_ALL
         self._leads, self._followed = Leads(search), np.zeros((0, 2), np.int64)
         self._guessed = self._tried = self.scored = Ticks(search.detector.tick, self._followed)
         self._guesses = self._cut = self.found = Found.joined([])
@@ -102,7 +103,7 @@ class _Shortlist:
         depth, ranks = len(self._followed), first_overlapping(self._followed, self._result(found).ranges)
         if len(self._guesses.score) < self._count or not len(ranks):
             return 4 * depth
-        shortfall = _DEEPER * np.sort(ranks)[int((1 - _NEGLIGIBLE) * len(ranks))] / depth
+        shortfall = _DEEPER * np.sort(ranks)[int((1 - self._missed_by_leads) * len(ranks))] / depth
         return int(1.2 * depth * shortfall**2) if shortfall > 1 else depth
 
     def _promising(self) -> Found:
@@ -118,7 +119,7 @@ class _Shortlist:
         gains = latest - done.score[count // 2 :]
         expected = np.append(known.score, waiting.score + np.resize(gains, len(waiting.score)))
         cutoff = self._cutoff(expected)
-        allowed = _MISSED * np.count_nonzero(expected >= cutoff)
+        allowed = self._missed_by_guesses * np.count_nonzero(expected >= cutoff)
         missed = np.cumsum(1 - np.searchsorted(np.sort(gains), cutoff - waiting.score[::-1]) / len(gains))
         needed = np.count_nonzero(missed > allowed)
         # One stray gain can promise hits from thousands of guesses, where the latest half gave next to none.

@@ -11,7 +11,7 @@ from reelfind.objects.embeddings.codes import Codes
 from reelfind.objects.embeddings.sample import library_spaces
 from reelfind.objects.feedback import Judged
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit
-from reelfind.objects.keypoints.search import KeypointSearch
+from reelfind.objects.keypoints.search import ALONE, WITH_LIKENESS, KeypointSearch
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import View, view_in_frame
 from reelfind.objects.order import best_first
@@ -55,7 +55,8 @@ class Ranker:
         if len(judged.shown) and self._aims.keys() == {"words"}:  # words stay; judgements get their own aim
             self._aims["meaning"] = Aim.untaught("meaning", library_spaces(snapshot, "meaning"))
         views = query.views + (self._judged_views() if query.views else [])
-        self._keypoints = KeypointSearch(snapshot, views, self._allowed) if views else None
+        effort = WITH_LIKENESS if self._aims else ALONE
+        self._keypoints = KeypointSearch(snapshot, views, self._allowed, effort) if views else None
 
     def _judged_views(self) -> list[View]:
         judged = self._judged

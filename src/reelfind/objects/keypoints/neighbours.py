@@ -8,7 +8,7 @@ import numpy as np
 
 from reelfind.channels.keypoints.quantiser import CENTRES, GAIN_STEP, LEAST_GAIN, PARTS, quantiser
 from reelfind.compiled import kernel
-from reelfind.objects.keypoints.probes import Probes, choose_lists
+from reelfind.objects.keypoints.probes import Probes, Reach, choose_lists
 from reelfind.simd.lanes import LANES, aligned, load, prefetch, splat, store
 from reelfind.store.keyframes import keyframe_rows
 from reelfind.store.segment import Segment
@@ -137,11 +137,11 @@ class InvertedFile:
             lambda: np.diff([it["list_start"] for it in rows.segments]).sum(axis=0, dtype=np.uint32),
         )
 
-    def nearest(self, vectors: Array, k: int, budget: int) -> Neighbours:
-        """Each rotated descriptor's k nearest among about `budget` points."""
+    def nearest(self, vectors: Array, k: int, reach: Reach) -> Neighbours:
+        """Each rotated descriptor's k nearest within its reach."""
         count = len(self._segments)
         shares = np.array_split(vectors, max(2 * cores() // count, 1))  # where segments are few
-        probes = threads().map(choose_lists, shares, repeat(self._sizes), repeat(budget))
+        probes = threads().map(choose_lists, shares, repeat(self._sizes), repeat(reach))
         tasks = [
             (segment, keyframes, share, probe, k)
             for share, probe in zip(shares, probes, strict=True)

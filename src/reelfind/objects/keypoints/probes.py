@@ -1,6 +1,7 @@
 """Which lists of the inverted file a query point looks in."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,17 @@ from reelfind.simd.lanes import LANES, largest, load, maximum, splat, store
 from reelfind.simd.products import UNIT, Packed, multiply, whole_units
 from reelfind.types import Array
 
-_BEAM, _LEVELS, _MOST_LISTS = 10, 128, 192
-_REACH = 0.16
+_LEVELS, _LISTS_A_CENTRE = 128, 24
+_FARTHEST = 0.16
 """Lists whose centres are this much less close than the nearest are never probed."""
+
+
+class Reach(NamedTuple):
+    """How much of the inverted file one point may look at."""
+
+    points: int
+    lists: int
+
 
 Probes = tuple[Array, Array, Array]
 """The bounds of each point's share of the other two: lists, and its products with their centres."""
@@ -23,9 +32,9 @@ def _centres() -> Packed:
     return Packed.of(np.vstack([quantiser().coarse, quantiser().fine]).T)
 
 
-def choose_lists(vectors: Array, sizes: Array, budget: int) -> Probes:
-    """Each point's nearest lists, which hold about `budget` points if their `sizes` allow."""
-    return _choose_lists(vectors, _centres(), quantiser().coarse_cost, quantiser().list_cost, sizes, budget)
+def choose_lists(vectors: Array, sizes: Array, reach: Reach) -> Probes:
+    """Each point's nearest lists, given how many points each list holds."""
+    return _choose_lists(vectors, _centres(), quantiser().coarse_cost, quantiser().list_cost, sizes, *reach)
 
 
 @kernel
@@ -42,22 +51,28 @@ def _nearest_coarse(products: Array, costs: Array, beam: Array) -> None:
 
 @kernel
 def _choose_lists(
-    vectors: Array, centres: Packed, coarse_cost: Array, list_cost: Array, sizes: Array, budget: int
+    vectors: Array,
+    centres: Packed,
+    coarse_cost: Array,
+    list_cost: Array,
+    sizes: Array,
+    budget: int,
+    most: int,
 ) -> tuple[Array, Array, Array]:
-    count, beam = len(vectors), np.empty(_BEAM, np.uint32)
+    count, beam = len(vectors), np.empty(3 + most // _LISTS_A_CENTRE, np.uint32)
     to_centres = np.empty((count, 2 * CENTRES), np.float32)
     multiply(whole_units(vectors), centres.pairs, centres.steps / np.float32(UNIT), to_centres)
     ends = np.zeros(count + 1, np.int64)
-    lists, products = np.empty(count * _MOST_LISTS + 1, np.uint32), np.empty(count * _MOST_LISTS, np.float32)
-    closeness, levels = np.empty((_BEAM, CENTRES), np.float32), np.empty(_BEAM * CENTRES, np.int32)
-    near, numbers = np.empty(_BEAM * CENTRES + 1, np.uint32), np.empty(_BEAM * CENTRES, np.uint32)
+    lists, products = np.empty(count * most + 1, np.uint32), np.empty(count * most, np.float32)
+    closeness, levels = np.empty((len(beam), CENTRES), np.float32), np.empty(len(beam) * CENTRES, np.int32)
+    near, numbers = np.empty(len(beam) * CENTRES + 1, np.uint32), np.empty(len(beam) * CENTRES, np.uint32)
     points_at, lists_at = np.empty(_LEVELS, np.int64), np.empty(_LEVELS, np.int64)
     flat, used = closeness.ravel(), 0
     for point in range(count):
         to_coarse, to_fine = to_centres[point, :CENTRES], to_centres[point, CENTRES:]
         _nearest_coarse(to_coarse, coarse_cost, beam)
         closest = splat(np.float32(-np.inf))
-        for row in range(_BEAM):
+        for row in range(len(beam)):
             coarse = beam[row]
             for fine in range(0, CENTRES, LANES):
                 values = splat(to_coarse[coarse]) + load(to_fine, fine)
@@ -67,7 +82,7 @@ def _choose_lists(
         best = largest(closest)
         # Sorting into levels of closeness is enough, and much quicker than a sort.
         for index in range(len(flat)):
-            levels[index] = np.int32((best - flat[index]) * np.float32(_LEVELS / _REACH))
+            levels[index] = np.int32((best - flat[index]) * np.float32(_LEVELS / _FARTHEST))
         found = np.uint64(0)
         for index in range(len(flat)):
             near[found] = index
@@ -81,13 +96,13 @@ def _choose_lists(
             lists_at[level] += size > 0
             levels[index] = level if size else _LEVELS
         last, points, taken = 0, points_at[0], lists_at[0]
-        while last + 1 < _LEVELS and points < budget and taken + lists_at[last + 1] <= _MOST_LISTS:
+        while last + 1 < _LEVELS and points < budget and taken + lists_at[last + 1] <= most:
             last += 1
             points, taken = points + points_at[last], taken + lists_at[last]
         first = used
         for i in range(found):
             lists[used] = numbers[i]
-            used += (levels[near[i]] <= last) & (used - first < _MOST_LISTS)
+            used += (levels[near[i]] <= last) & (used - first < most)
         for probe in range(first, used):
             products[probe] = to_coarse[lists[probe] // CENTRES] + to_fine[lists[probe] % CENTRES]
         ends[point + 1] = used

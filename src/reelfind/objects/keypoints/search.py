@@ -1,12 +1,14 @@
 """One topic's votes and verifications in a library."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from reelfind.channels.keypoints.sift import Points
 from reelfind.objects.keypoints.geometry import NO_FIT, VERIFIED, Fit, fits
 from reelfind.objects.keypoints.neighbours import InvertedFile, count_votes
+from reelfind.objects.keypoints.probes import Reach
 from reelfind.objects.keypoints.stored import stored_points
 from reelfind.objects.keypoints.views import View
 from reelfind.objects.order import best_first
@@ -16,12 +18,23 @@ from reelfind.types import Array, Box
 
 _NEIGHBOURS, _MOST_NEIGHBOURS = 50, 3000
 _POINTS_SCANNED = 30_000_000
-_BATCH, _VIEWS_TRIED = 40, 3
+_VIEWS_TRIED = 3
+
+
+class Effort(NamedTuple):
+    lists: int
+    """Probed for a point, at most."""
+    batch: int
+    """Keyframes verified at first."""
+
+
+WITH_LIKENESS, ALONE = Effort(64, 24), Effort(192, 160)
+"""Where other channels also propose what to verify, looking further by votes finds nothing more."""
 
 
 class KeypointSearch:
-    def __init__(self, snapshot: Snapshot, views: Sequence[View], allowed: Array) -> None:
-        self._snapshot, self._views, self._allowed = snapshot, views, allowed
+    def __init__(self, snapshot: Snapshot, views: Sequence[View], allowed: Array, effort: Effort) -> None:
+        self._snapshot, self._views, self._allowed, self._effort = snapshot, views, allowed, effort
         self.fits: dict[int, Fit] = {}
         """By keyframe, with boxes in fractions of the picture inside its bars."""
         self._vote(_NEIGHBOURS)
@@ -30,8 +43,9 @@ class KeypointSearch:
         self._neighbours = neighbours
         points = max(sum(len(view.vectors) for view in self._views), 1)
         budget = int(np.clip(_POINTS_SCANNED // points, 3000, 12_000)) + 4 * neighbours
+        reach = Reach(budget, self._effort.lists)
         index = InvertedFile(self._snapshot, self._allowed)
-        shares = (index.nearest(view.vectors, neighbours, budget) for view in self._views)
+        shares = (index.nearest(view.vectors, neighbours, reach) for view in self._views)
         rows = keyframe_rows(self._snapshot, "keypoints", "count")
         crowding = self._snapshot.memo("crowding", lambda: np.sqrt(rows.whole("count") + np.float32(100)))
         self._by_view = np.stack([count_votes(*share, len(self._allowed)) for share in shares]) / crowding
@@ -52,7 +66,10 @@ class KeypointSearch:
 
     def verify_in_order(self, keyframes: Array) -> None:
         """Verify those that are new, batch by batch, until a batch's second half all but fails."""
-        waiting, size = [keyframe for keyframe in keyframes.tolist() if keyframe not in self.fits], _BATCH
+        waiting, size = (
+            [keyframe for keyframe in keyframes.tolist() if keyframe not in self.fits],
+            self._effort.batch,
+        )
         while waiting:
             batch, waiting = waiting[:size], waiting[size:]
             found = list(threads().map(self._fit, batch))
