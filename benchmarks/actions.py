@@ -58,7 +58,8 @@ def examples_in(table):
     return [replace(it, file=table.parent / "videos" / Path(it.file).name) for it in read_examples(table)]
 
 
-def libraries(data, work, millions):
+def real_motion(data, work):
+    """A library of both sets, and a perturber of its files that have no examples."""
     real = Library(work / "real")
     real.add(data / "actions/room/videos", data / "actions/fights/videos", channels="motion")
     snapshot = real.snapshot()
@@ -66,7 +67,11 @@ def libraries(data, work, millions):
     others = sorted(
         (it for it in snapshot.recordings() if it.id not in taught), key=lambda it: it.sources[0].path
     )
-    perturber = Perturber(snapshot, [it.id for it in others])
+    return real, Perturber(snapshot, [it.id for it in others])
+
+
+def libraries(data, work, millions):
+    real, perturber = real_motion(data, work)
     for size in millions:
         folder, partial = work / f"{size:g}-million", work / "partial"
         if not folder.exists():

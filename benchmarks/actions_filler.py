@@ -70,17 +70,23 @@ class Perturber:
         return {"trajectories": trajectories, "words": words, "moving": moving, "flow": flow[moving > 0]}
 
 
+def write_motion(writer, perturber, spans):
+    """For each span's id, start and end, in segments as large as merging would leave them."""
+    waiting, size = [], 0
+    for index, (span, start, end) in enumerate(spans, 1):
+        waiting.append(Piece(span, perturber.columns(round((end - start) * CELLS_PER_SECOND))))
+        size += sum(array.nbytes for array in waiting[-1].columns.values())
+        if size > 0.97 * SEGMENT_BYTES or index == len(spans):
+            writer.publish([writer.write("motion", waiting, Motion.pack)])
+            waiting, size = [], 0
+    writer.commit()
+
+
 def add_filler(folder, perturber, hours):
-    """Append hour-long files, in segments as large as merging would leave them."""
+    """Append hour-long files."""
     with writing(folder) as writer:
-        ledger, waiting, size = Ledger(writer, catalogue.channels(writer.database)), [], 0
-        for hour in range(hours):
-            for span, start, end in new_spans(
-                ledger, folder.parent / "synthetic" / f"{hour:04}.mp4", 320, 240
-            ):
-                waiting.append(Piece(span, perturber.columns(round((end - start) * CELLS_PER_SECOND))))
-                size += sum(array.nbytes for array in waiting[-1].columns.values())
-            if size > 0.9 * SEGMENT_BYTES or hour == hours - 1:
-                writer.publish([writer.write("motion", waiting, Motion.pack)])
-                waiting, size = [], 0
-        writer.commit()
+        ledger = Ledger(writer, catalogue.channels(writer.database))
+        paths = [folder.parent / "synthetic" / f"{hour:04}.mp4" for hour in range(hours)]
+        write_motion(
+            writer, perturber, [span for path in paths for span in new_spans(ledger, path, 320, 240)]
+        )

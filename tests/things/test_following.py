@@ -10,7 +10,8 @@ from footage import pasted, texture, write_video
 from reelfind import Box, Hit, Library, Sample, Topic
 from reelfind.media.frame import Frame
 from reelfind.objects.following import Patch
-from reelfind.objects.spotting import Spotter
+from reelfind.objects.spotting import Spotted, Spotter
+from reelfind.objects.viewing import Viewing
 from reelfind.objects.watch import Watcher
 from reelfind.types import WHOLE
 
@@ -65,3 +66,16 @@ def test_watching_a_moving_thing_describes_few_frames_and_misses_nothing(tmp_pat
         corners = np.array(sorted((box.x * 640, box.y * 360) for box in sighting.boxes))
         assert corners == pytest.approx(np.array(shown(index)), abs=4)
     assert len(described) < 20
+
+
+@pytest.mark.parametrize(("sharp", "expected"), [(False, [0, 1, 2, 4]), (True, [0, 4])])
+def test_a_faint_frame_counts_only_just_after_a_rough_sighting(tmp_path, monkeypatch, sharp, expected):
+    frames = [texture(seed, (640, 360)) for seed in range(20)]
+    library = Library(tmp_path / "library")
+    library.add(video := write_video(tmp_path / "blur.mp4", frames, 5), channels="keypoints", jobs=1)
+    watcher = Watcher(library.snapshot(), Topic("thing", (Sample(THING),)))
+    odds = iter([2, -5, -5, -8, 2, *[-8] * 10, *[-5] * 5])
+    monkeypatch.setattr(Spotter, "spot", lambda *_: Spotted(next(odds), [PLACE], sharp))
+    monkeypatch.setattr(Viewing, "best", lambda _: (5.0, []))
+    (sightings,) = watcher.sightings([Hit("thing", 1, video, 0.0, 4.0, 1.0, "match", 0.0)], step=0.2)
+    assert [index for index, sighting in enumerate(sightings) if sighting.boxes] == expected

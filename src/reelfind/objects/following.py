@@ -17,6 +17,7 @@ class Patch:
     """An area of a frame, seen about `side` pixels wide, and the box of a thing that moves with it."""
 
     def __init__(self, frame: Frame, area: Box, side: int, box: Box) -> None:
+        self.rough = area != box
         self.box = box
         """In fractions, where it was last found."""
         scale = side / max(area.area * frame.width * frame.height, 1) ** 0.5

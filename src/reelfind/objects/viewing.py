@@ -47,7 +47,11 @@ class Viewing:
     def copies(self, frame: Frame, doubt: float = DOUBT, closely: bool = False) -> list[Patch]:
         """None unless the frame shows the thing. It needs less where even the best moment is faint."""
         look = _Look(self._spotter, frame, -doubt)
-        return look.copies(closely) if look.odds >= -doubt or look.odds >= self.best()[0] - doubt else []
+        return (
+            look.copies(closely)
+            if look.odds >= -doubt or look.odds >= self.best()[0] - min(doubt, DOUBT)
+            else []
+        )
 
 
 class _Look:

@@ -12,7 +12,7 @@ from reelfind.media.frame import Frame, fitted
 from reelfind.objects.following import Patch
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.spotting import Spotter
-from reelfind.objects.viewing import Viewing
+from reelfind.objects.viewing import DOUBT, Viewing
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import Snapshot, threads
@@ -20,6 +20,8 @@ from reelfind.types import Array, Box, Hit, Topic
 
 _FOLLOWED_SECONDS = 1.0
 """Following does not notice a further copy that comes slowly into view, so it is trusted only this long."""
+_BLURRED_DOUBT = 6.0
+"""For a thing without keypoints that was there a moment ago: every blurred frame shows it only faintly."""
 _SMALL_SIDE, _NOISE = 160, 12
 
 
@@ -75,7 +77,7 @@ class _Tracker:
         self._viewing, self._news = viewing, news
         self._copies: list[Patch] = []
         self._small: Array = np.zeros(0)
-        self._trusted_until = -np.inf
+        self._trusted_until = self._roughly_seen = -np.inf
 
     def boxes(self, frame: Frame) -> list[Box]:
         small = frame.grey(fitted(frame.width, frame.height, _SMALL_SIDE))
@@ -83,7 +85,10 @@ class _Tracker:
             self._small = small
             trusted = self._copies and frame.time < self._trusted_until
             if not (trusted and all(patch.follow(frame) for patch in self._copies)):
-                self._copies = self._viewing.copies(frame, closely=True)
+                doubt = _BLURRED_DOUBT if frame.time < self._roughly_seen + _FOLLOWED_SECONDS else DOUBT
+                self._copies = self._viewing.copies(frame, doubt, closely=True)
+                if any(patch.rough for patch in self._copies):
+                    self._roughly_seen = frame.time
                 later = self._news[self._news > frame.time]
                 self._trusted_until = later.min(initial=frame.time + _FOLLOWED_SECONDS)
         return [patch.box for patch in self._copies]

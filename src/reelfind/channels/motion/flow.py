@@ -68,7 +68,8 @@ def camera_motion(grey: Array, flow: Array) -> Array:
             )
             if contrast >= 4:
                 u, v = np.float64(flow[y, x, 0]), np.float64(flow[y, x, 1])
-                points[count] = 1.0, x - width / 2, y - height / 2, u, v
+                for column, value in enumerate((1.0, x - width / 2, y - height / 2, u, v)):
+                    points[count, column] = value
                 count += 1
                 still += int(u * u + v * v < 0.15**2)
     model = np.zeros((2, 3))
@@ -92,11 +93,12 @@ def camera_motion(grey: Array, flow: Array) -> Array:
         for row in range(3):  # Gauss-Jordan; the ridge keeps a line of points solvable
             sums[row, row] += 1e-6 if row == 0 else 10.0
         for row in range(3):
-            sums[row] /= sums[row, row]
+            for column in range(4, row - 1, -1):
+                sums[row, column] /= sums[row, row]
             for other in range(3):
-                if other != row:
-                    sums[other] -= sums[other, row] * sums[row]
-        model[:] = sums[:, 3:].T
+                for column in range(4, row - 1, -1):
+                    sums[other, column] -= (other != row) * sums[other, row] * sums[row, column]
+        model = sums[:, 3:].T.copy()
     if agreeing < min(1.15 * still, still + 0.3 * (count - still)) or agreeing < 0.25 * count:
         model[:] = 0
     return model

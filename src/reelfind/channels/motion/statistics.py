@@ -131,7 +131,8 @@ def step_statistics(
         _add_discord(values, coarse, moving, row, column, weight)
     edges = (_GRID_FLOW, _GRID_BOUNDARIES, _GRID_EDGES, _RADIAL, _OUTWARD, _PLACE)
     for i in range(len(edges) - 1):
-        values[edges[i] : edges[i + 1]] /= values[edges[i] : edges[i + 1]].sum() + _TINY
+        histogram = values[edges[i] : edges[i + 1]]
+        histogram /= histogram.sum() + _TINY
 
     region = (
         np.sqrt(count / moving.size),
