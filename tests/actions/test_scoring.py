@@ -86,11 +86,15 @@ def stored(folder, durations, columns_of, channels=("motion",), segments=2):
 @pytest.fixture(scope="module")
 def scattered(tmp_path_factory):
     def columns_of(_, start, end):
-        return {"motion": motion(RANDOM.integers(0, 4, round((end - start) * 5)))}
+        starts = np.arange(start, end, 3.0)
+        return {
+            "motion": motion(RANDOM.integers(0, 4, round((end - start) * 5))),
+            "keyframes": keyframes(starts, end),
+            "appearance": {"whole": RANDOM.integers(-127, 128, (len(starts), 384), np.int8)},
+        }
 
-    return stored(
-        tmp_path_factory.mktemp("scattered") / "library", [0.6, 101.4, 2, 50], columns_of
-    ).snapshot()
+    folder, channels = tmp_path_factory.mktemp("scattered") / "library", ("motion", "keyframes", "appearance")
+    return stored(folder, [0.6, 101.4, 2, 50], columns_of, channels).snapshot()
 
 
 def test_a_table_gives_the_scores_of_its_support_vectors(scattered):
@@ -115,16 +119,17 @@ def test_a_window_is_the_mean_of_six_normalised_cells(scattered):
     )
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 5])
-def test_responding_equals_describing(scattered, size):
-    weights = {"flow": RANDOM.normal(0, 1e-3, (3 * FLOW_SIZE, 5)), "words": RANDOM.normal(0, 1, (WORDS, 5))}
+@pytest.mark.parametrize(("size", "outputs"), [(1, 1), (2, 5), (3, 32), (5, 43)])
+def test_responding_equals_describing(scattered, size, outputs):
+    shapes = {"flow": (1e-3, 3 * FLOW_SIZE), "words": (1, WORDS), "appearance": (1, 384)}
+    weights = {name: RANDOM.normal(0, spread, (rows, outputs)) for name, (spread, rows) in shapes.items()}
     function = Linear(
-        {name: it.astype(np.float32) for name, it in weights.items()}, np.arange(5, dtype=np.float32)
+        {name: it.astype(np.float32) for name, it in weights.items()}, np.arange(outputs, dtype=np.float32)
     )
     ranges = np.array([[0, 3], [3, 20], [100, 400], [490, 510], [510, 520], [700, 770]])
     ticks = Ticks.covering(timeline_of(scattered), ranges, size)
-    expected = function.of(describe(scattered, ticks.middles, size, []))
-    np.testing.assert_allclose(Response(function).at(scattered, ticks)[:, :5], expected, atol=2e-3)
+    expected = function.of(describe(scattered, ticks.middles, size, ["appearance"]))
+    np.testing.assert_allclose(Response(function).at(scattered, ticks)[:, :outputs], expected, atol=5e-3)
 
 
 def test_leaving_a_fold_out_equals_training_without_it(scattered):
@@ -161,6 +166,18 @@ def test_decoding_equals_summing_over_every_path():
     np.testing.assert_allclose(
         chain.odds(filled, np.array([0, 2, 7]), range(3)).decoded.T[2:], expected, atol=1e-3
     )
+
+
+def test_more_classes_than_lanes_decode_as_few_do():
+    """Labels that nothing leads to, and that have no evidence, change nothing."""
+    leave, evidence = RANDOM.uniform(0.1, 0.7, 43), np.full((50, 2 * LANES), -1e30, np.float32)
+    evidence[:, 39:43] = RANDOM.normal(0, 2, (50, 4))
+    follow = np.zeros((15, 15))
+    follow[:, 13], follow[13] = 1, np.eye(15)[14]
+    many = Chain(np.append(np.arange(0, 43, 3), 43), leave, follow)
+    few = Chain(np.array([0, 3, 4]), leave[39:], follow[13:, 13:])
+    bounds, alone = np.array([0, 20, 50]), np.ascontiguousarray(np.roll(evidence, -39, axis=1)[:, :LANES])
+    np.testing.assert_allclose(many.odds(evidence, bounds, [13]), few.odds(alone, bounds, [0]), atol=1e-3)
 
 
 def test_occurrences_bridge_dips_and_stop_at_known_time_and_at_stretches():

@@ -16,6 +16,7 @@ from reelfind.actions.timeline import timeline_of
 from reelfind.actions.training import learn_evidence
 from reelfind.actions.validation import Tuning, held_out_odds, tune
 from reelfind.simd.products import Packed
+from reelfind.store.cores import one_blas_thread
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array
 
@@ -47,6 +48,7 @@ class Detector:
         return Packed.of(box_weights(self.function)), Packed.of(self.function.weights["words"])
 
 
+@one_blas_thread()  # NumPy and SciPy each bring a BLAS, and the threads of one spin while the other works
 def _train(snapshot: Snapshot, syllabus: Syllabus) -> Detector:
     evidence = learn_evidence(snapshot, syllabus)
     held_out = held_out_odds(snapshot, syllabus, evidence)

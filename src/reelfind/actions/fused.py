@@ -55,7 +55,7 @@ def run(searches: Sequence[Search], top: int | None, in_full: bool) -> dict[str,
     outcomes = {}
     sharing: dict[Detector, list[Search]] = defaultdict(list)
     for search in searches:
-        if not in_full and worthwhile(search, top):
+        if not in_full and worthwhile(search, top, len(searches)):
             outcomes[search.lesson.label] = shortlisted(search, top)
         else:
             sharing[search.detector].append(search)

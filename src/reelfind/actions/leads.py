@@ -15,7 +15,9 @@ from reelfind.simd.products import UNIT, Packed, multiply
 from reelfind.store.segment import Segment
 from reelfind.types import Array
 
-_WIDEST, _MARGIN, _WIDEST_MARGIN = 5, 6, 20
+_WIDEST = 5
+"""Seconds over which the evidence is summed, at most."""
+_MARGIN, _WIDEST_MARGIN = 6, 20
 
 
 class _Query(NamedTuple):
@@ -90,12 +92,13 @@ def _peaks(codes: Array, weights: Array, query: _Query) -> tuple[Array, Array]:
 def _survey(segment: Segment, flow: Packed, words: Packed, query: _Query) -> tuple[Sketched, Array, Array]:
     axes = segment["sketch_flow"], segment["sketch_words"], segment["sketch_steps"]
     weights = _on_codes(*axes, flow, words, query.outputs)
-    return Sketched(Packed.of(weights[:CODE]), weights[CODE]), *_peaks(
-        segment["sketch_codes"], weights, query
-    )
+    seconds, values = _peaks(segment["sketch_codes"], weights, query)
+    return Sketched(Packed.of(weights[:CODE]), weights[CODE]), seconds, values
 
 
 class Leads:
+    """Those of one search, from one pass over every sketch."""
+
     def __init__(self, search: Search) -> None:
         self._timeline, detector = search.timeline, search.detector
         segments, classes = self._timeline.rows.segments, detector.chain.first.tolist()

@@ -18,7 +18,7 @@ LEAST_CELLS, LEAST_CELLS_FOR_ALL = 1_000_000, 20_000_000
 """A full scan misses nothing. Where every match is wanted, as for counting, that is worth some seconds."""
 _LEAST_MOTION = 0.6
 """Leads know nothing of pictures, so they serve only a label that gives motion this much weight."""
-_LEADS_A_HIT, _LEAST_LEADS, _SPARE_GUESSES = 10, 600, 70
+_LEADS_A_HIT, _LEAST_LEADS, _SPARE_GUESSES = 8, 600, 70
 """How deep the stages go at first."""
 _MISSED, _MISSED_OF_ALL = (0.04, 0.015), (0.01, 0.02)
 """The shares of the hits that each stage may lose. Thousands of hits make the second stage the dearer."""
@@ -30,11 +30,12 @@ _NEAR_MISS = 0.6
 """How far below the result an unfinished occurrence may score, and still be finished."""
 
 
-def worthwhile(search: Search, top: int | None) -> bool:
+def worthwhile(search: Search, top: int | None, labels: int = 1) -> bool:
+    """Each of the `labels` needs its own shortlist, where one full scan serves them all."""
     weights = search.detector.channel_weights[search.label]
     sketched = any("sketch_codes" in segment.arrays for segment in search.timeline.rows.segments)
     moves = weights["motion"] >= _LEAST_MOTION and not search.detector.still[search.label]
-    return sketched and moves and search.size >= (LEAST_CELLS if top else LEAST_CELLS_FOR_ALL)
+    return sketched and moves and search.size >= max(LEAST_CELLS * labels, 0 if top else LEAST_CELLS_FOR_ALL)
 
 
 def first_overlapping(ranges: Array, others: Array) -> Array:
@@ -85,7 +86,7 @@ class _Shortlist:
         search, shortcut, parts = self._search, Shortcut(self._leads.projections, exact), []
         for batch in ticks.batches(BATCH_CELLS):
             evidence = search.detector.response.at(search.snapshot, batch, shortcut)
-            parts += decode([search], batch, evidence, 4 * self._count)
+            parts += decode([search], batch, evidence, self._count)
         return Found.joined(parts)
 
     def _follow(self, depth: int) -> None:
@@ -115,7 +116,7 @@ class _Shortlist:
             return waiting.only(slice(len(self._result(waiting).score) + _SPARE_GUESSES + count))
         scores = np.full(count + 1, -np.inf)  # the spare last one takes what no guess led to
         np.maximum.at(scores, first_overlapping(done.ranges, known.ranges), known.score)
-        latest, waiting = scores[count // 2 : -1], waiting.only(slice(2 * count))
+        latest, waiting = scores[count // 2 : -1], waiting.only(slice(count))
         gains = latest - done.score[count // 2 :]
         expected = np.append(known.score, waiting.score + np.resize(gains, len(waiting.score)))
         cutoff = self._cutoff(expected)
@@ -123,7 +124,7 @@ class _Shortlist:
         missed = np.cumsum(1 - np.searchsorted(np.sort(gains), cutoff - waiting.score[::-1]) / len(gains))
         needed = np.count_nonzero(missed > allowed)
         # One stray gain can promise hits from thousands of guesses, where the latest half gave next to none.
-        fruitful = np.count_nonzero(latest >= cutoff) > 3 * allowed
+        fruitful = np.count_nonzero(latest >= cutoff) > 4 * allowed
         return waiting.only(slice(needed if fruitful and needed > count // 20 else 0))
 
     def _score(self, ranges: Array) -> None:

@@ -32,8 +32,8 @@ def ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Fi
         recording = snapshot.recording(finding.recording)
         return str(recording.sources[0].path), recording.region or "", finding.start
 
-    for _, tied in groupby(findings, lambda finding: (finding.match, finding.score)):
-        yield from sorted(tied, key=place)
+    for _, (first, *tied) in groupby(findings, lambda finding: (finding.match, finding.score)):
+        yield from sorted([first, *tied], key=place) if tied else [first]
 
 
 def ranked_hits(
