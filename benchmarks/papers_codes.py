@@ -18,6 +18,8 @@ from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture, read_sample
 from reelfind.objects.keypoints.neighbours import LEAST_SIMILARITY, InvertedFile, count_votes
+from reelfind.objects.keypoints.probes import Reach
+from reelfind.objects.keypoints.search import ALONE
 from reelfind.objects.votes.neighbours import NOBODY, empty_heaps, points_of, scan
 from reelfind.objects.votes.pivots import PivotTable
 from reelfind.store.keyframes import keyframe_table
@@ -80,7 +82,7 @@ class Codes:
 
     def search(self, queries):
         index = InvertedFile(self.snapshot, np.ones(len(self.counts), bool))
-        return index.nearest(quantiser().rotate(queries), K, BUDGET)
+        return index.nearest(quantiser().rotate(queries), K, Reach(BUDGET, ALONE.lists))
 
     def neighbours(self, queries, found):
         return found
