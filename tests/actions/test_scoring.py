@@ -119,17 +119,22 @@ def test_a_window_is_the_mean_of_six_normalised_cells(scattered):
     )
 
 
-@pytest.mark.parametrize(("size", "outputs"), [(1, 1), (2, 5), (3, 32), (5, 43)])
-def test_responding_equals_describing(scattered, size, outputs):
-    shapes = {"flow": (1e-3, 3 * FLOW_SIZE), "words": (1, WORDS), "appearance": (1, 384)}
-    weights = {name: RANDOM.normal(0, spread, (rows, outputs)) for name, (spread, rows) in shapes.items()}
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+@pytest.mark.parametrize(
+    ("outputs", "channels", "tolerance"), [(5, [], 2e-3), *((it, ["appearance"], 5e-3) for it in (1, 32, 43))]
+)
+def test_responding_equals_describing(scattered, size, outputs, channels, tolerance):
+    """Weights are rounded to 16 bits, so each further channel adds to the error."""
+    random = np.random.default_rng(size)
+    shapes = {"flow": (1e-3, 3 * FLOW_SIZE), "words": (1, WORDS)} | dict.fromkeys(channels, (1, 384))
+    weights = {name: random.normal(0, spread, (rows, outputs)) for name, (spread, rows) in shapes.items()}
     function = Linear(
         {name: it.astype(np.float32) for name, it in weights.items()}, np.arange(outputs, dtype=np.float32)
     )
     ranges = np.array([[0, 3], [3, 20], [100, 400], [490, 510], [510, 520], [700, 770]])
     ticks = Ticks.covering(timeline_of(scattered), ranges, size)
-    expected = function.of(describe(scattered, ticks.middles, size, ["appearance"]))
-    np.testing.assert_allclose(Response(function).at(scattered, ticks)[:, :outputs], expected, atol=5e-3)
+    expected = function.of(describe(scattered, ticks.middles, size, channels))
+    np.testing.assert_allclose(Response(function).at(scattered, ticks)[:, :outputs], expected, atol=tolerance)
 
 
 def test_leaving_a_fold_out_equals_training_without_it(scattered):
