@@ -1,4 +1,4 @@
-"""Matrix products in 16-bit integers: good to three or four digits, and two to four times as fast as BLAS.
+"""Matrix products in 16-bit integers: good to three or four digits, and about twice as fast as in float32.
 
 Rows and columns are both no longer than `UNIT`, so that no product can overflow.
 """
