@@ -24,12 +24,13 @@ from scoring import Targets
 from reelfind import Library
 from reelfind.actions.detector import detector_for
 from reelfind.actions.examples import resolve_examples
+from reelfind.actions.fused import run
 from reelfind.actions.paper.detector import train_detector
 from reelfind.actions.paper.intersection import intersections
 from reelfind.actions.paper.merging import detections
 from reelfind.actions.paper.retrieval import PaperOptions, Retrieval, searchable_windows
 from reelfind.actions.scan import Search, scan, within
-from reelfind.actions.shortlist import shortlisted, worthwhile
+from reelfind.actions.shortlist import shortlisted
 from reelfind.actions.tables import score_every_window
 from reelfind.actions.timeline import spread, timeline_of
 from reelfind.actions.windows import window_histograms
@@ -124,7 +125,7 @@ def default_figures(snapshot, teaching):
 
     def top_hits(label):
         own = search(label)
-        found, scored = shortlisted(own, TOP) if worthwhile(own, TOP) else (in_full(label), own.everything())
+        found, scored = run([own], TOP, in_full=False)[label]
         ranked_hits(snapshot, label, own.findings(found), Scope(), TOP)
         return found.only(slice(TOP)), scored
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from reelfind.actions.examples import Teaching
 from reelfind.actions.features import Linear
-from reelfind.actions.projection import box_weights
 from reelfind.actions.response import Response
 from reelfind.actions.sequence import Chain
 from reelfind.actions.setting import Setting
@@ -43,9 +42,9 @@ class Detector:
         return Response(self.function)
 
     @cached_property
-    def motion_weights(self) -> tuple[Packed, Packed]:
-        """Of the three boxes' flow, end to end, and of the words."""
-        return Packed.of(box_weights(self.function)), Packed.of(self.function.weights["words"])
+    def word_weights(self) -> Packed:
+        """To multiply a sketch by. The response looks them up instead."""
+        return Packed.of(self.function.weights["words"])
 
 
 @one_blas_thread()  # NumPy and SciPy each bring a BLAS, and the threads of one spin while the other works

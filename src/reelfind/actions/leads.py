@@ -8,6 +8,7 @@ import numpy as np
 from reelfind.actions.projection import Sketched
 from reelfind.actions.scan import Search
 from reelfind.actions.ticks import BOX
+from reelfind.actions.timeline import Timeline
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
 from reelfind.channels.motion.sketch import CODE
 from reelfind.compiled import kernel
@@ -96,19 +97,24 @@ def _survey(segment: Segment, flow: Packed, words: Packed, query: _Query) -> tup
     return Sketched(Packed.of(weights[:CODE]), weights[CODE]), seconds, values
 
 
+def sketched_segments(timeline: Timeline) -> Array:
+    """The indices of those that are large enough to have a sketch."""
+    return np.flatnonzero(["sketch_codes" in it.arrays for it in timeline.rows.segments])
+
+
 class Leads:
     """Those of one search, from one pass over every sketch."""
 
     def __init__(self, search: Search) -> None:
         self._timeline, detector = search.timeline, search.detector
         segments, classes = self._timeline.rows.segments, detector.chain.first.tolist()
-        self._indices = np.flatnonzero(["sketch_codes" in it.arrays for it in segments])
+        self._indices = sketched_segments(self._timeline)
         self._width = int(np.clip(round(0.7 * detector.lengths[search.label] / CELLS_PER_SECOND), 1, _WIDEST))
         self.margin = _MARGIN + min(int(0.7 * detector.lengths[search.label] / detector.tick), _WIDEST_MARGIN)
         """Ticks around a lead within which its occurrence should end."""
         step = round(BOX * detector.tick / CELLS_PER_SECOND)
         query = _Query(classes[-1], classes[search.label], classes[search.label + 1], step, self._width)
-        given = map(repeat, (*detector.motion_weights, query))
+        given = map(repeat, (detector.response.exact.flow, detector.word_weights, query))
         surveys = search.snapshot.map(_survey, [segments[index] for index in self._indices.tolist()], *given)
         sketched, seconds, values = zip(*surveys, strict=True)
         self.projections = dict(zip(self._indices.tolist(), sketched, strict=True))

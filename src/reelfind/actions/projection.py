@@ -43,14 +43,10 @@ class Projection(Protocol):
         """
 
 
-def box_weights(function: Linear) -> Array:
-    """[FLOW_SIZE, 3 * outputs]."""
-    return np.hstack(np.split(function.weights["flow"], 3))
-
-
 class Exact(NamedTuple):
     outputs: int
     flow: Packed
+    """[FLOW_SIZE, 3 * outputs]: the three boxes' weights, end to end."""
     words: Array
     word_steps: Array
 
@@ -60,7 +56,7 @@ class Exact(NamedTuple):
         words = np.pad(function.weights["words"], ((0, 0), (0, padded(outputs) - outputs)))
         steps = np.abs(words).max(axis=0) / _WORD_RANGE + np.float32(1e-30)
         table = aligned(np.rint(words / steps).astype(np.int16))
-        return cls(outputs, Packed.of(box_weights(function)), table, steps)
+        return cls(outputs, Packed.of(np.hstack(np.split(function.weights["flow"], 3))), table, steps)
 
     def of(self, segment: Segment, pieces: Pieces, size: int) -> Array:
         rows = _tick_rows(pieces, size)

@@ -30,19 +30,19 @@ class Shortcut(NamedTuple):
     """Ordered stretches of whole ticks in which they are not used."""
 
 
-_NO_SHORTCUT = Shortcut({}, np.zeros((0, 2), np.int64))
+NO_SHORTCUT = Shortcut({}, np.zeros((0, 2), np.int64))
 
 
 class Response:
     def __init__(self, function: Linear) -> None:
-        self._exact, outputs = Exact.applying(function), len(function.bias)
+        self.exact, outputs = Exact.applying(function), len(function.bias)
         self._pictures = {
             it: Packed.of(function.weights[it]) for it in PICTURE_CHANNELS if it in function.weights
         }
         self._bias = np.full(padded(outputs), _NEVER, np.float32)
         self._bias[:outputs] = function.bias
 
-    def at(self, snapshot: Snapshot, ticks: Ticks, shortcut: Shortcut = _NO_SHORTCUT) -> Array:
+    def at(self, snapshot: Snapshot, ticks: Ticks, shortcut: Shortcut = NO_SHORTCUT) -> Array:
         """float32 [ticks, padded(outputs)]: `function.of(describe(...))`, at a fraction of the cost."""
         timeline = timeline_of(snapshot)
         groups, places, pieces = _pieces(timeline, ticks, shortcut.exact)
@@ -51,12 +51,12 @@ class Response:
             respond_in,
             [timeline.rows.segments[group // 2] for group, _ in tasks],
             [
-                self._exact if group % 2 else shortcut.projections.get(group // 2, self._exact)
+                self.exact if group % 2 else shortcut.projections.get(group // 2, self.exact)
                 for group, _ in tasks
             ],
             [Pieces(*(column[own] for column in pieces)) for _, own in tasks],
             repeat(ticks.size),
-            repeat(self._exact.outputs),
+            repeat(self.exact.outputs),
         )
         values = self._of_pictures(snapshot, ticks)
         counts = pieces.last_tick - pieces.first_tick

@@ -9,6 +9,7 @@ import numpy as np
 
 from reelfind.actions.detector import Detector
 from reelfind.actions.examples import Lesson
+from reelfind.actions.response import NO_SHORTCUT, Shortcut
 from reelfind.actions.sequence import occurrences
 from reelfind.actions.ticks import Ticks, middles_of
 from reelfind.actions.timeline import Timeline, stretches, timeline_of
@@ -18,7 +19,7 @@ from reelfind.store.hits import Finding
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array, Scope
 
-BATCH_CELLS, _TASK_CELLS = 400_000, 20_000
+_BATCH_CELLS, _TASK_CELLS = 400_000, 20_000
 _SCOPE_MARGIN = 25
 """Ticks decoded beyond a scope's time range, so that it does not change the scores inside."""
 _SLIVER = 0.25
@@ -110,6 +111,7 @@ class Search:
     @cached_property
     def searchable(self) -> Array:
         """The scope without the known time, as ordered ranges of cells."""
+        # Spans that touch are joined first, which leaves few edges to sort.
         scope = self.ranges[self.ranges[:, 1] > self.ranges[:, 0]]
         apart = np.ones(len(scope) + 1, bool)
         apart[1:-1] = scope[1:, 0] != scope[:-1, 1]
@@ -165,7 +167,7 @@ class Search:
             yield from map(Finding, *(column.tolist() for column in (*columns, moments)))
 
 
-def decode(searches: Sequence[Search], ticks: Ticks, evidence: Array, room: int) -> list[Found]:
+def _decode(searches: Sequence[Search], ticks: Ticks, evidence: Array, room: int) -> list[Found]:
     """For searches that share a detector, the likely occurrences, and others up to `room`."""
     chain, labels = searches[0].detector.chain, [search.label for search in searches]
 
@@ -179,8 +181,12 @@ def decode(searches: Sequence[Search], ticks: Ticks, evidence: Array, room: int)
 
 
 @one_blas_thread()
-def scan(searches: Sequence[Search], ticks: Ticks, room: int) -> list[Found]:
-    """Score the ticks exactly, and once for all the searches."""
+def scan(
+    searches: Sequence[Search], ticks: Ticks, room: int, shortcut: Shortcut = NO_SHORTCUT
+) -> list[Found]:
+    """Score the ticks once for all the searches."""
     snapshot, response = searches[0].snapshot, searches[0].detector.response
-    found = [decode(searches, it, response.at(snapshot, it), room) for it in ticks.batches(BATCH_CELLS)]
+    found = [
+        _decode(searches, it, response.at(snapshot, it, shortcut), room) for it in ticks.batches(_BATCH_CELLS)
+    ]
     return [Found.joined([own[index] for own in found]) for index in range(len(searches))]

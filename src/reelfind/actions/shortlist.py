@@ -6,9 +6,9 @@ then scored exactly. Each of the two stages goes deeper for as long as that is l
 
 import numpy as np
 
-from reelfind.actions.leads import Leads
+from reelfind.actions.leads import Leads, sketched_segments
 from reelfind.actions.response import Shortcut
-from reelfind.actions.scan import BATCH_CELLS, Found, Search, decode, within
+from reelfind.actions.scan import Found, Search, scan, within
 from reelfind.actions.ticks import Ticks
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.hits import LEAST_HITS
@@ -30,10 +30,10 @@ _NEAR_MISS = 0.6
 """How far below the result an unfinished occurrence may score, and still be finished."""
 
 
-def worthwhile(search: Search, top: int | None, labels: int = 1) -> bool:
+def worthwhile(search: Search, top: int | None, labels: int) -> bool:
     """Each of the `labels` needs its own shortlist, where one full scan serves them all."""
     weights = search.detector.channel_weights[search.label]
-    sketched = any("sketch_codes" in segment.arrays for segment in search.timeline.rows.segments)
+    sketched = len(sketched_segments(search.timeline)) > 0
     moves = weights["motion"] >= _LEAST_MOTION and not search.detector.still[search.label]
     return sketched and moves and search.size >= max(LEAST_CELLS * labels, 0 if top else LEAST_CELLS_FOR_ALL)
 
@@ -83,11 +83,7 @@ class _Shortlist:
 
     def _occurrences(self, ticks: Ticks, exact: Array) -> Found:
         """By the sketches, except in the `exact` stretches."""
-        search, shortcut, parts = self._search, Shortcut(self._leads.projections, exact), []
-        for batch in ticks.batches(BATCH_CELLS):
-            evidence = search.detector.response.at(search.snapshot, batch, shortcut)
-            parts += decode([search], batch, evidence, self._count)
-        return Found.joined(parts)
+        return scan([self._search], ticks, self._count, Shortcut(self._leads.projections, exact))[0]
 
     def _follow(self, depth: int) -> None:
         done, self._followed = len(self._followed), self._leads.best(depth)
