@@ -36,7 +36,7 @@ from reelfind.actions.timeline import spread, timeline_of
 from reelfind.actions.windows import window_histograms
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
 from reelfind.formats.examples import read_examples
-from reelfind.store.hits import ranked_hits
+from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Scope
 

@@ -24,6 +24,7 @@ Array: TypeAlias = NDArray[Any]
 Columns: TypeAlias = dict[str, Array]
 PictureLike: TypeAlias = PathLike | Array | Image
 Settings: TypeAlias = Mapping[str, Any]
+Kind: TypeAlias = Literal["things", "actions"]
 Verdict: TypeAlias = Literal["match", "maybe"]
 
 REVIEWED = "reviewed"
@@ -40,8 +41,20 @@ def each(*given: Any) -> list[Any]:
 
 
 class Interval(NamedTuple):
+    """One stretch of time. `Intervals` is a set of them."""
+
     start: float
     end: float
+
+    @property
+    def length(self) -> float:
+        return float(self.end - self.start)
+
+    def within(self, window: Interval | Scope) -> Interval | None:
+        """The part that lies in the window. A moment belongs to the window that holds its time."""
+        if self.start < window.end and (self.end > window.start or self.start >= window.start):
+            return Interval(float(max(self.start, window.start)), float(min(self.end, window.end)))
+        return None
 
 
 class Box(NamedTuple):
@@ -122,6 +135,14 @@ class MediaInfo:
     codec: str = ""
     has_sound: bool = False
     part_durations: tuple[float, ...] = ()
+    picture_start: float = 0.0
+    """Where the pictures begin, in a file whose sound begins before them."""
+    rate_origin: Literal["file", "given", "assumed"] = "file"
+    """A bare stream or a stack of pictures has no rate of its own."""
+    timecode_rate: int | None = None
+    """The frames that the timecode counts in a second, where that is known."""
+    sound_channels: int | None = None
+    """None where it is not known."""
 
     @property
     def still(self) -> bool:
@@ -233,7 +254,7 @@ class Scope:
 class Results(list[Hit]):
     """Hits, best first within each query, and what a reader must know to interpret them."""
 
-    def __init__(self, hits: Iterable[Hit] = (), kind: Literal["things", "actions"] = "things") -> None:
+    def __init__(self, hits: Iterable[Hit] = (), kind: Kind = "things") -> None:
         super().__init__(hits)
         self.kind = kind
         self.queries: list[str] = list(dict.fromkeys(hit.query for hit in self))

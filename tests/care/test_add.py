@@ -16,8 +16,8 @@ from reelfind.errors import InputError, LibraryError, UnreachableError
 from reelfind.formats.examples import read_examples
 from reelfind.indexing import places, run, spans, tasks
 from reelfind.indexing.progress import Gauge
+from reelfind.search.hits import unsearched_note
 from reelfind.store import catalogue
-from reelfind.store.hits import unsearched_note
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.writer import Writer
 from reelfind.types import MediaInfo, Scope, Source

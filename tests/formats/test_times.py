@@ -1,5 +1,4 @@
 from fractions import Fraction
-from itertools import pairwise
 
 import opentimelineio as otio
 import pytest
@@ -7,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelfind.formats.cuts import edit_rate
-from reelfind.formats.times import clock, frame_range, frames_to_timecode, merged, timecode_to_frames
-from reelfind.types import Interval
+from reelfind.formats.times import clock, frame_range, frames_to_timecode, timecode_to_frames
 
 NTSC = Fraction(30_000, 1001)
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -62,13 +60,3 @@ def test_clock_carries():
 
 def test_odd_rates_are_edited_at_the_nearest_usual_one():
     assert [edit_rate(Fraction(rate)) for rate in ("29.83", "30.02", "24.9", "0.2")] == [NTSC, 30, 25, 1]
-
-
-@seeded
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9))), st.integers(0, 3))
-def test_merging_agrees_with_counting_cells(spans, gap):
-    cells = sorted({cell for start, length in spans for cell in range(start, start + length)})
-    bridged = {cell for a, b in pairwise(cells) if b - a - 1 <= gap for cell in range(a, b)}
-    found = merged((Interval(start, start + length) for start, length in spans), gap)
-    assert [cell for start, end in found for cell in range(start, end)] == sorted({*cells, *bridged})
-    assert all(after.start - before.end > gap for before, after in pairwise(found))

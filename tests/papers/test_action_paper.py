@@ -15,10 +15,10 @@ from reelfind.actions.paper.merging import Scored, merge_windows
 from reelfind.actions.paper.probing import kernel_k_means, probe_sequence, prototypes
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
 from reelfind.actions.paper.rmmh import HashFunctions, codes_of
-from reelfind.actions.search import detect
 from reelfind.actions.timeline import spread, timeline_of
 from reelfind.actions.windows import MASS, MOST_COUNT, window_histograms
 from reelfind.errors import InputError
+from reelfind.methods.actions import detect
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Request, Scope
 

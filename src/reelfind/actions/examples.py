@@ -12,7 +12,8 @@ import numpy as np
 
 from reelfind.actions.timeline import Timeline, spread, timeline_of
 from reelfind.errors import InputError
-from reelfind.store.hits import Finding, ranked_hits
+from reelfind.search.hits import ranked_hits
+from reelfind.search.stages import Finding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import REVIEWED, Array, Example, Hit, Judgement, Recording, Scope
 

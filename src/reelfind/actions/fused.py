@@ -12,12 +12,12 @@ from reelfind.actions.detector import Detector, detector_for
 from reelfind.actions.examples import Teaching
 from reelfind.actions.features import picture_channels
 from reelfind.actions.scan import Found, Search, scan
-from reelfind.actions.search import Outcome
 from reelfind.actions.shortlist import shortlisted, worthwhile
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.validation import LEAST_EXAMPLES
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
-from reelfind.store.hits import LEAST_HITS
+from reelfind.methods.actions import Outcome
+from reelfind.search.hits import LEAST_HITS
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Request, parse_options
 

@@ -11,7 +11,7 @@ from reelfind.actions.fused import run
 from reelfind.actions.scan import Search
 from reelfind.actions.ticks import Ticks
 from reelfind.actions.timeline import timeline_of
-from reelfind.store.hits import ranked_hits
+from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Example, Hit, Judgement, PathLike, Scope
 

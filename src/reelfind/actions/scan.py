@@ -14,8 +14,8 @@ from reelfind.actions.sequence import occurrences
 from reelfind.actions.ticks import Ticks, middles_of
 from reelfind.actions.timeline import Timeline, stretches, timeline_of
 from reelfind.actions.validation import Tuning
+from reelfind.search.stages import Finding
 from reelfind.store.cores import one_blas_thread
-from reelfind.store.hits import Finding
 from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Array, Scope
 

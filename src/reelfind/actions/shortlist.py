@@ -10,8 +10,8 @@ from reelfind.actions.leads import Leads, sketched_segments
 from reelfind.actions.response import Shortcut
 from reelfind.actions.scan import Found, Search, scan, within
 from reelfind.actions.ticks import Ticks
+from reelfind.search.hits import LEAST_HITS
 from reelfind.store.cores import one_blas_thread
-from reelfind.store.hits import LEAST_HITS
 from reelfind.types import Array
 
 LEAST_CELLS, LEAST_CELLS_FOR_ALL = 1_000_000, 20_000_000

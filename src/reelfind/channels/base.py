@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from reelfind.types import Array, Columns, Interval, Settings
+from reelfind.types import Array, Columns, Interval, Kind, Settings
 
 if TYPE_CHECKING:
     from reelfind.media.frame import Frame
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 class Channel:
     """Turns a span into columns: arrays that the store joins end to end along their first axis."""
+
+    retrievers: ClassVar[Mapping[Kind, str]] = {}
+    """For each kind of search that it serves, its retriever as "module:name". It is imported on first use."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

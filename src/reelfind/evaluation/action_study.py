@@ -12,12 +12,12 @@ from reelfind.actions.paper.buckets import draw_tables
 from reelfind.actions.paper.detector import train_detector
 from reelfind.actions.paper.merging import Scored, detections
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
-from reelfind.actions.search import detect
 from reelfind.actions.timeline import timeline_of
 from reelfind.errors import InputError
 from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, iou_rule, overlap_rule
 from reelfind.evaluation.scoring import Truth, in_terms_of_library
-from reelfind.store.hits import ranked_hits
+from reelfind.methods.actions import detect
+from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Example, Hit, Request, Scope, Settings, parse_options
 

@@ -11,7 +11,7 @@ from reelfind.formats.job import Documents, Job, label_of
 from reelfind.formats.labelled import subject_of
 from reelfind.formats.names import short_names
 from reelfind.formats.text import one_line
-from reelfind.formats.times import merged
+from reelfind.intervals import Intervals
 from reelfind.media.parts import parts_in
 from reelfind.types import Hit, Interval
 
@@ -59,7 +59,7 @@ def _entry(job: Job, hits: list[Hit], date: str) -> dict[str, Any]:
     events = [
         [time, *state, "", ""]
         for state, intervals in states.items()
-        for interval in merged(intervals)  # starts and stops must come in turn
+        for interval in Intervals(intervals)  # starts and stops must come in turn
         for time in interval
     ]
     return {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.formats.job import Job, label_of
-from reelfind.formats.times import frame_range, is_drop_frame, timecode_to_frames, total
+from reelfind.formats.times import frame_range, is_drop_frame, timecode_to_frames
 from reelfind.media.clips import STILL_SECONDS
 from reelfind.media.parts import Part, parts_in
 from reelfind.media.reader import probe
@@ -69,7 +69,7 @@ def cuts_of(job: Job) -> list[Cut]:
         rate = edit_rate(info.rate) if info.rate else still_rate
         parts = parts_in(source, info, Interval(0, STILL_SECONDS) if info.still else job.padded(hit))
         # Less than half a frame in a part is rounding, and would flash up as a whole one.
-        for part in [one for one in parts if 2 * total([one.interval]) * rate >= 1] or parts[:1]:
+        for part in [one for one in parts if 2 * one.interval.length * rate >= 1] or parts[:1]:
             if part.path not in reels:
                 reels[part.path] = _reel(source, info, part, rate)
             reel = reels[part.path]

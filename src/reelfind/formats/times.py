@@ -1,9 +1,6 @@
-"""Times as people write them and as editors count them, and sums of intervals."""
+"""Times as people write them and as editors count them."""
 
-from collections.abc import Iterable
 from fractions import Fraction
-
-from reelfind.types import Interval
 
 
 def clock(seconds: float, decimals: int = 3) -> str:
@@ -11,21 +8,6 @@ def clock(seconds: float, decimals: int = 3) -> str:
     whole, part = divmod(round(seconds * 10**decimals), 10**decimals)
     text = f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
     return f"{text}.{part:0{decimals}}" if decimals else text
-
-
-def merged(intervals: Iterable[Interval], gap: float = 0.0) -> list[Interval]:
-    """In order, with those joined that overlap or are at most `gap` apart."""
-    joined: list[Interval] = []
-    for start, end in sorted(intervals):
-        if joined and start <= joined[-1].end + gap + 1e-6:
-            joined[-1] = Interval(joined[-1].start, max(joined[-1].end, end))
-        else:
-            joined.append(Interval(start, end))
-    return joined
-
-
-def total(intervals: Iterable[Interval]) -> float:
-    return float(sum(end - start for start, end in intervals))
 
 
 def frame_range(start: float, end: float, rate: Fraction) -> tuple[int, int]:

@@ -85,7 +85,7 @@ class Library:
 
     def _search(self, search: Callable[[Snapshot], Results], cluster: str | None) -> Results:
         """On one snapshot, here or on a cluster."""
-        from reelfind.store.hits import searched_spans
+        from reelfind.search.hits import searched_spans
 
         snapshot = self.snapshot()
         if cluster is None:
@@ -153,7 +153,7 @@ class Library:
 
         `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
         """
-        from reelfind.objects.search import find
+        from reelfind.methods.things import find
 
         shown, listed = each(*pictures), [] if topics is None else each(topics)
         if topics is not None and (shown or text or box is not None or mask is not None):
@@ -184,7 +184,7 @@ class Library:
         replace: bool = False,
     ) -> Results:
         """Find more occurrences of each label, or of those in `labels`. `save` is as in `find`."""
-        from reelfind.actions.search import detect
+        from reelfind.methods.actions import detect
 
         listed, wanted = each(examples), each(labels)
         given = examples_of(listed, self.snapshot())

@@ -13,6 +13,7 @@ from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import pictures
 from reelfind.media.decoding import EPSILON, frames_from
 from reelfind.media.frame import Frame
+from reelfind.media.identity import confirm
 from reelfind.media.parts import parts_in
 from reelfind.media.probing import exact_rate, probe_video
 from reelfind.types import Array, Interval, MediaInfo, Source
@@ -27,7 +28,9 @@ SUFFIXES = pictures.SUFFIXES | frozenset(
 )
 
 
-def probe(source: Source, beat: Callable[[], None] = lambda: None) -> MediaInfo:
+def probe(
+    source: Source, beat: Callable[[], None] = lambda: None, frame_rate: float | None = None
+) -> MediaInfo:
     """Raises MediaError or UnreachableError, whose message is the reason without the file's name.
 
     `beat` is called often while a file whose header cannot be trusted is read through.
@@ -81,6 +84,7 @@ def read_frames(
 
     Frames that are damaged are left out. They stay usable after the reader has moved on.
     """
+    confirm(source)
     if info.rate is None:
         rgb = pictures.read_still(source.path)
         yield Frame.lazy(lambda: rgb, (info.width, info.height))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reelfind.objects.ranking import Ranking
-from reelfind.store.hits import Finding
+from reelfind.search.stages import Finding
 from reelfind.store.keyframes import KeyframeTable
 from reelfind.types import Box
 

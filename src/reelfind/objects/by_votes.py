@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from reelfind.errors import InputError
 from reelfind.objects import votes
-from reelfind.store.hits import ranked_hits
+from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Request, Settings, Topic
 

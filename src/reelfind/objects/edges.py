@@ -8,7 +8,7 @@ import numpy as np
 from reelfind.media.frame import Frame
 from reelfind.objects.following import Patch
 from reelfind.objects.viewing import DOUBT, Viewing
-from reelfind.store.hits import Finding
+from reelfind.search.stages import Finding
 from reelfind.store.keyframes import KeyframeTable
 
 _REACH_SECONDS, _INSTANT = 2.0, 1e-4

@@ -9,11 +9,11 @@ from reelfind.objects.appearances import appearances
 from reelfind.objects.feedback import judged_keyframes
 from reelfind.objects.query import CHANNELS, Query
 from reelfind.objects.ranking import Ranker
-from reelfind.store.hits import Finding, ranked_hits, ties_by_path
+from reelfind.search.hits import ranked_hits, ties_by_path
+from reelfind.search.stages import Finding
 from reelfind.store.keyframes import keyframe_table
-from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot, threads
-from reelfind.types import Hit, Request, Settings, Topic, parse_options
+from reelfind.types import Hit, Interval, Request, Settings, Topic, parse_options
 
 
 @dataclass(frozen=True)
@@ -68,5 +68,5 @@ class Fused:
 
         kept: list[Finding] = []
         while batch := list(islice(findings, top and top - len(kept))):
-            kept += [it for it in threads().map(refined, batch) if clipped([(it.start, it.end)], scope)]
+            kept += [it for it in threads().map(refined, batch) if Interval(it.start, it.end).within(scope)]
         return iter(kept)

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from reelfind.errors import InputError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
-from reelfind.formats.times import merged, total
+from reelfind.intervals import Intervals
 from reelfind.reports.coverage import (
     Coverage,
     Place,
@@ -16,7 +16,6 @@ from reelfind.reports.coverage import (
     matches_by_place,
 )
 from reelfind.reports.report import Lane, Report, sheet_of
-from reelfind.store.scope import clipped
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Interval, Results
 
@@ -36,7 +35,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
     if bin is not None and not 0 < bin < math.inf:
         raise InputError(f"A time bin must last more than 0 seconds, not {bin:g}.")
     coverages = coverage_of(snapshot, results)
-    if bin and total(one.extent for one in coverages) / bin * len(results.queries) > MOST_BINS:
+    if bin and sum(one.extent.length for one in coverages) / bin * len(results.queries) > MOST_BINS:
         raise InputError(f"Bins of {bin:g} s would make more than the limit of {MOST_BINS:,} rows.")
     found, known = matches_by_place(results), matches_by_place(results.known)
     rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS if bin or name != "bins"}
@@ -48,7 +47,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
                 [Interval(hit.start, hit.end) for hit in group.get((label, coverage.place), [])]
                 for group in (found, known)
             )
-            bouts = merged(detected + given) if coverage.searched else []
+            bouts = list(Intervals(detected + given)) if coverage.searched else []
             lanes.append(Lane(label, coverage, bouts))
             by_place[coverage.place] = bouts
             place: dict[str, Value] = {"label": label, "file": str(coverage.file), "region": coverage.region}
@@ -70,7 +69,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
 
 
 def _figures(bouts: list[Interval], searched: float) -> dict[str, Value]:
-    seconds = total(bouts)
+    seconds = float(sum(bout.length for bout in bouts))
     return {
         "searched_seconds": searched,
         "count": len(bouts),
@@ -83,7 +82,7 @@ def _figures(bouts: list[Interval], searched: float) -> dict[str, Value]:
 
 def _occurrence(bout: Interval, given: list[Interval]) -> dict[str, Value]:
     is_given = any(bout.start <= example.start <= bout.end for example in given)
-    return bout._asdict() | {"seconds": total([bout]), "source": "example" if is_given else "detected"}
+    return bout._asdict() | {"seconds": bout.length, "source": "example" if is_given else "detected"}
 
 
 def _bins(coverage: Coverage, bouts: list[Interval], width: float) -> list[dict[str, Value]]:
@@ -93,9 +92,10 @@ def _bins(coverage: Coverage, bouts: list[Interval], width: float) -> list[dict[
     for index in range(math.ceil((last - first) / width - 1e-9)):
         window = Interval(first + index * width, min(first + (index + 1) * width, last))
         row: dict[str, Value] = window._asdict()
-        if searched := total(clipped(coverage.searched, window)):
+        if searched := float(coverage.searched.overlap(*window)):
             begun, later = bisect_left(starts, window.start), bisect_left(starts, window.end)
-            row |= _figures(clipped(bouts[max(begun - 1, 0) : later], window), searched)
+            parts = [part for bout in bouts[max(begun - 1, 0) : later] if (part := bout.within(window))]
+            row |= _figures(parts, searched)
             row["count"] = later - begun
         rows.append(row)
     return rows

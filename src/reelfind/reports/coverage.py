@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from reelfind.formats.text import counted
-from reelfind.formats.times import merged, total
-from reelfind.store.hits import searched_spans
-from reelfind.store.scope import clipped, path_filter
+from reelfind.intervals import Intervals
+from reelfind.search.hits import searched_spans
+from reelfind.store.scope import path_filter
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results
 
@@ -25,7 +25,7 @@ class Coverage:
     file: Path
     region: str | None
     status: str
-    searched: list[Interval]
+    searched: Intervals
     """Empty where nothing was; a still has one of no length."""
     extent: Interval
     """The file, as far as it is in the search's time range."""
@@ -38,7 +38,7 @@ class Coverage:
 
     @property
     def seconds(self) -> float:
-        return total(self.searched)
+        return self.searched.total
 
 
 def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
@@ -58,24 +58,24 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     done = np.isin(spans.id, seen)
     found = []
     for recording in snapshot.recordings():
-        extent = clipped([Interval(0.0, recording.info.duration)], scope)
+        extent = Interval(0.0, recording.info.duration).within(scope)
         if not extent or (recording.info.still and results.kind == "actions"):
             continue
         own = [
             (interval, done[at])
             for at in spans.of_recording(recording.id)
-            for interval in clipped([(spans.start[at], spans.end[at])], scope)
+            if (interval := Interval(spans.start[at], spans.end[at]).within(scope))
         ]
-        searched = merged(interval for interval, is_done in own if is_done)
+        searched = Intervals(interval for interval, is_done in own if is_done)
         status = NOT_SEARCHED if not searched else SEARCHED if all(is_done for _, is_done in own) else PARTLY
         found += [
-            Coverage(source.path, recording.region, status, searched, extent[0], recording.id)
+            Coverage(source.path, recording.region, status, searched, extent, recording.id)
             for source in recording.sources
         ]
     for path, reason in snapshot.query(
         "SELECT path, coalesce(reason, 'not indexed yet') FROM files WHERE content IS NULL"
     ):
-        found.append(Coverage(Path(path), None, f"{NOT_SEARCHED}: {reason}", [], Interval(0.0, 0.0)))
+        found.append(Coverage(Path(path), None, f"{NOT_SEARCHED}: {reason}", Intervals(), Interval(0.0, 0.0)))
     return sorted((one for one in found if fits(str(one.file))), key=lambda one: (one.file, one.region or ""))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
-from reelfind.formats.times import merged, total
+from reelfind.intervals import Intervals
 from reelfind.objects.watch import Sighting, Watcher
 from reelfind.reports.coverage import Place, counted_once, coverage_notes, coverage_of, matches_by_place
 from reelfind.reports.report import Lane, Report, sheet_of
@@ -57,7 +57,7 @@ def covered(boxes: Sequence[Box]) -> float:
     for left, right in pairwise(edges):
         across = (box for box in boxes if box.x <= left and right <= box.x + box.width)
         heights = [Interval(*(min(max(y, 0.0), 1.0) for y in (box.y, box.y + box.height))) for box in across]
-        area += (right - left) * total(merged(heights))
+        area += (right - left) * Intervals(heights).total
     return area
 
 
@@ -73,7 +73,7 @@ def appearances_in(sightings: Iterable[Sighting], looking: Looking) -> list[Appe
             last.sightings.append(sighting._replace(time=start, duration=end - start))
             found[-1] = last._replace(interval=Interval(last.interval.start, end))
     # A still has no length to fall short.
-    return [one for one in found if not one.interval.end or total([one.interval]) > looking.shortest - 1e-3]
+    return [one for one in found if not one.interval.end or one.interval.length > looking.shortest - 1e-3]
 
 
 def screen_time(
@@ -102,7 +102,7 @@ def screen_time(
                         progress(done := done + 1, count)
             except (MediaError, UnreachableError) as error:
                 status = f"has matches, but cannot be read: {error}"
-                coverage, sightings = replace(coverage, status=status, searched=[]), []
+                coverage, sightings = replace(coverage, status=status, searched=Intervals()), []
             found = appearances_in(sightings, looking)
             lanes.append(Lane(topic.name, coverage, [one.interval for one in found]))
             by_place[coverage.place] = found
@@ -135,7 +135,7 @@ def _looks(
 
 
 def _figures(found: list[Appearance], searched: float) -> dict[str, Value]:
-    seconds = total(one.interval for one in found)
+    seconds = float(sum(one.interval.length for one in found))
     sightings = [sighting for one in found for sighting in one.sightings]
     # By time, so stills count only where there is nothing else.
     weights = [one.duration if seconds else 1.0 for one in sightings]

@@ -9,7 +9,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from reelfind.formats.text import one_line
-from reelfind.formats.times import clock, total
+from reelfind.formats.times import clock
+from reelfind.intervals import Intervals
 from reelfind.reports.coverage import SEARCHED
 from reelfind.reports.report import Lane
 from reelfind.types import Interval
@@ -23,7 +24,9 @@ _TICKS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 
 def draw_timeline(title: str, lanes: Sequence[Lane]) -> bytes:
     """Of many lanes, those with the most time in them are drawn. Stills have none."""
     timed = [lane for lane in lanes if lane.coverage.extent.end]
-    least = sorted(timed, key=lambda lane: (total(lane.intervals), lane.coverage.status != SEARCHED))
+    least = sorted(
+        timed, key=lambda lane: (Intervals(lane.intervals).total, lane.coverage.status != SEARCHED)
+    )
     left_out = set(map(id, least[:-MOST_LANES]))
     shown = [lane for lane in timed if id(lane) not in left_out]
     queries = list(dict.fromkeys(lane.query for lane in shown))

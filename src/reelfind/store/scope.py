@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from reelfind.store.paths import comparable
-from reelfind.types import Interval, Scope
+from reelfind.types import Scope
 
 
 def pattern_filter(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -22,12 +22,3 @@ def path_filter(scope: Scope) -> Callable[[str], bool]:
     )
     fits = pattern_filter(scope.paths)
     return lambda file: not roots or f"{comparable(file)}/".startswith(roots) or fits(file)
-
-
-def clipped(intervals: Iterable[tuple[float, float]], window: Interval | Scope) -> list[Interval]:
-    """A moment belongs to the window in which it lies, and an interval to those that it overlaps."""
-    return [
-        Interval(float(max(start, window.start)), float(min(end, window.end)))
-        for start, end in intervals
-        if start < window.end and (end > window.start or start >= window.start)
-    ]

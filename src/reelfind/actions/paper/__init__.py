@@ -8,8 +8,8 @@ from reelfind.actions.examples import Lesson, Teaching
 from reelfind.actions.paper.detector import train_detector
 from reelfind.actions.paper.merging import detections
 from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
-from reelfind.actions.search import Outcome
 from reelfind.actions.timeline import timeline_of
+from reelfind.methods.actions import Outcome
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Request, parse_options
 

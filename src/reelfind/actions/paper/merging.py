@@ -7,7 +7,7 @@ import numpy as np
 
 from reelfind.actions.timeline import Timeline
 from reelfind.actions.windows import window_cells
-from reelfind.store.hits import Finding
+from reelfind.search.stages import Finding
 from reelfind.types import Array
 
 _MERGE_OVERLAP = 0.5

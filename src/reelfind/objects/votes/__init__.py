@@ -15,7 +15,7 @@ from reelfind.media.frame import resized
 from reelfind.media.pictures import read_sample
 from reelfind.objects.votes.neighbours import NOBODY, points_of
 from reelfind.objects.votes.partitions import Points
-from reelfind.store.hits import Finding
+from reelfind.search.stages import Finding
 from reelfind.store.order import ranks_by_path
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Request, Sample, Settings, Topic, parse_options

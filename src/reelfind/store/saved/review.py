@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from reelfind.store.saved.records import Mark, with_hits
-from reelfind.store.scope import clipped, path_filter
-from reelfind.types import Hit, Results
+from reelfind.store.scope import path_filter
+from reelfind.types import Hit, Interval, Results
 
 
 def _place(one: Hit | Mark) -> tuple[str, Path, str | None]:
@@ -57,10 +57,10 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
     accepted = defaultdict(list)
     fits, scope = path_filter(results.scope), results.scope
     for mark in judged.marks:
-        inside = clipped([(mark.start, mark.end)], scope)
+        inside = Interval(mark.start, mark.end).within(scope)
         if not inside or not fits(str(mark.file)):
             continue
-        start, end = inside[0]
+        start, end = inside
         within_match = any(_covers(hit.start, hit.end, mark) for hit in matches[_place(mark)])
         stands = mark.role == "right" and judged.of(mark) is mark  # a later judgement overrules it
         if stands and (mark.id in found or not within_match):

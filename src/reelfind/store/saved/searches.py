@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 from reelfind.errors import InputError, LibraryError, ReelfindError
+from reelfind.search.hits import has_grown
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
-from reelfind.store.hits import has_grown
 from reelfind.store.paths import comparable
 from reelfind.store.saved import pictures, rows
 from reelfind.store.saved.database import transaction

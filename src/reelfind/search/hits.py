@@ -2,27 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.store.scope import clipped, path_filter
+from reelfind.search.stages import Finding
+from reelfind.store.scope import path_filter
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Array, Box, Hit, Results, Scope
+from reelfind.types import Array, Box, Hit, Interval, Results, Scope
 
 LEAST_HITS = 20
 """Without `top`, a result holds every match and is filled up to this many hits with maybes."""
-
-
-class Finding(NamedTuple):
-    recording: int
-    start: float
-    end: float
-    score: float
-    match: bool
-    at: float
-    box: Box | None = None
-    """In fractions of the recording's own area."""
 
 
 def ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -48,9 +37,9 @@ def ranked_hits(
     for finding in ties_by_path(snapshot, findings):
         if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
             break
-        if not (inside := clipped([(finding.start, finding.end)], scope)):
+        if not (inside := Interval(finding.start, finding.end).within(scope)):
             continue
-        start, end = inside[0]
+        start, end = inside
         recording = snapshot.recording(finding.recording)
         at = float(finding.at) if start <= finding.at < end else (start + end) / 2
         box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))

@@ -1,0 +1,1 @@
+"""`find` and `detect`: the tables of methods, and the calls that run one."""
