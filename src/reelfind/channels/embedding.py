@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
@@ -10,7 +11,7 @@ import numpy as np
 
 from reelfind.channels.base import PictureChannel
 from reelfind.channels.models.weights import Model, session
-from reelfind.types import Array, Box, Columns, Settings
+from reelfind.types import Array, Box, Columns, Kind, Settings
 
 
 def unit(vectors: Array) -> Array:
@@ -83,6 +84,7 @@ class Embedding(PictureChannel):
     across the regions, which lets a scan work on many regions at once.
     """
 
+    retrievers: ClassVar[Mapping[Kind, str]] = {"actions": "reelfind.actions.retrievers:EmbeddingRetriever"}
     model: ClassVar[Model]
     regions: ClassVar[Array]
 
