@@ -1,5 +1,6 @@
 """Search video archives for things and actions."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,10 @@ if TYPE_CHECKING:
     from reelfind.errors import ReelfindError
     from reelfind.library import Library
     from reelfind.types import Box, Example, Hit, Judgement, Results, Sample, Scope, Topic
+
+# These libraries report to their makers unless told otherwise before they load. Every process that works
+# for reelfind, a cluster's workers too, passes through here first.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="0")
 
 __version__ = "0.1.0"
 __all__ = [

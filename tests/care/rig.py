@@ -20,7 +20,7 @@ from reelfind.indexing.tasks import index_span
 from reelfind.store.snapshot import Snapshot
 
 SIZE = (96, 64)
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
 def clip(path, seed, seconds=4, rate=5, size=SIZE, shot=2, drift=0, **options):

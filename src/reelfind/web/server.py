@@ -55,6 +55,8 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         redoc_url=None,
         default_response_class=AsciiJSON,
         lifespan=lifespan,
+        # Otherwise requests, with the names of files, go to any OpenTelemetry collector that is set up.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.library, app.state.indexer, app.state.runner = library, Indexer(library), Runner(library)
     app.add_middleware(Guard, token=token)

@@ -85,8 +85,9 @@ class Model:
         return folder
 
     def _downloaded(self) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # the program may have loaded the client before reelfind
         for name in (*self.other_files, _WEIGHTS):
             path = try_to_load_from_cache(self.repository, name, revision=self.revision)
             try:
@@ -131,6 +132,8 @@ def session(graph: Path) -> Any:
     import onnxruntime
     from loky import cpu_count
 
+    # For Windows' own tracing, and for a program that loaded the runtime before reelfind.
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
