@@ -218,6 +218,8 @@ class Hit:
     """The moment that shows the hit best."""
     box: Box | None = None
     region: str | None = None
+    volume: str | None = None
+    """The name of the card or drive that holds the file. None for the computer's own disk."""
 
 
 @dataclass(frozen=True)

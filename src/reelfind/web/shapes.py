@@ -108,6 +108,7 @@ class HitView:
     at: float
     box: Box | None
     region: str | None
+    volume: str | None
     mark: str | None
     """The id of the judgement on it."""
 
