@@ -15,7 +15,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from care.rig import InlinePool, clip, contents
+from care.rig import InlinePool, clip, contents, obey_permissions
 from footage import texture
 
 from reelfind import Library
@@ -25,7 +25,7 @@ from reelfind.store.writer import lingering, writing
 
 SIZE = (160, 120)
 WATCHED = tuple(f"{name}.py" for name in ("writer", "segment", "backup", "ledger", "merging", "care"))
-REFUSED, NOBODY = 3, 65534
+REFUSED = 3
 
 
 class RememberingPool(InlinePool):
@@ -124,8 +124,7 @@ def limit_files(size, die):
 def forbid_writing(folder):
     for path in [folder, *folder.rglob("*")]:
         path.chmod(0o555 if path.is_dir() else 0o444)
-    if os.geteuid() == 0:  # whom no permission stops
-        os.setuid(NOBODY)
+    obey_permissions()
 
 
 class Trial:
@@ -137,6 +136,8 @@ class Trial:
         self.operate(library)
         sys.settrace(None)
         self.lines, self.after, self.hits = len(lines), contents(library.path), hits(library)
+        # Also loads all that a victim needs, which may be unable to read another account's checkout.
+        assert library.verify().whole and library.status().files
         self.largest = max(path.stat().st_size for path in library.path.rglob("*"))
         assert self.hits[0][0::4] == ("c.mp4", "match") or name == "first add"
 

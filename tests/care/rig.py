@@ -1,5 +1,6 @@
 """What the tests of indexing share. Child processes import it too."""
 
+import ctypes
 import hashlib
 import os
 import signal
@@ -109,6 +110,17 @@ def start_troubled(*arguments):
     )
     command = [sys.executable, "-c", script, *map(str, arguments)]
     return subprocess.Popen(command, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True, process_group=0)
+
+
+def obey_permissions():
+    """Have files' modes bind this process from now on, even as root.
+
+    Root stays root, because another account may be unable to read the checkout or Python itself.
+    """
+    if os.geteuid() == 0:
+        version_3, this_thread = 0x20080522, 0
+        header, no_capabilities = (ctypes.c_uint32 * 2)(version_3, this_thread), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(header, no_capabilities) == 0
 
 
 def where(segment):

@@ -1,8 +1,6 @@
 import json
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from care.rig import ENVIRONMENT
@@ -13,11 +11,9 @@ from care.rig import ENVIRONMENT
     ("mishap", "count"),
     [("kill", 16), ("full disk", 8), ("read-only", 3), pytest.param("kill", 200, marks=pytest.mark.slow)],
 )
-def test_the_library_stays_whole_and_a_rerun_gives_the_same_hits(mishap, count):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)  # root becomes another user, to meet a read-only library
-        command = [sys.executable, "-m", "care.mishaps", Path(folder).resolve(), mishap, str(count)]
-        done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+def test_the_library_stays_whole_and_a_rerun_gives_the_same_hits(tmp_path, mishap, count):
+    command = [sys.executable, "-m", "care.mishaps", tmp_path, mishap, str(count)]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     struck = json.loads(done.stdout)
     assert sum(struck.values()) == count and min(struck.values()) > 0
