@@ -2,6 +2,8 @@
 
 small-logos   From the data folder. Half of each brand's boxed logos are warped, blurred and pasted into
               distractors at 8 to 20% of the frame's width. The other half are the queries.
+paintings     From the data folder. Each query is a poor photograph of a framed picture on a wall. The library
+              has the clean picture, and look-alikes: the rest of its scene, and that hung on a like wall.
 broadcast     From a set of reels, with black bars, a station logo and a running clock added.
 """
 
@@ -16,6 +18,7 @@ import cv2
 import numpy as np
 
 PASTES_A_BRAND, CLEAN_PICTURES = 14, 150
+PAINTINGS = 40
 
 
 def read_rows(path):
@@ -75,6 +78,34 @@ def small_logos(data, out):
     write_rows(out / "queries.csv", [row for rows in brands.values() for row in rows[::2]])
 
 
+def hung(picture, random):
+    """As a phone sees it in a gallery: framed, askew, blurred and in yellow light."""
+    wood, border = random.uniform((20, 60, 90), (60, 120, 170)).tolist(), int(random.integers(10, 30))
+    framed = cv2.copyMakeBorder(picture, *[border] * 4, cv2.BORDER_CONSTANT, value=wood)
+    wall = cv2.resize(random.uniform(150, 200, (2, 2, 1)) + random.uniform(-15, 15, 3), (480, 640))
+    seen = paste(wall.astype(np.uint8), framed, random.uniform(0.4, 0.6), random)
+    seen = cv2.GaussianBlur(seen, (0, 0), 0.8) * random.uniform((0.4, 0.6, 0.7), (0.6, 0.8, 0.9))
+    return (seen + random.normal(0, 3, seen.shape)).clip(0, 255).astype(np.uint8)
+
+
+def paintings(data, out):
+    random, queries, relevant = np.random.default_rng(0), [], []
+    scenes = [cv2.imread(str(path)) for path in sorted((data / "objects/distractors/images").iterdir())]
+    for folder in "images", "queries":
+        (out / folder).mkdir(parents=True)
+    for index, scene in enumerate([it for it in scenes if it.shape[1] > it.shape[0]][::8][:PAINTINGS]):
+        painted = cv2.resize(cv2.medianBlur(scene, 3), (720, 480), interpolation=cv2.INTER_CUBIC)
+        picture, rest = painted[:, :360], painted[:, 360:]
+        files = {f"images/{index}": picture, f"images/{index}-rest": rest}
+        files |= {f"images/{index}-hung": hung(rest, random), f"queries/{index}": hung(picture, random)}
+        for name, pixels in files.items():
+            cv2.imwrite(str(out / f"{name}.jpg"), pixels)
+        queries.append({"topic": f"painting-{index}", "image": f"queries/{index}.jpg"})
+        relevant.append({"topic": f"painting-{index}", "file": f"{index}.jpg", "relevance": 1})
+    write_rows(out / "qrels.csv", relevant)
+    write_rows(out / "queries.csv", queries)
+
+
 def on_air(picture, seconds):
     height, width = picture.shape[:2]
     cv2.circle(picture, (width - 60, 40), 24, (230, 40, 40), -1, cv2.LINE_AA)
@@ -103,4 +134,5 @@ def broadcast(reels, out):
 
 
 if __name__ == "__main__":
-    {"small-logos": small_logos, "broadcast": broadcast}[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))
+    KINDS = {"small-logos": small_logos, "paintings": paintings, "broadcast": broadcast}
+    KINDS[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))
