@@ -28,7 +28,7 @@ def open_file(path: Path) -> io.FileIO:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """An absolute path to write to, which becomes `path` only once it is whole."""
+    """An absolute path to write to, which becomes `path` only once it is whole and on the disk."""
     try:
         if path.exists() and not path.is_file() and not path.is_dir():  # a pipe or a device stays what it is
             yield path.absolute()
@@ -40,6 +40,8 @@ def replacing(path: Path) -> Iterator[Path]:
         unfinished = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             yield unfinished
+            with unfinished.open("r+b") as written:  # or a power cut could leave the new name on no content
+                os.fsync(written.fileno())
             with suppress(OSError):  # there may be no old file, and some file systems have no modes
                 shutil.copymode(target, unfinished)
             unfinished.replace(target)
