@@ -8,6 +8,7 @@ import typer
 
 from reelfind.cli.common import ClusterOption, LibraryOption, open_library, parse_box, parse_pairs, say
 from reelfind.cli.progress import indexing_progress
+from reelfind.cli.windows import expand_patterns
 from reelfind.formats.text import counted
 
 commands = typer.Typer()
@@ -26,7 +27,8 @@ def _rate(text: str) -> float:
 @commands.command()
 def add(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="PATH", help="Videos, stills and folders.")
+        list[str] | None,
+        typer.Argument(metavar="PATH", callback=expand_patterns, help="Videos, stills and folders."),
     ] = None,
     channels: Annotated[
         str | None,

@@ -1,5 +1,6 @@
 """The `reelfind` command. Command modules import the rest of the package only when they run."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -8,7 +9,9 @@ import typer
 
 from reelfind import __version__
 from reelfind.cli.common import say
+from reelfind.cli.windows import expand_home
 from reelfind.errors import ReelfindError
+from reelfind.folders import keep_to_cache_folder
 
 # Each module has a Typer named `commands`.
 _MODULES = ("add", "find", "detect", "saved", "report", "care", "evaluate", "serve", "demo")
@@ -41,8 +44,14 @@ def _root(
 
 
 def main() -> None:
+    keep_to_cache_folder()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A file or a pipe gets UTF-8, which holds every name. A terminal gets what it can show.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app()
+        # Given no arguments, Typer on Windows would expand patterns and variables in all, quoted or not.
+        app([expand_home(argument) for argument in sys.argv[1:]])
     except ReelfindError as error:
         say(*f"reelfind: {error}".split("\n"))
         sys.exit(1)

@@ -11,6 +11,7 @@ import typer
 
 from reelfind.cli.common import LibraryOption, open_library, say
 from reelfind.cli.progress import indexing_progress
+from reelfind.cli.windows import expand_patterns
 from reelfind.errors import LibraryError
 from reelfind.formats.text import counted, one_line
 
@@ -62,7 +63,10 @@ def status(
 @commands.command()
 def remove(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH", help="Files or folders, as the library knows them.")
+        list[str],
+        typer.Argument(
+            metavar="PATH", callback=expand_patterns, help="Files or folders, as the library knows them."
+        ),
     ],
     library: LibraryOption = None,
 ) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reelfind.cli.windows import expand_patterns
 from reelfind.formats.text import one_line
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ LibraryOption = Annotated[
         "--library", envvar="REELFIND_LIBRARY", metavar="DIR", help="By default, in your data folder."
     ),
 ]
-ImagesArgument = Annotated[list[Path] | None, typer.Argument(metavar="IMAGE", help="Pictures of one thing.")]
+ImagesArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="IMAGE", callback=expand_patterns, help="Pictures of one thing."),
+]
 BoxOption = Annotated[
     list[str] | None, typer.Option(metavar="X,Y,W,H", help="In pixels; one for each picture, in order.")
 ]
