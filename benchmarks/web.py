@@ -20,7 +20,7 @@ from playwright.sync_api import Browser
 
 from reelfind import Library
 from reelfind.library.saved import Saved
-from tests.browser import chromium, served
+from tests.browser import TOKEN, chromium, served
 from tests.footage import texture
 from tests.numbered import write
 
@@ -38,7 +38,8 @@ VIDEOS = {
 # From a click in the middle of a file that is not open until the browser presents a frame from there.
 FIRST_FRAME = """async ([name, moment]) => {
     const { Player } = await import("/js/player.js");
-    const { files } = await (await fetch(`/api/files?containing=${name}`)).json();
+    const { get } = await import("/js/api.js");
+    const { files } = await get("/files", { containing: name });
     const lifetime = new AbortController();
     const player = new Player(lifetime.signal, { hint: "" });
     document.getElementById("view").replaceChildren(player.element);
@@ -71,6 +72,7 @@ def searching(browser: Browser, library: Library, picture: Path, repeats: int) -
     hits = library.find(picture, save="benchmark")
     search, times = library.saved["benchmark"], []
     with served(library) as address, httpx.Client(base_url=address, timeout=600, trust_env=False) as client:
+        client.headers["Authorization"] = f"Bearer {TOKEN}"
 
         def through_http() -> None:
             body = {"name": "again", "query": search.query.model_dump()}
@@ -78,7 +80,7 @@ def searching(browser: Browser, library: Library, picture: Path, repeats: int) -
             client.post(f"api/searches/{made['id']}/run").raise_for_status().json()
 
         page = browser.new_page()
-        page.goto(f"{address}#/search/{search.id}")
+        page.goto(f"{address}?token={TOKEN}#/search/{search.id}")
         for _ in range(repeats + 1):
             page.wait_for_timeout(3000)  # the player and the thumbnails finish first
             direct, http = milliseconds(lambda: library.find(picture)), milliseconds(through_http)
@@ -100,7 +102,7 @@ def playing(browser: Browser, folder: Path, repeats: int) -> dict[str, float]:
             each = []
             for moment in np.linspace(2.3, SECONDS - 3.3, repeats):
                 with browser.new_page() as page:  # with an empty cache
-                    page.goto(f"{address}#/find")
+                    page.goto(f"{address}?token={TOKEN}#/find")
                     page.get_by_role("search").click()  # a gesture allows sound
                     each.append(page.evaluate(FIRST_FRAME, [name, moment]))
                 time.sleep(1)  # the piece after it finishes first

@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image
 
 from reelfind import Library
-from tests.browser import chromium, served
+from tests.browser import TOKEN, chromium, served
 
 PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 
@@ -27,7 +27,7 @@ def photograph(library: Library) -> bytes:
         size = {"width": 1540, "height": 860}
         page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.2)
         page.set_default_timeout(120_000)
-        page.goto(f"{address}#/search/{search.id}")
+        page.goto(f"{address}?token={TOKEN}#/search/{search.id}")
         page.wait_for_selector(".player[data-state=ready]")
         page.locator(".card").nth(11).locator("img[src*='/frame']").wait_for()
         page.wait_for_timeout(2000)

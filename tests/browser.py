@@ -5,10 +5,13 @@ import threading
 from contextlib import contextmanager
 
 import uvicorn
+from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
-from reelfind.web.server import create_app, listening
+from reelfind.web.app import create_app
+from reelfind.web.server import listening
 
+TOKEN = "sesame"
 _UNWANTED = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
@@ -26,11 +29,17 @@ def chromium():
         yield browser
 
 
+def client_of(library):
+    """A program that has the token, without a socket."""
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    return TestClient(create_app(library, TOKEN), base_url="http://127.0.0.1:8765", headers=headers)
+
+
 @contextmanager
-def served(library):
-    """Yields the app's address."""
-    server = uvicorn.Server(uvicorn.Config(create_app(library), log_level="warning"))
-    with listening("127.0.0.1", 0) as listener:
+def served(library, port=0):
+    """Yields the app's address, to which a page's first visit must add `?token=TOKEN`."""
+    server = uvicorn.Server(uvicorn.Config(create_app(library, TOKEN), log_level="warning"))
+    with listening("127.0.0.1", port) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         try:

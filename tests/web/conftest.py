@@ -7,15 +7,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from browser import chromium, chromium_path, served
-from fastapi.testclient import TestClient
+from browser import TOKEN, chromium, chromium_path, client_of, served
 from footage import pasted, texture, write_video
 from numbered import numbered, write
 from PIL import Image
 from playwright.sync_api import expect
 
 from reelfind import Library
-from reelfind.web.server import create_app
 
 PATIENCE_MS = 120_000
 THING = texture(99, (130, 110))
@@ -90,7 +88,7 @@ def library(indexed, tmp_path):
 
 @pytest.fixture
 def client(library):
-    with TestClient(create_app(library), base_url="http://127.0.0.1:8765") as client:
+    with client_of(library) as client:
         yield client
 
 
@@ -115,7 +113,8 @@ def open_app(browser):
     def open_app(library, path=""):
         address = servers.enter_context(served(library))
         page.on("request", lambda request: address in request.url or problems.append(request.url))
-        page.goto(address + path)
+        path, _, view = path.partition("#")
+        page.goto(f"{address}{path}?token={TOKEN}#{view}")
         return page
 
     with ExitStack() as servers:

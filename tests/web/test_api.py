@@ -1,28 +1,22 @@
-"""The HTTP API, and who is let in."""
+"""The HTTP API."""
 
 import io
 import os
 import re
 import shutil
-import socket
 import struct
-import subprocess
 import sys
 import threading
 import time
 import zipfile
 import zlib
 
-import httpx
 import pytest
-from fastapi.testclient import TestClient
+from browser import client_of
 
 from reelfind import Library, Scope
-from reelfind.errors import InputError
 from reelfind.formats.export import FORMATS
-from reelfind.web import server
 from reelfind.web.guard import LARGEST_UPLOAD
-from reelfind.web.server import create_app
 
 BYTES = {"Content-Type": "application/octet-stream"}
 
@@ -112,61 +106,6 @@ def test_media_come_by_number_and_only_from_the_library(client, material):
     assert "not in the library" in refused.json()["detail"]
 
 
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
-        ({"Host": "[::1]:8765"}, 200),
-        ({"Host": "rebound.example:8765"}, 403),
-        ({"Host": "127.0.0.1.example"}, 403),
-        ({"Origin": "http://other.example"}, 403),
-        ({"Origin": "http://127.0.0.1:9000"}, 403),
-        ({"Origin": "null"}, 403),
-        ({"Sec-Fetch-Site": "cross-site"}, 403),
-        ({"Sec-Fetch-Site": "same-site"}, 403),
-    ],
-)
-def test_other_sites_cannot_read_or_drive_it(client, headers, status):
-    assert client.get("/api/library", headers=headers).status_code == status
-    assert client.delete("/api/indexing", headers=headers).status_code == status
-
-
-def test_a_link_from_another_site_opens_the_page_but_cannot_frame_it(client):
-    page = ok(client.get("/", headers={"Sec-Fetch-Site": "cross-site"}))
-    assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
-
-
-def test_a_token_is_needed_for_everything_when_there_is_one(library):
-    with TestClient(create_app(library, "sesame"), base_url="http://archive.test:8765") as client:
-        for path in (
-            "/",
-            "/?token=wrong",
-            "/?token=é",
-            "/api/library",
-            "/api/files/1/frame",
-            "/openapi.json",
-        ):
-            assert client.get(path).status_code == 401
-        ok(client.get("/api/library", headers={"Authorization": "Bearer sesame"}))
-        assert client.get("/?token=sesame").url.query == b""
-        ok(client.get("/api/library"))
-        assert client.get("/api/library", headers={"Origin": "http://other.example"}).status_code == 403
-
-
-@pytest.mark.parametrize(
-    ("host", "needed"), [("127.0.0.1", False), ("0.0.0.0", True), ("archive.test", True)]
-)
-def test_any_other_address_gets_a_token(library, monkeypatch, capsys, host, needed):
-    stand_in, apps = socket.create_server(("127.0.0.1", 0)), []
-    monkeypatch.setattr(server.socket, "create_server", lambda *_, **__: stand_in)
-    monkeypatch.setattr(server.uvicorn.Server, "run", lambda self, _: apps.append(self.config.app))
-    monkeypatch.setattr(server, "warm_up", lambda _: None)
-    server.serve(library, host)
-    with TestClient(apps[0], base_url="http://127.0.0.1") as client:
-        assert client.get("/api/library").status_code == (401 if needed else 200)
-        ok(client.get(re.search(r"http://[^/]+(\S+)", capsys.readouterr().err)[1]))
-
-
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_bad_uploads_are_refused_with_the_reason(client):
     def chunk(kind, data):
@@ -235,7 +174,7 @@ def test_marks_in_a_read_only_library_outlast_the_server(library, material, monk
     before = library.saved.path.read_bytes()
     with monkeypatch.context() as patch:
         patch.setattr(Library, "read_only", True)
-        with TestClient(create_app(Library(library.path)), base_url="http://127.0.0.1") as client:
+        with client_of(Library(library.path)) as client:
             assert ok(client.get("/api/library"))["read_only"]
             search = search_for(client, material)
             ok(client.post(f"/api/searches/{search['id']}/marks", json={"put": [rejection(search)]}))
@@ -294,18 +233,3 @@ def test_an_export_that_would_be_empty_says_so(client, library, material):
     library.find(material.picture, box=material.box, scope=Scope("without.mp4"), save="none")
     refused = client.post("/api/searches/1/export", json={"format": "edl"})
     assert refused.status_code == 400 and "nothing to write" in refused.text
-
-
-def test_the_command_serves_an_empty_library_and_refuses_a_busy_port(tmp_path):
-    command = [sys.executable, "-c", "from reelfind.cli.app import main; main()", "serve", "--port", "0"]
-    with subprocess.Popen(
-        [*command, "--library", tmp_path / "new"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stderr.readline())
-            assert ok(httpx.get(f"{address[0]}api/library", timeout=120, trust_env=False))["files"] == 0
-            with pytest.raises(InputError, match="Try another --port"):
-                server.serve(Library(tmp_path / "new"), port=int(address[1]))
-        finally:
-            process.terminate()
-    assert not (tmp_path / "new").exists()

@@ -1,11 +1,16 @@
-"""Who may talk to the server: its own pages in a browser, and programs that can reach it rightfully."""
+"""Who may talk to the server: whoever has a token, unless the request comes from another site's page.
+
+There are no cookies, because a browser sends a host's cookies to every port of it, and so to other accounts'
+servers. The app keeps its token in local storage, which belongs to one port, and sends it with each request.
+"""
 
 import ipaddress
 import secrets
+from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LARGEST_UPLOAD = 100_000_000
@@ -27,10 +32,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """With a token, whoever has it is let in. Without one, only those who call the server by a local name."""
+    """`public` paths need no token. With `local`, requests must call the server by a loopback name."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, tokens: Collection[str], public: Collection[str], local: bool) -> None:
+        self._app, self._tokens, self._public, self._local = app, tokens, public, local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -43,28 +48,35 @@ class Guard:
         answer = None
         if scope["type"] == "http":
             request = Request(scope)
-            answer = self._admit(request) or _refuse_other_sites(request) or _refuse_large(request)
+            answer = (
+                self._refuse_other_names(request)
+                or _refuse_other_sites(request)
+                or self._refuse_strangers(request)
+                or _refuse_large(request)
+            )
         await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _admit(self, request: Request) -> Response | None:
+    def _refuse_other_names(self, request: Request) -> Response | None:
+        """Another site can point its own name at 127.0.0.1, but the browser then sends that name."""
         host = request.headers.get("host", "")
-        name, _, port = (host if host.rpartition(":")[2].isdecimal() else f"{host}:80").rpartition(":")
-        if self._token is None:
-            # Another site can point its own name at 127.0.0.1, but the browser then sends that name.
-            local = is_loopback(name.strip("[]").lower())
-            return None if local else _refusal(403, "Open the app as 127.0.0.1 or localhost.")
-        cookie = f"reelfind-{int(port[:5])}"  # browsers share cookies between the ports of a host
-        if request.scope["path"] == "/" and self._is_token(request.query_params.get("token", "")):
-            response = RedirectResponse("/", 303)
-            response.set_cookie(cookie, self._token, httponly=True, samesite="lax")
-            return response
-        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if self._is_token(request.cookies.get(cookie, "")) or self._is_token(bearer):
+        name, _, port = host.rpartition(":")
+        if not self._local or is_loopback((name if port.isdecimal() else host).strip("[]").lower()):
             return None
-        return _refusal(401, "Open the address, with its token, that `reelfind serve` printed.")
+        return _refusal(403, "Open the app as 127.0.0.1 or localhost.")
 
-    def _is_token(self, given: str) -> bool:
-        return self._token is not None and secrets.compare_digest(given.encode(), self._token.encode())
+    def _refuse_strangers(self, request: Request) -> Response | None:
+        given = [request.headers.get("authorization", "").removeprefix("Bearer ")]
+        if request.method == "GET":
+            if request.scope["path"] in self._public:
+                return None
+            given.append(request.query_params.get("token", ""))  # pictures and video cannot send a header
+        if any(
+            secrets.compare_digest(one.encode(), token.encode()) for one in given for token in self._tokens
+        ):
+            return None
+        refusal = _refusal(401, "Open the address, with its token, that `reelfind serve` printed.")
+        refusal.headers["WWW-Authenticate"] = "Bearer"
+        return refusal
 
 
 def _refuse_other_sites(request: Request) -> Response | None:

@@ -1,93 +1,24 @@
-"""Put the app together and serve it."""
+"""Serve the app, and tell only its owner how to get in."""
 
-import asyncio
-import json
-import mimetypes
+import html
 import os
-import secrets
 import socket
+import stat
 import sys
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext, suppress
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 
-from reelfind import __version__
-from reelfind.errors import InputError, ReelfindError
+from reelfind.errors import InputError
 from reelfind.library import Library
-from reelfind.web.background import Indexer, warm_up
-from reelfind.web.guard import Guard, is_loopback
-from reelfind.web.routes import detectors, exports, footage, media, pictures, searches
-from reelfind.web.running import Runner
-
-_STATIC = Path(__file__).with_name("static")
-
-
-class AsciiJSON(JSONResponse):
-    """Escapes carry file names that are not valid Unicode to the browser and back."""
-
-    def render(self, content: Any) -> bytes:
-        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
-
-
-def create_app(library: Library, token: str | None = None) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        tidying = asyncio.create_task(_release_old_states(library))
-        yield
-        tidying.cancel()
-        app.state.indexer.stop()
-
-    # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(
-        title="reelfind",
-        version=__version__,
-        docs_url=None,
-        redoc_url=None,
-        default_response_class=AsciiJSON,
-        lifespan=lifespan,
-        # Otherwise requests, with the names of files, go to any OpenTelemetry collector that is set up.
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
-    app.state.library, app.state.indexer, app.state.runner = library, Indexer(library), Runner(library)
-    app.add_middleware(Guard, token=token)
-    for routes in (footage, media, pictures, searches, detectors, exports):
-        app.include_router(routes.router, prefix="/api")
-
-    @app.exception_handler(ReelfindError)
-    def explain(_: Request, error: ReelfindError) -> JSONResponse:
-        return AsciiJSON({"detail": str(error)}, 400 if isinstance(error, InputError) else 409)
-
-    @app.exception_handler(RequestValidationError)
-    def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:
-        first = error.errors()[0]
-        return AsciiJSON({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
-
-    @app.get("/docs", include_in_schema=False)
-    def documentation() -> FileResponse:
-        return FileResponse(_STATIC / "docs.html")
-
-    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
-    app.mount("/", StaticFiles(directory=_STATIC, html=True))
-    app.openapi()  # builds every route's models now, which FastAPI cannot do in several threads at once
-    return app
-
-
-async def _release_old_states(library: Library) -> None:
-    """Otherwise an idle server would keep on disk what the command line has removed."""
-    while True:
-        await asyncio.sleep(10)
-        with suppress(ReelfindError):
-            await asyncio.to_thread(library.release)
+from reelfind.web.app import create_app
+from reelfind.web.background import warm_up
+from reelfind.web.guard import is_loopback
+from reelfind.web.scratch import scratch_folder
 
 
 def listening(host: str, port: int) -> socket.socket:
@@ -110,17 +41,50 @@ def serve(
     open_browser: bool = False,
     token: str | None = None,
 ) -> None:
-    """Serve until interrupted. Any address but this computer's own gets a token, made up if none is given."""
-    token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
-    listener = listening(host, port)
-    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else "")
-    print(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)
-    config = uvicorn.Config(create_app(library, token), log_level="warning", timeout_graceful_shutdown=3)
+    """Serve until interrupted. It makes a token and prints it in the address; `token` is accepted too."""
     warming = threading.Thread(target=warm_up, args=[library])
-    warming.start()
-    if open_browser:
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
-    warming.join()  # a model that is still running would crash the interpreter's exit
+    with listening(host, port) as listener:
+        bound, port = listener.getsockname()[:2]
+        app = create_app(library, token, local=is_loopback(bound))
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        address = f"http://{name}:{port}/?token={app.state.token}"
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+        with (
+            suppress(KeyboardInterrupt),
+            server.capture_signals(),
+            _browser_at(address) if open_browser else nullcontext(),
+            ThreadPoolExecutor() as threads,
+        ):
+            _print_privately(f"Serving {library.path} at {address}\nPress Ctrl-C to stop.")
+            warming.start()
+            # In a notebook, this thread has an event loop already.
+            serving = threads.submit(server.run, [listener])
+            while not serving.done():
+                wait([serving], timeout=0.2)  # on Windows, no signal ends a wait
+            serving.result()
+    if warming.is_alive():
+        warming.join()  # a model that is still running would crash the interpreter's exit
+
+
+def _print_privately(message: str) -> None:
+    """Where standard error goes to a file, other accounts lose the right to read it first."""
+    with suppress(OSError):  # a notebook's stream has no file, and a log may be another account's
+        mode = os.fstat(sys.stderr.fileno()).st_mode
+        if os.name == "posix" and stat.S_ISREG(mode):
+            os.fchmod(sys.stderr.fileno(), mode & stat.S_IRWXU)
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _browser_at(address: str) -> Iterator[None]:
+    """Every account can read a command line, so the browser is given a private file that leads on."""
+    with scratch_folder() as folder:
+        page, link = folder / "open.html", html.escape(address)
+        page.touch(0o600)
+        page.write_text(
+            f'<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0;url={link}">'
+            f'<title>reelfind</title><a href="{link}">Open reelfind</a>',
+            encoding="utf-8",
+        )
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield

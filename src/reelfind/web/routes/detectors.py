@@ -1,8 +1,7 @@
 """What only searches for actions have: files of examples, score curves, and windows worth asking about."""
 
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +11,7 @@ from reelfind.errors import InputError
 from reelfind.formats.text import file_name
 from reelfind.store.saved.places import example_marks
 from reelfind.store.saved.records import Mark
+from reelfind.web.scratch import scratch_folder
 from reelfind.web.shapes import (
     FileView,
     HitView,
@@ -54,8 +54,7 @@ def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
     from reelfind.formats import examples
 
     given = PureWindowsPath(name)
-    with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
-        folder = Path(scratch).resolve()
+    with scratch_folder() as folder:
         path = folder / f"{file_name(given.stem)}.{file_name(given.suffix)}"
         path.write_bytes(data)
         try:

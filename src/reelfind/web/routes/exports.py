@@ -1,9 +1,8 @@
 """Files for other tools: hits in every format, reports, and the saved searches themselves."""
 
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,6 +15,7 @@ from reelfind.errors import InputError
 from reelfind.formats.export import FORMATS
 from reelfind.formats.text import file_name, valid
 from reelfind.store.saved.records import Record
+from reelfind.web.scratch import scratch_folder
 from reelfind.web.shapes import Id, TheLibrary, Upload
 
 router = APIRouter(tags=["Export"])
@@ -49,8 +49,8 @@ class ReportOptions(Record):
 
 def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
     """Send what `write` leaves in a new folder: the one file, or a ZIP of several."""
-    scratch = Path(tempfile.mkdtemp(prefix="reelfind-"))
-    try:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(scratch_folder())
         folder = scratch / "out"
         folder.mkdir()
         try:
@@ -68,10 +68,7 @@ def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
             with zipfile.ZipFile(sent, "w") as archive:
                 for path in files:
                     archive.write(path, path.relative_to(folder))
-    except BaseException:
-        shutil.rmtree(scratch)
-        raise
-    cleanup = BackgroundTask(shutil.rmtree, scratch)
+        cleanup = BackgroundTask(stack.pop_all().close)
     return FileResponse(sent, media_type="application/octet-stream", filename=sent.name, background=cleanup)
 
 
@@ -125,7 +122,7 @@ def export_searches(library: TheLibrary, name: Annotated[list[str] | None, Query
 @router.post("/archive")
 def import_searches(library: TheLibrary, data: Upload) -> list[str]:
     """Add the searches of an export, sent as the body, and give their names. Nothing is overwritten."""
-    with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
-        path = Path(scratch, "That file")
+    with scratch_folder() as scratch:
+        path = scratch / "That file"
         path.write_bytes(data)
         return library.saved.import_from(path)

@@ -7,6 +7,18 @@ export class ApiError extends Error {
   }
 }
 
+/** Read anew each time, so that a page carries on once another tab has opened a restarted server's address. */
+const token = () => localStorage.getItem("reelfind.token") ?? "";
+
+/** Take the token out of the page's address, and keep the server's own if that one is good. */
+export async function signIn() {
+  const given = new URLSearchParams(location.search).get("token");
+  if (!given) return;
+  const response = await request(address("/session", { token: given })).catch(() => null);
+  if (response) localStorage.setItem("reelfind.token", (await response.json()).token);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
 export function address(path, parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== null);
   return `/api${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
@@ -14,13 +26,15 @@ export function address(path, parameters = {}) {
 
 /** The version lets the browser keep what it has fetched. */
 export function mediaAddress(file, what, parameters) {
-  return address(`/files/${file.id}/${what}`, { ...parameters, v: file.version });
+  return address(`/files/${file.id}/${what}`, { ...parameters, v: file.version, token: token() });
 }
+
+export const pictureAddress = (digest) => address(`/pictures/${digest}`, { token: token() });
 
 export async function request(url, options) {
   let response;
   try {
-    response = await fetch(url, options);
+    response = await fetch(url, { ...options, headers: { ...options?.headers, Authorization: `Bearer ${token()}` } });
   } catch (error) {
     if (error.name === "AbortError") throw error;
     throw new ApiError("The server does not answer. Is `reelfind serve` still running?", 0);

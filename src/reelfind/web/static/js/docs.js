@@ -1,8 +1,14 @@
 // The OpenAPI description as a page.
 
+import { request, signIn } from "./api.js";
 import { h, prose } from "./dom.js";
 
-const description = await (await fetch("/openapi.json")).json();
+await signIn();
+const response = await request("/openapi.json").catch((error) => {
+  document.querySelector("main").append(h("p", prose(error.message)));
+  throw error;
+});
+const description = await response.json();
 const joined = (parts, between) => parts.flatMap((part, index) => (index ? [between, part] : [part]));
 
 function typeOf(schema = {}) {

@@ -1,6 +1,6 @@
 // Say which part of an example picture shows the thing: draw a box, or paint a mask.
 
-import { address, post, request } from "./api.js";
+import { pictureAddress, post, request } from "./api.js";
 import { openDialog } from "./dialogs.js";
 import { button, clamp, drag, h, placeBox, setStyle } from "./dom.js";
 
@@ -10,7 +10,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 /** A stored picture's preview, and its full size, in which boxes are measured. */
 export async function loadPicture(digest) {
-  const url = address(`/pictures/${digest}`);
+  const url = pictureAddress(digest);
   const response = await request(url);
   const [width, height] = ["Width", "Height"].map((name) => Number(response.headers.get(`Picture-${name}`)));
   return { url, width, height, blob: await response.blob() };

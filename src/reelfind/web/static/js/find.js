@@ -1,6 +1,6 @@
 // Find a thing, from pictures and words.
 
-import { address, post } from "./api.js";
+import { pictureAddress, post } from "./api.js";
 import { button, emptyState, fill, h, icon, pickFiles, placeBox, setStyle } from "./dom.js";
 import { editPicture, inFractions, loadPicture } from "./editor.js";
 import { Review } from "./review.js";
@@ -22,11 +22,11 @@ export async function takeFrame(player) {
 export const frameButton = (label, onclick) => button(label, onclick, { icon: "box", key: "F" });
 
 function pictureChip(picture, edit, remove) {
-  const frame = h(".frame", h("img", { src: address(`/pictures/${picture.image}`), alt: "" }));
+  const frame = h(".frame", h("img", { src: pictureAddress(picture.image), alt: "" }));
   loadPicture(picture.image).then((full) => {
     setStyle(frame, { "--shape": full.width / full.height });
     if (picture.box) frame.append(placeBox(h(".box"), inFractions(picture.box, full)));
-    if (picture.mask) frame.append(h("img.mask", { src: address(`/pictures/${picture.mask}`), alt: "" }));
+    if (picture.mask) frame.append(h("img.mask", { src: pictureAddress(picture.mask), alt: "" }));
   });
   const open = h(
     "button.thumb",

@@ -1,9 +1,9 @@
 // Start the app, and show the view that the address names.
 
 import { actionsView } from "./actions.js";
-import { ApiError, get } from "./api.js";
+import { ApiError, get, signIn } from "./api.js";
 import { toast } from "./dialogs.js";
-import { button, emptyState, fill, h } from "./dom.js";
+import { button, emptyState, fill, h, prose } from "./dom.js";
 import { findView } from "./find.js";
 import { listenForKeys, showKeys } from "./keys.js";
 import { libraryView } from "./library.js";
@@ -32,7 +32,7 @@ async function makeView(signal, given) {
 function failureView(error) {
   if (!(error instanceof ApiError)) throw error;
   const retry = button("Try again", () => location.reload());
-  return { element: emptyState("close", "This cannot be shown", error.message, retry) };
+  return { element: emptyState("close", "This cannot be shown", prose(error.message), retry) };
 }
 
 async function route(given) {
@@ -88,6 +88,7 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 try {
+  await signIn();
   await refreshLibrary();
   if (!location.hash) history.replaceState(null, "", shared.library.files ? "#/find" : "#/library");
   startSidebar(() => showKeys(keyGroups()));
