@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -276,6 +277,13 @@ class Results(list[Hit]):
         """The things that were asked for, which a report looks for in each match."""
         self.inputs: list[Path] = []
         """The files that the query was read from, which no export may replace."""
+
+    def with_hits(self, hits: Iterable[Hit]) -> Results:
+        """Results that say all that these say, about other hits."""
+        other = copy.copy(self)
+        other[:] = hits
+        vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return other
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 from reelfind import Box, Hit, Judgement, Library, Results, Scope
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
+from reelfind.search.review import reviewed
 from reelfind.store import lookup
 from reelfind.store.saved.records import Mark, Query
-from reelfind.store.saved.review import reviewed
 from reelfind.store.saved.searches import RECENT
 from reelfind.store.writer import writing
 from reelfind.types import Request

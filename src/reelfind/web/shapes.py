@@ -12,9 +12,9 @@ from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
 
 from reelfind.library import Library
+from reelfind.search.review import Judged
 from reelfind.store import lookup
 from reelfind.store.saved.records import Mark, Query, SavedSearch, plain
-from reelfind.store.saved.review import Judged
 from reelfind.types import Array, Box, Hit, MediaInfo, Results, Source
 from reelfind.web.running import Runner
 

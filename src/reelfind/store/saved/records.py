@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from reelfind.types import Array, Box, Example, Hit, Interval, Judgement, Request, Results, Scope
+from reelfind.types import Array, Box, Example, Hit, Interval, Judgement, Kind, Request, Results, Scope
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 """The SHA-256 of a stored picture."""
@@ -131,10 +131,31 @@ class Run(Record):
     limits: Limits
     fingerprints: list[tuple[Path, str]]
     searched: list[tuple[int, int]] | None = None
-    """The ids of the spans that the search saw, as `ranges_of` gives them."""
+    """The ids of the spans that the search saw, as `_ranges` gives them."""
+
+    @classmethod
+    def of(cls, results: Results, fingerprints: list[tuple[Path, str]]) -> Self:
+        """Takes every attribute of the results that it has a field for."""
+        converted = {
+            "hits": list(results),
+            "details": plain(results.details),
+            "settings": plain(results.settings),
+            "limits": Limits.of(results.scope),
+            "searched": None if results.searched is None else _ranges(results.searched),
+        }
+        shared = {name: value for name, value in vars(results).items() if name in cls.model_fields}
+        return cls.model_construct(**shared | converted, fingerprints=fingerprints)
+
+    def results(self, kind: Kind) -> Results:
+        results = Results(self.hits, kind)
+        vars(results).update({name: value for name, value in self if name in vars(results)})
+        results.scope = self.limits.scope()
+        if self.searched is not None:
+            results.searched = np.array([span for ends in self.searched for span in range(*ends)], np.int64)
+        return results
 
 
-def ranges_of(ids: Array) -> list[tuple[int, int]]:
+def _ranges(ids: Array) -> list[tuple[int, int]]:
     """The first of each stretch of consecutive ids, and the one after its last."""
     edges = np.setxor1d(ids, ids + 1).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
@@ -185,20 +206,3 @@ def plain(values: dict[str, Any]) -> dict[str, Any]:
         values, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
     )
     return dict(json.loads(text, parse_constant=lambda _: None))
-
-
-def with_hits(
-    like: Results | Run, kind: Literal["things", "actions"], hits: list[Hit], known: list[Hit]
-) -> Results:
-    """Results that say all that `like` says, about other hits."""
-    results = Results(hits, kind)
-    results.queries, results.notes, results.known = list(like.queries), list(like.notes), known
-    results.details, results.settings = like.details, like.settings
-    if isinstance(like, Run):
-        results.scope = like.limits.scope()
-        if like.searched is not None:
-            results.searched = np.array([span for ends in like.searched for span in range(*ends)], np.int64)
-    else:
-        results.scope, results.topics, results.inputs = like.scope, like.topics, like.inputs
-        results.searched = like.searched
-    return results

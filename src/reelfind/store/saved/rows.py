@@ -89,6 +89,12 @@ def put_marks(database: sqlite3.Connection, search: int, located: Iterable[tuple
     )
 
 
+def drop_examples(database: sqlite3.Connection, search: int) -> None:
+    database.execute(
+        "DELETE FROM marks WHERE search = ? AND json_extract(mark, '$.role') = 'example'", (search,)
+    )
+
+
 def run(database: sqlite3.Connection, search: int) -> Run | None:
     row = database.execute("SELECT run FROM runs WHERE search = ?", (search,)).fetchone()
     return Run.from_json(row[0]) if row else None

@@ -4,19 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
-from reelfind.store.saved.records import Mark, with_hits
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from reelfind.intervals import Intervals
+from reelfind.store.saved.records import Mark
 from reelfind.store.scope import path_filter
 from reelfind.types import Hit, Interval, Results
 
+_Place: TypeAlias = tuple[str, Path, str | None]
 
-def _place(one: Hit | Mark) -> tuple[str, Path, str | None]:
+
+def _place(one: Hit | Mark) -> _Place:
     return one.query, one.file, one.region
 
 
-def _covers(start: float, end: float, other: Hit | Mark) -> bool:
-    """Whether half of the other, or more, lies in the interval. A still covers itself."""
-    return min(end, other.end) - max(start, other.start) >= (other.end - other.start) / 2
+def _covering(stretches: ArrayLike, other: Hit | Mark) -> NDArray[np.bool_]:
+    """Which of the [n, 2] stretches hold half of the other, or more. A still covers itself."""
+    starts, ends = np.reshape(stretches, (-1, 2)).T
+    shared = Intervals([(other.start, other.end)]).overlap(starts, ends)
+    return (shared >= (other.end - other.start) / 2) & (starts <= other.end) & (other.start <= ends)
 
 
 class Judged:
@@ -24,16 +33,20 @@ class Judged:
 
     def __init__(self, marks: Iterable[Mark]) -> None:
         self.marks = [mark for mark in marks if mark.role != "example"]
-        self._by_place = defaultdict(list)
+        self._owners: dict[_Place, list[Mark]] = defaultdict(list)
+        stretches = defaultdict(list)
         for mark in self.marks:
-            self._by_place[_place(mark)].append(mark)
+            for stretch in filter(None, [Interval(mark.start, mark.end), mark.was]):
+                self._owners[_place(mark)].append(mark)
+                stretches[_place(mark)].append(stretch)
+        self._stretches = {place: np.array(pairs) for place, pairs in stretches.items()}
 
     def of(self, hit: Hit | Mark) -> Mark | None:
         """The latest, if there are several."""
-        for mark in reversed(self._by_place.get(_place(hit), [])):
-            if _covers(mark.start, mark.end, hit) or (mark.was and _covers(*mark.was, hit)):
-                return mark
-        return None
+        if (place := _place(hit)) not in self._stretches:
+            return None
+        covering = np.flatnonzero(_covering(self._stretches[place], hit))
+        return self._owners[place][covering[-1]] if len(covering) else None
 
 
 def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) -> Results:
@@ -52,7 +65,7 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
         else:
             open_hits.setdefault(hit.query, []).append(hit)
             if hit.verdict == "match":
-                matches[_place(hit)].append(hit)
+                matches[_place(hit)].append((hit.start, hit.end))
 
     accepted = defaultdict(list)
     fits, scope = path_filter(results.scope), results.scope
@@ -61,7 +74,7 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
         if not inside or not fits(str(mark.file)):
             continue
         start, end = inside
-        within_match = any(_covers(hit.start, hit.end, mark) for hit in matches[_place(mark)])
+        within_match = _covering(matches[_place(mark)], mark).any()
         stands = mark.role == "right" and judged.of(mark) is mark  # a later judgement overrules it
         if stands and (mark.id in found or not within_match):
             shown = mark.at is not None and start <= mark.at <= end
@@ -76,4 +89,6 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
         for query, others in open_hits.items()
         for rank, hit in enumerate([*accepted[query], *others][:top], 1)
     ]
-    return with_hits(results, results.kind, hits, [hit for hit in results.known if not judged.of(hit)])
+    corrected = results.with_hits(hits)
+    corrected.known = [hit for hit in results.known if not judged.of(hit)]
+    return corrected
