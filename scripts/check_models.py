@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 from reelfind.channels.appearance import Appearance
 from reelfind.channels.embedding import rotated
 from reelfind.channels.meaning import Meaning
-from reelfind.channels.models import weights
+from reelfind.channels.models import runtime
 from reelfind.media.frame import resized
 
 TEXTS = ["a red car", "Coca-Cola!", "café in Zürich"]
@@ -39,10 +39,10 @@ def main():
         ]
     failed = False
     for name, precision, least in (
-        ("8 bits", weights.precision, 0.97),
+        ("8 bits", runtime.precision, 0.97),
         ("32 bits", lambda tower: "float", 0.999),
     ):
-        weights.precision = precision
+        runtime.precision = precision
         appearance, meaning = (kind(kind.prepare({}, None)) for kind in (Appearance, Meaning))
         found = {
             "DINOv2": [appearance.embed(picture)[0] for picture in wide],

@@ -13,8 +13,8 @@ from scipy.special import erf, softmax
 
 from reelfind import Library, ReelfindError
 from reelfind.channels.embedding import encode, rotated, unit
+from reelfind.channels.models.runtime import session
 from reelfind.channels.models.towers import build_tower
-from reelfind.channels.models.weights import session
 from reelfind.objects.embeddings.scan import decode_regions, products
 from reelfind.objects.embeddings.space import Space
 

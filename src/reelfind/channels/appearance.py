@@ -3,7 +3,8 @@
 import numpy as np
 
 from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
-from reelfind.channels.models.weights import Model
+from reelfind.channels.models.integrity import Published
+from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.media.frame import resized
 from reelfind.types import Array, Box
 
@@ -13,7 +14,12 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 class Appearance(Embedding):
-    model = Model("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", ("dinov2",))
+    model = Model(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        ("dinov2",),
+        (Published(WEIGHTS, 88_249_960, "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"),),
+    )
     regions = square_regions((1, 1.0), (2, 0.64), (3, 0.43))
 
     def embed(self, rgb: Array) -> Array:

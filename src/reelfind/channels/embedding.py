@@ -10,7 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from reelfind.channels.base import PictureChannel
-from reelfind.channels.models.weights import Model, session
+from reelfind.channels.models.runtime import session
+from reelfind.channels.models.weights import Model
 from reelfind.types import Array, Box, Columns, Kind, Settings
 
 

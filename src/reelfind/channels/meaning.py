@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
-from reelfind.channels.models.weights import Model
+from reelfind.channels.models.integrity import Published
+from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.errors import InputError
 from reelfind.media.frame import resized
 from reelfind.types import WHOLE, Array, Box
@@ -62,7 +63,16 @@ class Meaning(Embedding):
         "google/siglip-base-patch16-224",
         "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         ("siglip-vision", "siglip-pooling", "siglip-text"),
-        ("tokenizer.json",),
+        (
+            Published(
+                WEIGHTS, 812_672_320, "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8"
+            ),
+            Published(
+                "tokenizer.json",
+                2_399_357,
+                "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
+            ),
+        ),
     )
     regions = square_regions((2, 9 / 14), (3, 6 / 14), (6, 4 / 14))
 
