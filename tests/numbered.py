@@ -29,6 +29,7 @@ def write(
     rate=25,
     ticks=None,
     sound=None,
+    sound_seconds=None,
     format=None,
     muxer=None,
     metadata=None,
@@ -55,7 +56,7 @@ def write(
             packets += stream.encode(frame)
         packets += stream.encode()
         if audio:
-            packets += audio.encode(_beep((ticks[-1] + 1) / rate)) + audio.encode()
+            packets += audio.encode(_beep(sound_seconds or (ticks[-1] + 1) / rate)) + audio.encode()
             packets.sort(key=lambda packet: (packet.dts or 0) * packet.time_base)
         container.mux(packets)
     return path

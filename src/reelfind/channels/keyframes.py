@@ -57,6 +57,7 @@ class KeyframeExtractor:
         self._detector = ChangeDetector()
         self._last: Frame | None = None
         self._rows: list[tuple[float, float, bool, Box, Array]] = []
+        self._ends: list[float] = []
         self._described: dict[str, list[Columns]] = {name: [] for name in describers}
 
     def feed(self, frame: Frame) -> None:
@@ -66,6 +67,8 @@ class KeyframeExtractor:
             return
         if frame.time >= self._span.end:
             return
+        if self._last and frame.follows_gap(self._last):
+            self._end_run()
         self._last = frame
         if self._known is not None:
             while self._known and self._known[0][0] <= frame.time + 1e-4:
@@ -91,15 +94,21 @@ class KeyframeExtractor:
         for name, channel in self._describers.items():
             self._described[name].append(channel.describe(picture))
 
-    def finish(self) -> Columns:
+    def _end_run(self) -> None:
+        """At a gap or the span's end, the last keyframe's stretch ends with the last frame."""
         for stretch in self._detector.finish():
             self._take(stretch)
+        self._detector = ChangeDetector()
+        if self._last and (starts := [row[1] for row in self._rows[len(self._ends) :]]):
+            self._ends += [*starts[1:], min(self._last.end, self._span.end)]
+
+    def finish(self) -> Columns:
+        self._end_run()
         times, starts, cuts, crops, thumbnails = zip(*self._rows, strict=True) if self._rows else [()] * 5
-        end = min(self._last.time + self._last.duration, self._span.end) if self._last else 0.0
         return {
             "time": np.array(times, np.float64),
             "start": np.array(starts, np.float64),
-            "end": np.array([*starts, end][1:], np.float64),
+            "end": np.array(self._ends, np.float64),
             "cut": np.array(cuts, np.uint8),
             "crop": np.array(crops, np.float32).reshape(-1, 4),
             "thumbnail_size": np.array([len(thumbnail) for thumbnail in thumbnails], np.uint32),

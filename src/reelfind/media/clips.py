@@ -16,7 +16,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from reelfind.errors import MediaError
 from reelfind.media import sound
 from reelfind.media.files import replacing
-from reelfind.media.frame import Frame, Size, fitted
+from reelfind.media.frame import SHORTEST_GAP, Frame, Size, fitted
 from reelfind.media.reader import frame_at, read_frames
 from reelfind.types import WHOLE, Array, Box, Interval, MediaInfo, Source
 
@@ -24,6 +24,7 @@ STILL_SECONDS = 2.0
 _TICKS = 120_000  # a second; a whole number a frame at every usual rate
 _ROUNDING = 0.001  # times that have been through a table are good to this
 _BT709 = 1
+_BLACK = Frame.of(np.zeros((2, 2, 3), np.uint8))
 
 
 def write_clip(
@@ -50,12 +51,13 @@ def write_clip(
         0.0 if fragmented else min(float(1 / rate), 0.25)
     )  # a frame that stays for longer is cut instead
     with closing(read_frames(source, info, start + _ROUNDING, end - _ROUNDING)) as frames:
-        if (first := next(frames, None)) is None:  # there may be sound before and after the pictures
+        if (first := next(frames, None)) is None:  # there may be sound before the pictures, or a gap
             if not start < info.duration:
                 raise MediaError(f"it ends before {start:.2f} s")
-            first = replace(
-                frame_at(source, info, start), time=start, duration=min(end, info.duration) - start
-            )
+            near = frame_at(source, info, start)
+            if start >= info.picture_start:
+                near = Frame.lazy(_BLACK.load_rgb, (near.width, near.height))
+            first = replace(near, time=start, duration=min(end, info.duration) - start)
         if abs(start - first.time) < widening:
             start = first.time
         shown = first.cropped(area)
@@ -65,10 +67,16 @@ def write_clip(
             clip = _Clip(container, size, rate, hasty=fragmented)
             if info.has_sound:
                 clip.add_sound(sound.read_sound(source, info, Interval(start, end + widening)))
+            stop = max(start, info.picture_start)
             for frame in chain([first], frames):
+                if frame.time - stop >= SHORTEST_GAP:
+                    clip.show(_BLACK, frame.time - start)
                 stop = frame.time + frame.duration
                 stop = stop if frame.duration and stop < end + widening else end
                 clip.show(frame.cropped(area), stop - start)
+            if min(end, info.duration) - stop >= SHORTEST_GAP:
+                stop = min(end, info.duration)
+                clip.show(_BLACK, stop - start)
             clip.finish()
     return Interval(start, round(stop, 9))
 

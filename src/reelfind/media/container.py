@@ -2,11 +2,13 @@
 
 import io
 import math
-from collections.abc import Iterator
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -15,10 +17,12 @@ from av.stream import Disposition, Stream
 from av.video import VideoStream
 
 from reelfind.errors import MediaError, UnreachableError
+from reelfind.media.damage import ByteAudit, Packet
 from reelfind.media.files import open_file
+from reelfind.types import Interval
 
-Packet: TypeAlias = "av.Packet[Any]"
 MOST_FRAME_PIXELS = 8192 * 8192
+_CHUNK_HEADER = 8  # bytes, in AVI
 
 # Playlists and scripts are left out, because they name other files, and so are demuxers that draw any text.
 _DEMUXERS = (
@@ -36,12 +40,14 @@ _LENIENT_TAGS: dict[str, Any] = (
 class _Bytes:
     """Reads for FFmpeg, which takes a failing drive for the end of a file and damage for a failing drive."""
 
-    def __init__(self, file: io.FileIO, suffix: str) -> None:
-        self._file, self.tell = file, file.tell
+    def __init__(self, file: io.FileIO, suffix: str, beat: Callable[[], None]) -> None:
+        self._file, self.tell, self._beat = file, file.tell, beat
+        self.size = os.fstat(file.fileno()).st_size
         self.name = f"media{suffix if suffix.isascii() else ''}"
         self._failure: OSError | None = None
 
     def read(self, size: int) -> bytes:
+        self._beat()
         try:
             return self._file.read(size)
         except OSError as error:
@@ -53,6 +59,14 @@ class _Bytes:
             return self._file.seek(offset, whence)
         except OSError:  # a damaged header points outside the file
             return -1
+
+    def read_at(self, position: int, size: int) -> bytes:
+        """Without moving FFmpeg's place in the file."""
+        place = self.tell()
+        self.seek(position, os.SEEK_SET)
+        data = self.read(size)
+        self.seek(place, os.SEEK_SET)
+        return data
 
     def check(self) -> None:
         if self._failure:
@@ -72,56 +86,158 @@ class Video:
         self.step = float(1 / self.rate)
         flags = [flag for flag in Flags if container.format.flags & cast(int, flag.value)]
         self.timed = Flags.no_timestamps not in flags
-        self._leaps = Flags.ts_discont in flags
-        self.may_be_spliced = self._leaps or self.format.endswith("flv")
+        self.leaps = Flags.ts_discont in flags
+        self.may_be_spliced = self.leaps or self.format.endswith("flv")
+        self.stamps_decoding = self.format in ("avi", "asf")
+        """Whether it says only when a frame is decoded, and not when it is shown."""
         self.spliced = False
         """Whether `packets` has met a break in the clock."""
+        size = round((self.stream.codec_context.bit_rate or 0) * self.step / 8)
+        self._tape_frame = size if self.format == "dv" and size and not self.size % size else 0
+        """The bytes of each frame, in a bare DV file that keeps to one television system."""
+        self._sought = 0.0
+        self.losses: list[Interval] = []
+        """Where the latest `packets` of the main stream has found data to be missing."""
+        self.others_end = 0.0
+        """How far the sound and subtitles reached that it passed over."""
+
+    @property
+    def size(self) -> int:
+        return self._source.size
+
+    def time_of(self, packet: Packet) -> float:
+        """NaN, which no comparison accepts, where the packet has none."""
+        stamp = packet.dts if packet.pts is None or self.stamps_decoding else packet.pts
+        return math.nan if stamp is None else float(stamp * packet.time_base) - self.origin
+
+    def length_of(self, ticks: int | None) -> float:
+        """How long a frame lasts that no other follows, from the duration that is stored with it."""
+        length = float((ticks or 0) * (self.stream.time_base or 1)) if self.timed else 0.0
+        return length if length > self.step / 2 else self.step
 
     def packets(self, stream: Stream) -> Iterator[Packet]:
-        """From the current position until the end or until damage, on a clock without breaks."""
-        packets = self._intact_packets(stream)
-        return self._mended(packets, stream) if self.may_be_spliced else packets
+        """From the current position to the end, past any damage, on a clock without breaks."""
+        self.losses = []
+        audit = ByteAudit(self.format, self._source.read_at)
+        packets = self._of_stream(stream, audit)
+        if self.format == "avi" and stream is self.stream:
+            packets = self._as_indexed(packets)
+        if self._tape_frame and stream is self.stream:
+            packets = self._tape_frames()
+        return self._mended(packets, stream, audit) if self.timed else packets
 
-    def _intact_packets(self, stream: Stream) -> Iterator[Packet]:
-        failures = 0
+    def _of_stream(self, stream: Stream, audit: ByteAudit) -> Iterator[Packet]:
+        for packet in self._intact_packets():
+            wanted = packet.stream_index == stream.index
+            audit.add(packet, wanted)
+            if wanted:
+                yield packet
+            elif packet.stream.type in ("audio", "subtitle") and packet.time_base:
+                end = self.time_of(packet) + float((packet.duration or 0) * packet.time_base)
+                self.others_end = max(self.others_end, end)
+
+    def _intact_packets(self) -> Iterator[Packet]:
+        failures, furthest = 0, 0
         while failures < 100:
             try:
-                for packet in self.container.demux(stream):
+                for packet in self.container.demux():
                     self._source.check()
                     if packet.size:
                         failures = 0
                         yield packet
                 break
-            except av.FFmpegError:  # most demuxers find their feet again
-                failures += 1
+            except av.FFmpegError:  # most demuxers find their feet again, if they are moving on at all
+                failures = 0 if self._source.tell() > furthest else failures + 1
+                furthest = max(furthest, self._source.tell())
             except IndexError:  # PyAV, at the end of a file in which a further stream turned up
                 break
         self._source.check()
 
-    def _mended(self, packets: Iterator[Packet], stream: Stream) -> Iterator[Packet]:
-        """Recordings that were joined byte by byte play on: a step back, or far on, counts as one packet."""
+    def _as_indexed(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        """AVI's demuxer counts packets, and miscounts after a loss or some seeks. The index knows better."""
+        entries, shift, last = self.stream.index_entries, 0, None
+        for packet in packets:
+            stamp, chunk = (packet.dts or 0) + shift, (packet.pos or 0) - _CHUNK_HEADER
+            found = entries.search_timestamp(stamp, any_frame=True)
+            if found < 0 or entries[found].pos != chunk:
+                found = bisect_right(entries, chunk, key=lambda entry: entry.pos) - 1
+            if found >= 0 and (entry := entries[found]).pos == chunk:
+                if entry.timestamp > stamp and last is not None:
+                    self._lose(last, entry.timestamp)
+                if shift := shift + entry.timestamp - stamp:
+                    packet.is_keyframe = entry.is_keyframe
+            last = _shifted(packet, shift).dts
+            yield packet
+
+    def _tape_frames(self) -> Iterator[Packet]:
+        """DV's demuxer takes zeros for the smaller frames of NTSC, and loses its place and its clock."""
+        tick = self.stream.time_base or Fraction(1)
+        for number in range(math.floor(self._sought / self.step), self.size // self._tape_frame):
+            packet: Packet = av.Packet(self._source.read_at(number * self._tape_frame, self._tape_frame))
+            self._source.check()
+            packet.time_base, packet.is_keyframe = tick, True
+            packet.pts = packet.dts = round(number / self.rate / tick)
+            yield packet
+
+    def is_keyframe(self, packet: Packet) -> bool:
+        """Even if it is damaged, where the file's index says so."""
+        entries = self.stream.index_entries
+        found = -1 if packet.dts is None else entries.search_timestamp(packet.dts)
+        return packet.is_keyframe or (found >= 0 and entries[found].pos == packet.pos)
+
+    def _lose(self, after: int, until: int) -> None:
+        tick = self.stream.time_base or 1
+        self.losses.append(Interval(float(after * tick) - self.origin, float(until * tick) - self.origin))
+
+    def _mended(self, packets: Iterator[Packet], stream: Stream, audit: ByteAudit) -> Iterator[Packet]:
+        """Recordings that were joined byte by byte play on: a step back, or far on, counts as one packet.
+
+        A leap over lost data is no such join: the clock ran on, and the loss is noted.
+        """
         tick = float(stream.time_base or 1)
-        leap = max(10, 3 * self.step) / tick if self._leaps else math.inf
+        longest_hold = max(10, 3 * self.step) if self.leaps else math.inf
+        # Elsewhere FFmpeg makes up the decoding times, and they show a leap too late.
+        by_decoding = self.may_be_spliced or self.stamps_decoding
         shift, last, length = 0, None, 0
         for packet in packets:
-            if (stamp := packet.dts) is not None:
-                if last is not None and not -0.1 / tick <= stamp + shift - last <= leap:
+            if (stamp := packet.dts if by_decoding or packet.pts is None else packet.pts) is not None:
+                leap = 0.0 if last is None else (stamp + shift - last) * tick
+                # An MP4's index lists every packet, so none goes missing unseen.
+                lost = audit.lost_bytes() if leap > max(1.5 * self.step, 0.25) and self.format != "mov" else 0
+                joined = leap < -0.1 or (leap > longest_hold and not self._could_hold(lost, leap))
+                if last is not None and joined and self.may_be_spliced:
                     shift, self.spliced = last + length - stamp, True
+                elif last is not None and lost and stream is self.stream:
+                    self._lose(last, stamp + shift)
                 last, length = stamp + shift, packet.duration or round(self.step / tick)
-                packet.dts = last
-            if packet.pts is not None:
-                packet.pts += shift
-                if packet.dts is not None and abs(packet.pts - packet.dts) * tick > max(10, 20 * self.step):
-                    packet.pts = None  # garbled in transmission
+            _shifted(packet, shift)
+            delay = 0 if packet.pts is None or packet.dts is None else abs(packet.pts - packet.dts) * tick
+            if self.may_be_spliced and delay > max(10, 20 * self.step):
+                packet.pts = None  # garbled in transmission
             yield packet
+
+    def _could_hold(self, size: int, seconds: float) -> bool:
+        """Whether so many bytes could have played for so long, in a quiet part of this file."""
+        return size / self.size > seconds / max((self.container.duration or 0) / av.time_base, seconds) / 20
 
     def seek(self, stream: Stream, time: float) -> bool:
         """Where it lands is for the caller to check."""
+        if self._tape_frame and stream is self.stream:
+            self._sought = min(time, (self.size // self._tape_frame - 1) * self.step)
+            return True
         try:
             self.container.seek(math.floor((time + self.origin) / (stream.time_base or 1)), stream=stream)
         except av.FFmpegError:
             return False
         return True
+
+
+def _shifted(packet: Packet, ticks: int) -> Packet:
+    if ticks:
+        packet.pts, packet.dts = (
+            None if stamp is None else stamp + ticks for stamp in (packet.pts, packet.dts)
+        )
+    return packet
 
 
 def _pixels(stream: VideoStream) -> int:
@@ -149,9 +265,10 @@ def _main_stream(container: InputContainer) -> VideoStream:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Video]:
+def opened(path: Path, beat: Callable[[], None] = lambda: None) -> Iterator[Video]:
+    """`beat` is called at every read."""
     with open_file(path) as file:
-        source = _Bytes(file, path.suffix.lower())
+        source = _Bytes(file, path.suffix.lower(), beat)
         try:
             container = av.open(
                 source, "r", container_options=dict(_OPTIONS), buffer_size=1 << 16, **_LENIENT_TAGS

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import av
 from av.video import VideoFrame
 
-from reelfind.media.container import Packet, Video, opened
+from reelfind.media.container import Video, opened
+from reelfind.media.damage import Packet
 from reelfind.media.frame import Frame
 from reelfind.media.pixels import Presenter
+from reelfind.media.recovery import Recovery
 
 EPSILON = 1e-6
 _MOST_REORDERED = 16
@@ -66,8 +68,7 @@ def _shown(frames: Iterator[_Timed], start: float, offset: float) -> Iterator[Fr
 
 
 def _stores_decoding_order(video: Video) -> bool:
-    """AVI and ASF say when a frame is decoded, and not when it is shown."""
-    return video.format in ("avi", "asf") and video.stream.codec_context.has_b_frames
+    return video.stamps_decoding and video.stream.codec_context.has_b_frames
 
 
 def _margin(video: Video) -> float:
@@ -77,19 +78,13 @@ def _margin(video: Video) -> float:
     return 1.0 if video.format == "mpeg" else 0.0  # only some frames there have a time of their own
 
 
-def packet_time(video: Video, packet: Packet) -> float:
-    """NaN, which no comparison accepts, where the packet has none."""
-    stamp = packet.dts if packet.pts is None else packet.pts
-    return math.nan if stamp is None else float(stamp * packet.time_base) - video.origin
-
-
 def _after_seeking(video: Video, start: float) -> Iterator[_Timed] | None:
     """Demuxers may land late, or on a frame that cannot start a decoder: then try ever earlier."""
     latest, back = start - _margin(video) + EPSILON, 0.0
     while latest - back > 0 and video.seek(video.stream, latest - back):
         packets = video.packets(video.stream)
-        for packet in takewhile(lambda packet: not packet_time(video, packet) > latest, packets):
-            if packet.is_keyframe and packet_time(video, packet) <= latest:
+        for packet in takewhile(lambda packet: not video.time_of(packet) > latest, packets):
+            if packet.is_keyframe and video.time_of(packet) <= latest:
                 frames = _frames(video, chain([packet], packets))
                 if (first := next(frames, None)) and first.time <= latest:
                     return chain([first], frames)
@@ -103,7 +98,7 @@ def _from_keyframe(video: Video, packets: Iterator[Packet], time: float) -> Iter
     held: list[Packet] = []
     size = 0
     for packet in packets:
-        moment = packet_time(video, packet)
+        moment = video.time_of(packet)
         if packet.is_keyframe and moment <= time:
             held, size = [], 0
         held.append(packet)
@@ -114,34 +109,35 @@ def _from_keyframe(video: Video, packets: Iterator[Packet], time: float) -> Iter
 
 
 def _frames(video: Video, packets: Iterator[Packet]) -> Iterator[_Timed]:
-    """In strictly rising time, each frame lasting until the next."""
+    """In strictly rising time, each frame lasting until the next, or until something is lost."""
+    recovery = Recovery(video)
     tick = float(video.stream.time_base or 1)
     before = -math.inf
     held: _Timed | None = None
     presenter: Presenter | None = None
-    for stamp, frame in _stamped(video, packets):
+    for stamp, frame in _stamped(video, packets, recovery):
         presenter = Presenter.following(presenter, video.stream, frame)
         # Without a time of its own, a frame follows the one before.
         time = stamp * tick - video.origin if stamp is not None else held.end if held else 0.0
         time = max(time, 0.0) if time > -video.step else time
         if held and time > held.time + EPSILON:
-            yield held._replace(end=time)
+            yield held._replace(end=recovery.intact_until(held.time, time))
             before = held.time
         elif time <= before + EPSILON or time < 0:
             continue  # out of order; otherwise the held frame was, and gives way
-        length = frame.duration * tick if video.timed and frame.duration else 0.0
-        held = _Timed(time, time + (length if length > video.step / 2 else video.step), frame, presenter)
+        held = _Timed(time, time + video.length_of(frame.duration), frame, presenter)
     if held:
         yield held
 
 
-def _stamped(video: Video, packets: Iterator[Packet]) -> Iterator[tuple[int | None, VideoFrame]]:
-    decoder = video.stream.codec_context
+def _stamped(
+    video: Video, packets: Iterator[Packet], recovery: Recovery
+) -> Iterator[tuple[int | None, VideoFrame]]:
     if not video.timed:
-        return ((None, frame) for frame in decoded(decoder, packets))
+        return ((None, frame) for frame in decoded(video.stream.codec_context, packets))
     if _stores_decoding_order(video):
-        return _with_sorted_stamps(decoded(decoder, map(_shown_when_decoded, packets)))
-    return ((frame.pts, frame) for frame in decoded(decoder, packets))
+        return _with_sorted_stamps(recovery.decoded(map(_shown_when_decoded, packets)))
+    return ((frame.pts, frame) for frame in recovery.decoded(packets))
 
 
 def _shown_when_decoded(packet: Packet) -> Packet:

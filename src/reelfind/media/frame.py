@@ -12,6 +12,8 @@ from reelfind.types import WHOLE, Array, Box
 
 Size = tuple[int, int]
 """Width and height in pixels."""
+SHORTEST_GAP = 0.5
+"""Seconds without a frame that interrupt the footage. Less is a glitch."""
 
 
 def fitted(width: float, height: float, longest: float) -> Size:
@@ -69,6 +71,14 @@ class Frame:
     def lazy(cls, load: Callable[[], Array], size: Size, time: float = 0.0, duration: float = 0.0) -> Frame:
         """Displayed at `size`, whatever that of the RGB pixels which `load` gives."""
         return cls(time, duration, *size, lambda _: cv2.cvtColor(load(), cv2.COLOR_RGB2GRAY), load)
+
+    @property
+    def end(self) -> float:
+        return self.time + self.duration
+
+    def follows_gap(self, previous: Frame) -> bool:
+        """Whether unreadable time lies between the two."""
+        return self.time - previous.end >= SHORTEST_GAP
 
     def cropped(self, area: Box) -> Frame:
         """The part that `area` names in fractions. It is cut before any scaling."""

@@ -1,5 +1,6 @@
 """Learn what a video file holds, and whether its header can be believed."""
 
+import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
@@ -11,7 +12,8 @@ import av
 
 from reelfind.errors import MediaError
 from reelfind.media.container import Video, opened
-from reelfind.media.decoding import frames_of, packet_time
+from reelfind.media.decoding import frames_of
+from reelfind.media.frame import SHORTEST_GAP
 from reelfind.types import MediaInfo
 
 # These give a frame the same time after a seek as in one pass, if their clock has no break.
@@ -27,7 +29,7 @@ def exact_rate(rate: float) -> Fraction:
 
 
 def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
-    with opened(path) as video:
+    with opened(path, beat) as video:
         container, rate = video.container, video.rate
         # Where frames come irregularly, FFmpeg offers the clock's resolution as their rate.
         doubtful = rate > _FASTEST_BELIEVED
@@ -36,37 +38,76 @@ def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
             raise MediaError("none of its frames can be decoded")
         if doubtful:
             rate = exact_rate(round(1 / median(frame.duration for frame in frames), 2) or 1)
-        duration = (container.duration or 0) / av.time_base if video.timed else 0.0
-        seekable = video.format in _SEEKABLE
-        if video.format == "matroska" and video.origin > 0.25:  # writers differ on where its duration starts
-            duration = 0.0
-        if video.may_be_spliced or not 0 < duration < _LONGEST_BELIEVED:
-            duration, spliced = _survey(path, float(1 / rate), beat)
-            seekable &= not spliced
+        duration, spliced = _pictures_end(path, beat)
         return MediaInfo(
             width=frames[0].width,
             height=frames[0].height,
-            duration=duration,
+            duration=round(max(duration, frames[0].end), 6),
             rate=rate,
-            seekable=seekable,
+            seekable=video.format in _SEEKABLE and not spliced,
             timecode=_timecode(video),
             container=video.format,
             codec=video.stream.codec_context.codec.canonical_name,
             has_sound=any(stream.codec_context is not None for stream in container.streams.audio),
+            picture_start=pictures_start(video, frames[0].time),
         )
 
 
-def _survey(path: Path, step: float, beat: Callable[[], None]) -> tuple[float, bool]:
-    """The length, and whether the clock breaks anywhere. Every packet is read, and none is decoded."""
-    with opened(path) as video:
-        last = 0.0 if video.timed else -step
-        for packet in video.packets(video.stream):
-            if video.timed:
-                last = max(last, packet_time(video, packet))
-            else:  # a packet is a frame, or one field of it
-                last += step / 2 if 0 < (packet.duration or 0) * packet.time_base < 0.6 * step else step
-            beat()
-        return round(last + step, 6), video.spliced
+def pictures_start(video: Video, first_frame: float) -> float:
+    """Where they would begin if none were damaged. A broadcast is always joined before a keyframe."""
+    if video.leaps or video.stream.start_time is None:
+        return first_frame
+    start = float(video.stream.start_time * (video.stream.time_base or 1)) - video.origin
+    return first_frame if first_frame - start < SHORTEST_GAP else max(round(start, 9), 0.0)
+
+
+def _pictures_end(path: Path, beat: Callable[[], None]) -> tuple[float, bool]:
+    """Where the last picture ends, or would in a file that breaks off; and whether the clock breaks anywhere.
+
+    Nothing is decoded. Where the clock cannot break, only the packets from the last keyframe on are read.
+    """
+    with opened(path, beat) as video:
+        promised, whole = _promised_end(video), _is_known_whole(video)
+        if promised and video.format in _SEEKABLE and not video.may_be_spliced:
+            video.seek(video.stream, promised)
+        end = _last_packet_end(video)
+    if not end:  # the seek landed in damage, or past the end
+        with opened(path, beat) as video:
+            end = _last_packet_end(video)
+    breaks_off = max(end, video.others_end) < promised - SHORTEST_GAP and not video.spliced
+    return (promised if breaks_off and not whole else end), video.spliced
+
+
+def _promised_end(video: Video) -> float:
+    """By the header. 0 where it is silent or only guesses."""
+    stream, tick = video.stream, video.stream.time_base or 1
+    end = (video.container.duration or 0) / av.time_base
+    if video.format == "mov":
+        end = float(((stream.start_time or 0) + (stream.duration or 0)) * tick) - video.origin
+    elif video.format == "avi":  # FFmpeg shortens the duration of one that breaks off
+        end = float(stream.frames * tick)
+    elif video.format in ("matroska", "flv"):  # most writers count it from the clock's zero
+        end -= max(video.origin, 0.0)
+    return end if video.timed and not video.leaps and 0 < end < _LONGEST_BELIEVED else 0.0
+
+
+def _is_known_whole(video: Video) -> bool:
+    """Whether the file is as large as its header says."""
+    stream, entries = video.stream, video.stream.index_entries
+    if video.format == "mov" and len(entries):
+        return entries[-1].pos + entries[-1].size <= video.size
+    return video.format == "avi" and (stream.duration or 0) >= stream.frames
+
+
+def _last_packet_end(video: Video) -> float:
+    last, end = -math.inf, 0.0
+    for packet in video.packets(video.stream):
+        if not video.timed:  # a packet is a frame, or one field of it
+            is_field = 0 < (packet.duration or 0) * packet.time_base < 0.6 * video.step
+            end += video.step / 2 if is_field else video.step
+        elif (time := video.time_of(packet)) > last and not packet.is_discard:
+            last, end = time, time + video.length_of(packet.duration)
+    return end
 
 
 def _timecode(video: Video) -> str | None:

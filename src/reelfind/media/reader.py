@@ -11,11 +11,12 @@ from pathlib import Path
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import pictures
-from reelfind.media.decoding import EPSILON, frames_from
+from reelfind.media.container import opened
+from reelfind.media.decoding import EPSILON, frames_from, frames_of
 from reelfind.media.frame import Frame
 from reelfind.media.identity import confirm
-from reelfind.media.parts import parts_in
-from reelfind.media.probing import exact_rate, probe_video
+from reelfind.media.parts import Part, parts_in
+from reelfind.media.probing import exact_rate, pictures_start, probe_video
 from reelfind.types import Array, Interval, MediaInfo, Source
 
 SUFFIXES = pictures.SUFFIXES | frozenset(
@@ -82,7 +83,7 @@ def read_frames(
 ) -> Generator[Frame, None, None]:
     """In order, the frame on screen at `start` and every later one that begins before `end`.
 
-    Frames that are damaged are left out. They stay usable after the reader has moved on.
+    Unreadable time is covered by no frame. Frames stay usable after the reader has moved on.
     """
     confirm(source)
     if info.rate is None:
@@ -95,10 +96,23 @@ def read_frames(
         return
     for part in parts_in(source, info, Interval(start, end)):
         with closing(frames_from(part.path, part.interval.start, info.seekable, part.offset)) as frames:
-            for frame in frames:
+            for frame in _from_its_start(part, frames) if part.offset else frames:
                 if frame.time >= min(end, part.offset + part.interval.end - EPSILON / 2):
                     break
                 yield frame
+
+
+def _from_its_start(part: Part, frames: Iterator[Frame]) -> Iterator[Frame]:
+    """Where a later part's sound begins before its pictures, its first frame fills the wait."""
+    for first in islice(frames, 1):
+        time = first.time - part.offset
+        if time > EPSILON:
+            with opened(part.path) as video:
+                opening = next(frames_of(video), None)
+                if opening and time <= pictures_start(video, opening.time) + EPSILON:
+                    first = replace(first, time=part.offset, duration=round(time + first.duration, 9))
+        yield first
+    yield from frames
 
 
 def _numbered_frames(

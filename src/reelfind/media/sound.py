@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from reelfind.media.container import opened
-from reelfind.media.decoding import decoded, packet_time
+from reelfind.media.decoding import decoded
 from reelfind.media.parts import parts_in
 from reelfind.types import Array, Interval, MediaInfo, Source
 
@@ -46,9 +46,7 @@ def _blocks(path: Path, interval: Interval, seekable: bool) -> Iterator[tuple[fl
         early = interval.start - _LEAD_IN
         if seekable and early > _LEAD_IN:
             video.seek(stream, early - _LEAD_IN)
-        packets = dropwhile(
-            lambda packet: packet_time(video, packet) < early - _LEAD_IN, video.packets(stream)
-        )
+        packets = dropwhile(lambda packet: video.time_of(packet) < early - _LEAD_IN, video.packets(stream))
         time, form = 0.0, None
         for frame in decoded(stream.codec_context, packets):
             if frame.pts is not None:

@@ -45,7 +45,13 @@ class Stepper:
         if self._newest is not None:
             if frame.time <= self._newest.time:
                 return
-            self._shown(self._newest, frame.time)
+            if frame.follows_gap(self._newest):
+                self._shown(self._newest, self._newest.end)
+                if self._last:  # so that the next picture is a separate one
+                    self._last = self._last._replace(time=-math.inf)
+                    self._since = self._since and self._since._replace(time=-math.inf)
+            else:
+                self._shown(self._newest, frame.time)
         self._newest = frame
 
     def finish(self) -> None:

@@ -1,0 +1,84 @@
+"""Tell data that is lost from a picture that is held. Both show as a leap in the packets' times."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import av
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+_LOOK_BACK = 16
+"""Packets. After a loss, a demuxer may go on counting the old clock until it next reads a time."""
+_UNPADDED = ("matroska", "flv")
+_PACKET_HEADER, _FRAMING, _PADDING = 24, 256, 8192
+"""The most bytes that an intact file has before each packet, and in one place without and with padding."""
+_TRANSPORT_SIZES = (188, 192, 204)
+_TRANSPORT_SYNC = 0x47
+_MOST_CHECKED = 8 << 20
+
+
+def is_blank(packet: Packet) -> bool:
+    """Zeros, as a rescued disk or an unfinished copy leaves them. A short packet may be zeros by chance."""
+    data = memoryview(packet)
+    return packet.size >= 32 and not any(data[:32]) and not bytes(data).strip(b"\0")
+
+
+class ByteAudit:
+    """Accounts for the bytes between a video stream's latest packets, which a demuxer skips silently."""
+
+    def __init__(self, format: str, read_at: Callable[[int, int], bytes]) -> None:
+        self._format, self._read_at = format, read_at
+        self._pictures: list[int] = []
+        """The positions of the video stream's packets."""
+        self._delivered: list[tuple[int, int, bool]] = []
+        """Every stream's packets: position, size, and whether the demuxer found it corrupt."""
+
+    def add(self, packet: Packet, is_picture: bool) -> None:
+        position = packet.pos
+        if position is None:  # it was cut from the same bytes as the one before
+            position = self._delivered[-1][0] if self._delivered else 0
+        elif is_picture:
+            self._pictures.append(position)
+        size = packet.size
+        if self._format == "matroska":  # where transparency lies beside the packet
+            size += sum(side.data_size for side in packet.iter_sidedata())
+        self._delivered.append((position, size, packet.is_corrupt))
+        if len(self._pictures) > 2 * _LOOK_BACK:
+            self._keep(_LOOK_BACK)
+
+    def _keep(self, count: int) -> None:
+        self._pictures = self._pictures[-count:]
+        self._delivered = [entry for entry in self._delivered if entry[0] >= self._pictures[0]]
+
+    def lost_bytes(self) -> int:
+        """About how many were lost among the latest packets, since this was last asked. 0 if none were."""
+        if len(self._pictures) < 2:
+            return 0
+        start, end = self._pictures[-_LOOK_BACK:][0], self._pictures[-1]
+        entries = sorted(entry for entry in self._delivered if entry[0] >= start)
+        self._keep(1)
+        corrupt = any(corrupt for _, _, corrupt in entries)
+        within = [(position, size) for position, size, _ in entries if position < end]
+        sizes = [size for _, size in within]
+        skipped = end - start - sum(sizes)
+        if self._format == "mpegts":  # which may hold any amount of padding
+            return int(corrupt) if self._is_in_sync(start, end) else max(skipped, 1)
+        # Padding is spread between the packets, and a loss lies in one place.
+        widest = max((b - a - size for (a, size), (b, _) in pairwise([*within, (end, 0)])), default=0)
+        if self._format in _UNPADDED:
+            is_lost = widest > _FRAMING and skipped > _FRAMING + _PACKET_HEADER * len(sizes)
+        else:  # one packet may lie in pieces between others
+            is_lost = widest > _PADDING + max(sizes, default=0) and skipped > _PADDING
+        return skipped if is_lost else int(corrupt)
+
+    def _is_in_sync(self, start: int, end: int) -> bool:
+        """Whether transport packets follow each other without a break. A long stretch is sampled."""
+        for size in _TRANSPORT_SIZES:
+            length = size * 256
+            stride = length * (1 + (end - start) // _MOST_CHECKED)
+            blocks = (self._read_at(at, min(length, end - at)) for at in range(start, end, stride))
+            lead = 4 if size == 192 else 0  # Blu-ray and AVCHD put a time of arrival first
+            if all(set(block[lead::size]) <= {_TRANSPORT_SYNC} for block in blocks):
+                return True
+        return False
