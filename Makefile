@@ -10,11 +10,14 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist loadfile
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	mkdir -p build
+	$(BIN)/python -m scripts.openapi > build/openapi.json
+	npm run lint
 
 # DATA is the folder of labelled sets that docs/performance.md describes. WORK keeps the libraries between runs.
 WORK ?= build/bench
@@ -24,6 +27,10 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/things_at_scale.py "$(DATA)" "$(WORK)/things" || status=1; \
 	$(BIN)/python benchmarks/actions.py "$(DATA)" "$(WORK)/actions" || status=1; \
 	exit $$status
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

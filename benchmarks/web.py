@@ -38,8 +38,8 @@ VIDEOS = {
 # From a click in the middle of a file that is not open until the browser presents a frame from there.
 FIRST_FRAME = """async ([name, moment]) => {
     const { Player } = await import("/js/player.js");
-    const { get } = await import("/js/api.js");
-    const { files } = await get("/files", { containing: name });
+    const { call } = await import("/js/api.js");
+    const { files } = await call("get", "/files", { containing: name });
     const lifetime = new AbortController();
     const player = new Player(lifetime.signal, { hint: "" });
     document.getElementById("view").replaceChildren(player.element);

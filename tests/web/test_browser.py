@@ -152,6 +152,11 @@ def test_a_paused_frame_and_a_painted_mask_make_a_search(open_app, library, mate
     opacity = topic.samples[0].mask.getchannel("A")
     assert (opacity.getpixel((210, 140)), opacity.getpixel((60, 140))) == (255, 0)
 
+    # The editor shows the mask again, from the server's reading of it.
+    page.get_by_role("button", name="Mark the thing").click()
+    painted = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]"
+    assert [page.locator(".surface canvas").evaluate(painted, [x, 140]) for x in (210, 60)] == [255, 0]
+
 
 def test_marks_made_while_the_server_is_away_are_stored_when_it_returns(open_app, library, material):
     library.find(material.picture, box=material.box, save="logo")

@@ -1,27 +1,21 @@
 """`reelfind add`."""
 
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from reelfind.cli.common import ClusterOption, LibraryOption, open_library, parse_box, parse_pairs, say
+from reelfind.cli.common import ClusterOption, LibraryOption, open_library, parse_pairs, parsed, say
 from reelfind.cli.progress import indexing_progress
 from reelfind.cli.windows import expand_patterns
+from reelfind.formats import typed
 from reelfind.formats.text import counted
 
 commands = typer.Typer()
 
 
 def _rate(text: str) -> float:
-    try:
-        rate = float(Fraction(text))
-    except (ValueError, ZeroDivisionError):
-        rate = 0
-    if rate <= 0:
-        raise typer.BadParameter(f"{text!r} is not a rate such as 25, 29.97 or 30000/1001")
-    return rate
+    return parsed(typed.frame_rate, text)
 
 
 @commands.command()
@@ -63,9 +57,7 @@ def add(
     """Index videos, stills and folders. Without a path, finish the files that the library has."""
     from reelfind.indexing.walk import passed_over_sentence
 
-    regions = {name: parse_box(box) for name, box in parse_pairs(region).items()}
-    if len(regions) < len(region or ()):
-        raise typer.BadParameter("each --region needs a name of its own")
+    regions = parsed(typed.regions, region)
     with indexing_progress() as progress:
         report = open_library(library).add(
             paths or [],

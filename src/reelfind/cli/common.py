@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from reelfind.cli.windows import expand_patterns
+from reelfind.errors import InputError
+from reelfind.formats import typed
 from reelfind.formats.text import one_line
 
 if TYPE_CHECKING:
     from reelfind.library import Library
     from reelfind.types import Scope
 
+Given = TypeVar("Given")
+Value = TypeVar("Value")
 LibraryOption = Annotated[
     Path | None,
     typer.Option(
@@ -72,12 +76,16 @@ def say(*messages: str) -> None:
         typer.echo(one_line(message), err=True)
 
 
-def parse_box(text: str) -> tuple[float, float, float, float]:
+def parsed(parse: Callable[[Given], Value], given: Given) -> Value:
+    """A value that `formats.typed` refuses is a mistake in the command line."""
     try:
-        x, y, width, height = map(float, text.split(","))
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not four numbers X,Y,W,H") from None
-    return x, y, width, height
+        return parse(given)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def parse_box(text: str) -> tuple[float, float, float, float]:
+    return parsed(typed.box, text)
 
 
 def parse_thing(
@@ -96,10 +104,7 @@ def parse_thing(
 
 
 def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
-    for pair in pairs or []:
-        if "=" not in pair:
-            raise typer.BadParameter(f"{pair!r} is not NAME=VALUE")
-    return dict(pair.split("=", 1) for pair in pairs or [])
+    return parsed(typed.pairs, pairs)
 
 
 def check_saving(save: str | None, replace: bool) -> None:
@@ -113,13 +118,9 @@ def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> 
 
     if not (paths or start or end):
         return None
-    scope = Scope(paths or (), _seconds(start or "0"), _seconds(end) if end else float("inf"))
+    scope = Scope(
+        paths or (), parsed(typed.seconds, start or "0"), parsed(typed.seconds, end) if end else float("inf")
+    )
     if not scope.start < scope.end:
         raise typer.BadParameter("--to must be later than --from")
     return scope
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
-        raise typer.BadParameter(f"{text!r} is not seconds or HH:MM:SS.mmm")
-    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))

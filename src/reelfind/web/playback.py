@@ -10,6 +10,7 @@ from reelfind.media.container import Video, opened
 from reelfind.types import Interval, MediaInfo, Source
 
 LONGEST_SIDE = 960
+LONGEST_PIECE = 10.0
 
 _ROUNDING = 0.001
 _MP4 = ("video/mp4", ("h264", "vp9"), ("aac", "mp3"))
@@ -52,6 +53,10 @@ def _native_type(video: Video, suffix: str) -> str | None:
         and abs(video.origin) < video.step / 4
     )
     return media_type if fits else None
+
+
+def piece_type(info: MediaInfo) -> str:
+    return f'video/mp4; codecs="avc1.42E028{",mp4a.40.2" if info.has_sound else ""}"'
 
 
 def piece(source: Source, info: MediaInfo, interval: Interval) -> tuple[bytes, Interval]:

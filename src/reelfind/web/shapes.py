@@ -127,7 +127,13 @@ class SearchView:
     files: list[FileView]
     """Those of the hits and marks."""
     notes: list[str]
+    notes_by_query: dict[str, list[str]]
+    """For each of `searched`, the notes that are not about another."""
     details: dict[str, dict[str, Any]]
+    stale: bool
+    """Whether the marks say something that the hits have not learnt from."""
+    has_curves: bool
+    """Whether the hits follow from the score curves that `curves` gives."""
 
 
 def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
@@ -140,17 +146,28 @@ def file_views(library: Library, paths: Iterable[Path]) -> list[FileView]:
 
 
 def search_view(library: Library, search: SavedSearch, results: Results | None) -> SearchView:
+    hits = None if results is None else hit_views(results, search.marks)
+    searched = [] if results is None else results.queries
+    notes = list(dict.fromkeys([*(results.notes if results is not None else ()), *search.notes]))
+    subjects = {note: next((one for one in searched if note.startswith(f"{one}: ")), None) for note in notes}
+    wrong = {mark.id for mark in search.marks if mark.role == "wrong"}
+    overruled = any(hit.mark in wrong or (hit.mark and hit.verdict == "maybe") for hit in hits or ())
     return SearchView(
-        search.id,
-        search.name,
-        search.kept,
-        search.query,
-        search.marks,
-        None if results is None else hit_views(results, search.marks),
-        [] if results is None else results.queries,
-        file_views(library, [*(hit.file for hit in results or ()), *(mark.file for mark in search.marks)]),
-        list(dict.fromkeys([*(results.notes if results is not None else ()), *search.notes])),
-        {} if results is None else plain(results.details),
+        id=search.id,
+        name=search.name,
+        kept=search.kept,
+        query=search.query,
+        marks=search.marks,
+        hits=hits,
+        searched=searched,
+        files=file_views(
+            library, [*(hit.file for hit in results or ()), *(mark.file for mark in search.marks)]
+        ),
+        notes=notes,
+        notes_by_query={one: [note for note in notes if subjects[note] in (None, one)] for one in searched},
+        details={} if results is None else plain(results.details),
+        stale=bool(search.marks) if hits is None else overruled,
+        has_curves=search.query.kind == "actions" and search.query.method == "fused",
     )
 
 

@@ -19,6 +19,7 @@ from reelfind.web.scratch import scratch_folder
 from reelfind.web.shapes import Id, TheLibrary, Upload
 
 router = APIRouter(tags=["Export"])
+ReportFormat = Literal["xlsx", "csv", "json", "png"]
 
 
 @dataclass
@@ -28,6 +29,17 @@ class FormatView:
     suffix: str
     ranking: bool
     """Whether it holds maybes without being asked."""
+    options: list[Literal["maybes", "padding", "shots"]]
+    """Those that it heeds."""
+
+
+@dataclass
+class ReportForm:
+    description: str
+    formats: dict[ReportFormat, str]
+    """Titles by name; the first is the default."""
+    options: dict[Literal["shortest", "gap", "bin"], str]
+    """Titles by name. Each is in seconds."""
 
 
 class Export(Record):
@@ -41,7 +53,7 @@ class Export(Record):
 
 
 class ReportOptions(Record):
-    format: Literal["xlsx", "csv", "json", "png"] = "xlsx"
+    format: ReportFormat = "xlsx"
     shortest: float | None = None
     gap: float | None = None
     bin: float | None = None
@@ -75,10 +87,31 @@ def _download(stem: str, write: Callable[[Path], object]) -> FileResponse:
 @router.get("/formats")
 async def formats() -> list[FormatView]:
     """The formats in which hits can be exported."""
-    return [
-        FormatView(name, kind.description, "".join(kind.suffixes[:1]), kind.ranking)
-        for name, kind in FORMATS.items()
-    ]
+    views = []
+    for name, kind in FORMATS.items():
+        view = FormatView(name, kind.description, "".join(kind.suffixes[:1]), kind.ranking, [])
+        if name == "trec":
+            view.options = ["shots"]
+        elif not kind.ranking:
+            view.options = ["maybes", "padding"]
+        views.append(view)
+    return views
+
+
+@router.get("/searches/{search}/report")
+def report_form(library: TheLibrary, search: Id) -> ReportForm:
+    """The report that this search gives, and its options."""
+    formats: dict[ReportFormat, str] = {
+        "xlsx": "Spreadsheet",
+        "csv": "CSV",
+        "json": "JSON",
+        "png": "Timeline plot",
+    }
+    if library.saved.query(search).kind == "actions":
+        return ReportForm("Counts and durations report", formats, {"bin": "Time bins"})
+    return ReportForm(
+        "Screen-time report", formats, {"shortest": "Shortest appearance", "gap": "Longest gap bridged"}
+    )
 
 
 @router.post("/searches/{search}/export", response_class=Response)

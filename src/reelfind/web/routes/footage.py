@@ -10,6 +10,7 @@ from pydantic import Field
 
 from reelfind.channels import DEFAULT, KEYFRAMES
 from reelfind.errors import InputError
+from reelfind.formats import typed
 from reelfind.indexing.care import Relinked
 from reelfind.store import lookup
 from reelfind.store.saved.records import Record
@@ -20,6 +21,12 @@ from reelfind.web.shapes import FileView, TheFootage, TheLibrary
 
 router = APIRouter(tags=["Library"])
 _MOST_FOLDERS = 2000
+_CHANNEL_USES = {
+    "keypoints": "Logos, signs, buildings",
+    "appearance": "Things that look alike",
+    "meaning": "Kinds of things, and words",
+    "motion": "Actions",
+}
 
 
 async def _indexer(request: Request) -> Indexer:
@@ -31,11 +38,25 @@ TheIndexer = Annotated[Indexer, Depends(_indexer)]
 
 
 @dataclass
+class ChannelChoice:
+    name: str
+    use: str
+    chosen: bool
+    """Whether an addition that names no channel indexes it."""
+    fixed: bool
+    """Whether every addition does."""
+
+
+@dataclass
 class Overview(lookup.Totals):
     path: str
     default_channels: tuple[str, ...]
+    channel_choices: list[ChannelChoice]
+    takes_words: bool
+    """Whether things can be described in words."""
     read_only: bool
     largest_upload: int
+    """In bytes. A browser does not show the refusal of an upload that it is still sending."""
 
 
 @dataclass
@@ -60,23 +81,31 @@ class Move(Record):
 class Addition(Record):
     paths: list[Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]]
     """With none, the files that the library has are brought up to date."""
-    channels: tuple[str, ...] = ()
+    channels: tuple[str, ...] | None = None
+    """By default the library's own, or all."""
     preset: str | None = None
     exclude: tuple[str, ...] = ()
-    regions: dict[str, Box] | None = None
+    regions: dict[str, Box] | list[str] | None = None
+    """Boxes in pixels by name, or each as `NAME=X,Y,W,H`."""
     join_parts: bool = False
-    frame_rate: Annotated[float, Field(gt=0)] | None = None
+    frame_rate: Annotated[float, Field(gt=0)] | str | None = None
+    """Text may be a fraction, such as `30000/1001`."""
 
 
 @router.get("/library")
 def overview(library: TheLibrary) -> Overview:
     """What the library holds."""
     totals = lookup.totals(library.path)
-    totals.channels = [name for name in totals.channels if name != KEYFRAMES]
+    own = totals.channels = [name for name in totals.channels if name != KEYFRAMES]
     return Overview(
         path=str(library.path),
         **vars(totals),
         default_channels=DEFAULT,
+        channel_choices=[
+            ChannelChoice(name, _CHANNEL_USES.get(name, ""), name in (own or DEFAULT), name in own)
+            for name in DEFAULT
+        ],
+        takes_words="meaning" in own or not totals.files,
         read_only=library.read_only,
         largest_upload=LARGEST_UPLOAD,
     )
@@ -136,9 +165,16 @@ async def indexing(indexer: TheIndexer) -> Indexing:
 
 
 @router.post("/indexing", status_code=202)
-def add(indexer: TheIndexer, addition: Addition) -> Indexing:
+def add(library: TheLibrary, indexer: TheIndexer, addition: Addition) -> Indexing:
     """Start to index files and folders of the server's computer."""
-    indexer.start(addition.paths, addition.model_dump(exclude={"paths"}))
+    if addition.channels == () and not addition.preset and not lookup.totals(library.path).channels:
+        raise InputError("Choose at least one channel.")
+    options = addition.model_dump(exclude={"paths"}, exclude_none=True)
+    if isinstance(addition.regions, list):
+        options["regions"] = typed.regions(addition.regions)
+    if isinstance(addition.frame_rate, str):
+        options["frame_rate"] = typed.frame_rate(addition.frame_rate)
+    indexer.start(addition.paths, options)
     return indexer.status()
 
 

@@ -15,7 +15,6 @@ from reelfind.web import playback
 from reelfind.web.shapes import FileView, TheFootage, TheLibrary, Time, encoded, lasting
 
 router = APIRouter(tags=["Media"], prefix="/files/{file}")
-_LONGEST_PIECE = 10.0
 
 
 @dataclass
@@ -23,8 +22,11 @@ class Playable:
     file: FileView
     native: bool
     """Whether to play `original`, rather than one `piece` after another."""
+    piece_type: str
+    """The media type of the pieces."""
     phase: float = 0.0
     """Frames begin at this time plus whole numbers of frame times."""
+    longest_piece: float = playback.LONGEST_PIECE
 
 
 @router.get("")
@@ -34,8 +36,8 @@ def describe(footage: TheFootage) -> Playable:
     try:
         route = playback.route(footage.source, footage.info)
     except (MediaError, UnreachableError):
-        return Playable(view, False)
-    return Playable(view, route.media_type is not None, route.phase)
+        route = playback.Route()
+    return Playable(view, route.media_type is not None, playback.piece_type(footage.info), route.phase)
 
 
 @router.get("/thumbnail", response_class=Response)
@@ -78,8 +80,8 @@ def original(footage: TheFootage) -> Response:
 @router.get("/piece", response_class=Response)
 def piece(footage: TheFootage, start: Time, end: Time) -> Response:
     """Up to ten seconds as fragmented MP4. The headers say which stretch of the file it holds."""
-    if not 0 < end - start <= _LONGEST_PIECE:
-        raise InputError(f"A piece must end after it starts, and within {_LONGEST_PIECE:g} s.")
+    if not 0 < end - start <= playback.LONGEST_PIECE:
+        raise InputError(f"A piece must end after it starts, and within {playback.LONGEST_PIECE:g} s.")
     try:
         content, held = playback.piece(footage.source, footage.info, Interval(start, end))
     except MediaError:  # damage, or sound that outlasts the pictures: the player moves on

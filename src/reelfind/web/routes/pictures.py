@@ -7,11 +7,11 @@ from fastapi import APIRouter, Response
 
 from reelfind.errors import InputError, MediaError
 from reelfind.media.frame import fitted, resized
-from reelfind.media.pictures import read_picture
+from reelfind.media.pictures import read_picture, read_sample
 from reelfind.media.reader import frame_at
 from reelfind.store.saved.pictures import opened
 from reelfind.store.saved.records import Digest
-from reelfind.types import Array
+from reelfind.types import Array, Sample
 from reelfind.web.shapes import TheFootage, TheLibrary, Time, Upload, encoded, lasting
 
 router = APIRouter(tags=["Example pictures"])
@@ -52,6 +52,15 @@ def preview(library: TheLibrary, digest: Digest) -> Response:
     height, width, depth = pixels.shape
     small = resized(pixels, fitted(width, height, _PREVIEW_SIDE))
     size = {"Picture-Width": str(width), "Picture-Height": str(height)}
-    if depth == 4 or small.max() < 32:  # transparency, or a mask that numbers its objects
+    if depth == 4:
         return lasting(encoded(small, "PNG"), "image/png", size)
     return lasting(encoded(small, "JPEG"), "image/jpeg", size)
+
+
+@router.get("/pictures/{digest}/marked", response_class=Response)
+def marked(library: TheLibrary, digest: Digest, mask: Digest) -> Response:
+    """The part of a picture that a mask marks, as a search reads it: white there, and else transparent."""
+    image, given = (opened(library.saved.picture(one)) for one in (digest, mask))
+    levels = read_sample(Sample(image, mask=given)).mask * np.uint8(255)
+    small = resized(levels, fitted(levels.shape[1], levels.shape[0], _PREVIEW_SIDE))
+    return lasting(encoded(np.dstack([small] * 4), "PNG"), "image/png")

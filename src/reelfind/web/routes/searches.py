@@ -1,11 +1,14 @@
 """Every search in the app is a saved search, the same as those of the command line."""
 
+import math
 from typing import Annotated
 
 from fastapi import APIRouter
 from fastapi import Query as Parameter
 
-from reelfind.store.saved.records import Mark, Query, Record, Summary
+from reelfind.formats import typed
+from reelfind.store.saved.records import Limits, Mark, Query, Record, Summary
+from reelfind.types import Request, Scope
 from reelfind.web.shapes import Id, SearchView, TheLibrary, TheRunner, search_view
 
 router = APIRouter(tags=["Searches"], prefix="/searches")
@@ -23,6 +26,27 @@ class NewName(Record):
 class Edit(Record):
     put: tuple[Mark, ...] = ()
     drop: tuple[str, ...] = ()
+
+
+class TypedOptions(Record):
+    query: Query
+    start: str
+    """Seconds or `HH:MM:SS.mmm`; empty for no limit."""
+    end: str
+    options: str
+    """The method's own, as `NAME=VALUE` with spaces between."""
+
+
+@router.post("/options")
+async def read_options(given: TypedOptions) -> Query:
+    """Put options, as a person typed them, into a query. Nothing is stored."""
+    start, end = given.start.strip(), given.end.strip()
+    scope = Scope(
+        given.query.limits.paths, typed.seconds(start or "0"), typed.seconds(end) if end else math.inf
+    )
+    Request(scope=scope)  # refuses an empty range
+    limits = Limits(paths=scope.paths, start=scope.start, end=scope.end if end else None)
+    return given.query.model_copy(update={"limits": limits, "options": typed.pairs(given.options.split())})
 
 
 @router.get("")

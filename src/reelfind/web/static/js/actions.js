@@ -1,22 +1,33 @@
 // Find an action: mark examples while watching, run the detector, and correct it.
 
-import { get } from "./api.js";
+import { call } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, emptyState, h, pickFiles } from "./dom.js";
 import { FileList } from "./files.js";
 import { Marker } from "./marker.js";
 import { Review } from "./review.js";
-import { isReviewed, newId, REVIEWED } from "./search.js";
+import { isReviewed, newId } from "./search.js";
 import { showHits } from "./sections.js";
-import { upload } from "./shared.js";
+import { uploadable } from "./shared.js";
 import { counted } from "./text.js";
+
+/** @import { CurveView, FileView, Mark } from "openapi" */
+/** @import { Search } from "./search.js" */
+/** @import { Arguments, Binding, Given, Item, Span, View } from "./types.js" */
 
 const TABS = { footage: "Footage", examples: "Examples", hits: "Hits", unsure: "Unsure" };
 
-/** From one file or several, as ELAN has one for each video. All are taken or none. Says how it went. */
+/**
+ * From one file or several, as ELAN has one for each video. All are taken or none. Says how it went.
+ * @param {Search} search
+ * @param {File[]} files
+ */
 async function importExamples(search, files) {
+  /** @param {Mark} mark */
   const identity = ({ query, file, start, end, region }) => JSON.stringify([query, file, start, end, region]);
-  const read = await Promise.all(files.map((file) => upload("/examples", file, { name: file.name })));
+  const read = await Promise.all(
+    files.map((file) => call("post", "/examples", { name: file.name }, uploadable(file))),
+  );
   const marks = read.flatMap((found) => found.marks);
   const fresh = new Map(marks.map((mark) => [identity(mark), mark]));
   for (const mark of search.examples) fresh.delete(identity(mark));
@@ -27,10 +38,17 @@ async function importExamples(search, files) {
   return `Imported ${counted(fresh.size, "example")}${repeated ? `; ${repeated} were here already` : ""}.`;
 }
 
+/**
+ * @param {Search} search
+ * @param {AbortSignal} signal
+ * @param {Given} [given]
+ * @returns {View}
+ */
 export function actionsView(search, signal, given) {
   let tab = search.hits ? "hits" : search.marks.size ? "examples" : "footage";
-  /** The windows worth judging, for the label that they were asked for. */
+  /** @type {{label: string, hits: Item[]}} The windows worth judging, and the label that they are for. */
   let unsure = null;
+  /** @type {Map<string, CurveView>} */
   let curves = new Map();
   let fetchingCurve = false;
 
@@ -39,10 +57,11 @@ export function actionsView(search, signal, given) {
     search.know([file]);
     search.edit([[id, { id, role: "example", file: file.path, ...stretch }]]);
   });
+  /** @returns {Span[]} */
   const exampleSpans = () =>
     search.examples
       .filter((mark) => review.inView(mark))
-      .sort((a, b) => isReviewed(b.query) - isReviewed(a.query))
+      .sort((a, b) => Number(isReviewed(b.query)) - Number(isReviewed(a.query)))
       .map((mark) => {
         const colour = isReviewed(mark.query) ? "reviewed" : "example";
         return {
@@ -65,6 +84,7 @@ export function actionsView(search, signal, given) {
   });
   const { player, grid } = review;
   marker.follow(player);
+  /** @type {(file: FileView, time: number) => void} */
   const openFile = (file, time) => {
     review.select(null);
     player.open(file, { time });
@@ -74,30 +94,42 @@ export function actionsView(search, signal, given) {
   /** The first curve may have to train the detector, so they are asked for one at a time. */
   async function drawCurve() {
     const { file } = player;
-    const known = file?.rate && search.searched.includes(review.query) && search.query.method === "fused";
+    const known = file?.rate && search.searched.includes(review.query) && search.hasCurves;
     if (!known || (file.regions && !player.region)) return player.timeline.show({ curve: null });
-    const asked = { label: review.query, region: player.region };
-    const key = JSON.stringify([file.id, asked]);
+    /** @type {Arguments<"get", "/searches/{search}/curves/{file}">} */
+    const asked = { search: search.id, file: file.id, label: review.query, region: player.region };
+    const key = JSON.stringify(asked);
     player.timeline.show({ curve: curves.get(key) ?? null });
     if (curves.has(key) || fetchingCurve) return;
     const own = curves;
     fetchingCurve = true;
     // The hits are still good without it, and whatever stops it will stop the next run and be told then.
-    own.set(key, await get(`${search.path}/curves/${file.id}`, asked).catch(() => null));
+    own.set(key, (await call("get", "/searches/{search}/curves/{file}", asked).catch(() => {})) || null);
     fetchingCurve = false;
     if (!signal.aborted) drawCurve();
   }
 
   async function askUnsure() {
-    const asked = (unsure = { label: review.query, hits: null });
+    unsure = { label: review.query, hits: null };
+    const asked = unsure;
     showTab("unsure");
     try {
       await search.stored();
-      const found = await get(`${search.path}/informative`, { label: asked.label });
+      const found = await call("get", "/searches/{search}/informative", {
+        search: search.id,
+        label: asked.label,
+      });
       search.know(found.files);
       // A window that is also a hit must share its judgement.
+      /** @param {Item} one */
       const twin = (one) =>
-        review.hits.find((hit) => ["file", "region", "start", "end"].every((key) => hit[key] === one[key]));
+        review.hits.find(
+          (hit) =>
+            hit.file === one.file &&
+            hit.region === one.region &&
+            hit.start === one.start &&
+            hit.end === one.end,
+        );
       asked.hits = found.hits.map(({ rank, verdict, ...one }) => twin(one) ?? one);
     } finally {
       asked.hits ??= [];
@@ -105,6 +137,7 @@ export function actionsView(search, signal, given) {
     }
   }
 
+  /** @param {File[]} dropped */
   async function take(dropped) {
     toast(await importExamples(search, dropped));
     showTab("examples");
@@ -151,6 +184,7 @@ export function actionsView(search, signal, given) {
     drawCurve();
   }
 
+  /** @param {string} name */
   function showTab(name, play = false) {
     tab = name;
     redraw();
@@ -164,17 +198,21 @@ export function actionsView(search, signal, given) {
     ),
   );
   function drawTabs() {
+    /** @type {Record<string, number>} */
     const counts = { examples: search.examples.length, hits: search.hits && review.hits.length };
     for (const element of tabs) {
-      element.ariaSelected = element.name === tab;
-      element.dataset.count = counts[element.name] || "";
+      element.ariaSelected = String(element.name === tab);
+      element.dataset.count = String(counts[element.name] || "");
     }
     marker.offer(search.labels);
   }
 
+  /** @type {(name: string, listener: () => void) => void} */
   const listen = (name, listener) => search.addEventListener(name, listener, { signal });
   listen("run", () => showTab("hits"));
-  listen("ran", () => ([curves, unsure] = [new Map(), null]));
+  listen("ran", () => {
+    [curves, unsure] = [new Map(), null];
+  });
   listen("marks", () => {
     if (tab === "examples") showExamples();
     drawTabs();
@@ -182,10 +220,12 @@ export function actionsView(search, signal, given) {
   });
   for (const name of ["open", "region"]) player.addEventListener(name, drawCurve);
 
+  /** @param {string} key */
   const nextTab = (key) =>
     showTab(
       tabs.at((tabs.findIndex(({ name }) => name === tab) + (key === "t" ? 1 : -1)) % tabs.length).name,
     );
+  /** @type {Binding[]} */
   const marking = [
     [["i", "o"], "Mark in, mark out", (key) => marker.setPoint(key === "i" ? "start" : "end")],
     [
@@ -196,10 +236,10 @@ export function actionsView(search, signal, given) {
     [
       [..."123456789"],
       "Add it with the first, second… label",
-      (key) => search.labels[key - 1] && marker.commit(search.labels[key - 1]),
+      (key) => search.labels[+key - 1] && marker.commit(search.labels[+key - 1]),
     ],
     [["n"], "Type a new label", () => marker.label.select()],
-    [["v"], "Mark the stretch as reviewed", () => marker.commit(REVIEWED)],
+    [["v"], "Mark the stretch as reviewed", () => marker.commitReviewed()],
     [["c"], "The next region of the picture", () => marker.nextRegion()],
     [["Escape"], "Clear in and out", () => marker.clear()],
     [["u"], "Ask me about unsure windows", () => review.query && askUnsure()],

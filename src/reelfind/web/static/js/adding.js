@@ -1,19 +1,20 @@
 // Add footage: choose a folder on the server's computer, and follow the work.
 
-import { call, get, post } from "./api.js";
-import { checkbox, field, openDialog, refuse } from "./dialogs.js";
+import { call } from "./api.js";
+import { checkbox, choice, field, openDialog } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
 import { followIndexing, isAdding, preferences, shared } from "./shared.js";
 import { counted, dotted, length, lines } from "./text.js";
 
-const CHANNELS = {
-  keypoints: "Logos, signs, buildings",
-  appearance: "Things that look alike",
-  meaning: "Kinds of things, and words",
-  motion: "Actions",
-};
+/** @import { Addition, Indexing } from "openapi" */
+/** @import { IconName } from "./dom.js" */
+/** @import { Child, Fields } from "./types.js" */
 
-/** A field for a path, over a list of folders to walk through. */
+/**
+ * A field for a path, over a list of folders to walk through.
+ * @param {string} label
+ * @param {string} [start]
+ */
 export function folderPicker(label, start) {
   const input = h("input", {
     name: "path",
@@ -25,10 +26,12 @@ export function folderPicker(label, start) {
   const list = h(".folders");
   let edits = 0;
   input.addEventListener("input", () => edits++);
+  /** @param {string} [path] */
   async function browse(path) {
     const before = edits;
-    const { path: own, parent, folders } = await get("/folders", { path });
+    const { path: own, parent, folders } = await call("get", "/folders", { path });
     if (edits === before) input.value = own;
+    /** @type {(name: string, target: string, icon: IconName) => Child} */
     const entry = (name, target, icon) =>
       button(name, () => browse(target).then(() => input.focus()), { icon });
     fill(
@@ -43,26 +46,14 @@ export function folderPicker(label, start) {
   return [field(label, input), list];
 }
 
-function parseRegions(text) {
-  const regions = lines(text).map((line) => {
-    const [name, numbers = ""] = line.split("=");
-    const box = numbers.split(",").map(Number);
-    if (box.length !== 4 || box.some(Number.isNaN))
-      refuse(`“${line}” is not a region such as left=0,0,640,480.`);
-    return [name.trim(), box];
-  });
-  if (new Set(regions.map(([name]) => name)).size < regions.length)
-    refuse("Give each region a name of its own.");
-  return regions.length ? Object.fromEntries(regions) : undefined;
-}
-
 export function addDialog() {
-  const { channels: own, default_channels: usual } = shared.library;
-  const channels = usual.map((name) => {
-    const element = checkbox(name, name, !own.length || own.includes(name), CHANNELS[name]);
-    element.firstChild.disabled = own.includes(name);
+  const choices = shared.library.channel_choices;
+  const channels = choices.map(({ name, use, chosen, fixed }) => {
+    const element = checkbox(name, name, chosen, use);
+    element.querySelector("input").disabled = fixed;
     return element;
   });
+  const presets = Object.fromEntries([["", "None"], ...shared.rules.presets.map((name) => [name, name])]);
   const more = h(
     "details",
     h("summary", "More options"),
@@ -77,26 +68,24 @@ export function addDialog() {
     ),
     h(
       ".row",
-      field(
-        "Rate of numbered frames",
-        h("input", { name: "rate", type: "number", min: 0, step: "any", placeholder: "frames a second" }),
-      ),
-      field("Preset of the instance paper", h("input", { name: "preset", placeholder: "two280px" })),
+      field("Rate of numbered frames", h("input", { name: "rate", placeholder: "25, or 30000/1001" })),
+      field("Preset of the instance paper", choice("preset", presets)),
     ),
     checkbox("join", "Join a camera's numbered parts into one recording", false),
   );
+  /** @param {Fields} fields */
   const submit = async (fields) => {
+    /** @type {Addition} */
     const addition = {
       paths: [fields.path.value.trim().replace(/^"(.*)"$/, "$1")],
-      channels: usual.filter((name) => fields[name].checked),
+      channels: choices.map(({ name }) => name).filter((name) => fields[name].checked),
       exclude: lines(fields.exclude.value),
-      regions: parseRegions(fields.regions.value),
-      frame_rate: Number(fields.rate.value) || undefined,
-      preset: fields.preset.value.trim() || undefined,
+      regions: lines(fields.regions.value),
+      frame_rate: fields.rate.value.trim() || undefined,
+      preset: fields.preset.value || undefined,
       join_parts: fields.join.checked,
     };
-    if (!addition.channels.length && !addition.preset && !own.length) refuse("Choose at least one channel.");
-    await followIndexing(await post("/indexing", addition));
+    await followIndexing(await call("post", "/indexing", {}, addition));
     preferences.set("folder", addition.paths[0]);
   };
   const body = [
@@ -107,6 +96,7 @@ export function addDialog() {
   openDialog({ title: "Add footage", body, confirm: "Add", submit });
 }
 
+/** @param {Indexing} indexing */
 function outcome({ state, indexed, unchanged, skipped, seconds }) {
   if (state === "failed") return "Adding failed.";
   if (state === "cancelled") return "Cancelled. What was indexed stays; add the folder again to carry on.";
@@ -117,18 +107,22 @@ function outcome({ state, indexed, unchanged, skipped, seconds }) {
   );
 }
 
-let dismissed = null;
+let dismissed = "";
 
+/** @param {AbortSignal} signal */
 export function progressPanel(signal) {
   const [bar, headline, detail] = [h("progress", { "aria-label": "Indexing" }), h("strong"), h("span.muted")];
-  const cancel = button("Cancel", async () => followIndexing(await call("DELETE", "/indexing")));
-  const hide = () => ([dismissed, element.hidden] = [JSON.stringify(shared.indexing), true]);
+  const cancel = button("Cancel", async () => followIndexing(await call("delete", "/indexing")));
+  const hide = () => {
+    dismissed = JSON.stringify(shared.indexing);
+    element.hidden = true;
+  };
   const dismiss = button("Dismiss", hide, { icon: "close", bare: true });
   const element = h(".progress", { role: "status" }, h(".names", headline, detail), cancel, dismiss, bar);
   const draw = () => {
     const status = shared.indexing;
     const { state, share, seconds_left: secondsLeft } = status;
-    if (isAdding()) dismissed = null;
+    if (isAdding()) dismissed = "";
     [element.hidden, element.dataset.state] = [
       state === "idle" || JSON.stringify(status) === dismissed,
       state,

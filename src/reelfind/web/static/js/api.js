@@ -1,6 +1,13 @@
 // Requests to the server. A failure is an ApiError whose message can be shown as it is.
 
+/** @import { FileView, Picture } from "openapi" */
+/** @import { Answer, Arguments, Body, InQuery, Method, Path } from "./types.js" */
+
 export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
   constructor(message, status) {
     super(message);
     this.status = status;
@@ -14,36 +21,71 @@ const token = () => localStorage.getItem("reelfind.token") ?? "";
 export async function signIn() {
   const given = new URLSearchParams(location.search).get("token");
   if (!given) return;
-  const response = await request(address("/session", { token: given })).catch(() => null);
-  if (response) localStorage.setItem("reelfind.token", (await response.json()).token);
+  /** @type {Answer<"get", "/session">} */
+  const session = await request(address("/session", { token: given })).then(
+    (response) => response.json(),
+    () => {},
+  );
+  if (session) localStorage.setItem("reelfind.token", session.token);
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
-export function address(path, parameters = {}) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== null);
-  return `/api${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+/**
+ * The arguments fill the path's braces, and the rest go in the query.
+ * @param {Path<Method>} path
+ * @param {unknown} [given]
+ */
+function address(path, given = {}) {
+  const query = new URLSearchParams();
+  let filled = `/api${path}`;
+  for (const [name, value] of Object.entries(given)) {
+    if (filled.includes(`{${name}}`)) filled = filled.replace(`{${name}}`, encodeURIComponent(value));
+    else if (value !== undefined && value !== null) query.set(name, value);
+  }
+  return query.size ? `${filled}?${query}` : filled;
 }
 
-/** The version lets the browser keep what it has fetched. */
-export function mediaAddress(file, what, parameters) {
-  return address(`/files/${file.id}/${what}`, { ...parameters, v: file.version, token: token() });
+/**
+ * For an element, which cannot send the token as a header. The version lets the browser keep what it fetches.
+ * @template {"thumbnail" | "frame" | "original" | "piece"} What
+ * @param {FileView} file
+ * @param {What} what
+ * @param {InQuery<"get", `/files/{file}/${What}`>} [given]
+ */
+export function mediaAddress(file, what, given) {
+  return address(
+    `/files/{file}/${what}`,
+    Object.assign({ file: file.id, v: file.version, token: token() }, given),
+  );
 }
 
-export const pictureAddress = (digest) => address(`/pictures/${digest}`, { token: token() });
+/** @param {Picture} picture */
+export const pictureAddress = ({ image }) => address("/pictures/{digest}", { digest: image, token: token() });
 
-export async function request(url, options) {
-  let response;
-  try {
-    response = await fetch(url, { ...options, headers: { ...options?.headers, Authorization: `Bearer ${token()}` } });
-  } catch (error) {
+/** @param {Picture} picture */
+export const maskAddress = ({ image, mask }) =>
+  address("/pictures/{digest}/marked", { digest: image, mask, token: token() });
+
+/**
+ * @param {string} url
+ * @param {RequestInit} [options]
+ */
+export async function request(url, options = {}) {
+  const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
+  const response = await fetch(url, { ...options, headers }).catch((error) => {
     if (error.name === "AbortError") throw error;
     throw new ApiError("The server does not answer. Is `reelfind serve` still running?", 0);
-  }
+  });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   throw new ApiError(detail ?? "The server failed. Its terminal says why.", response.status);
 }
 
+/**
+ * @param {Method} method
+ * @param {unknown} body
+ * @returns {RequestInit}
+ */
 function withBody(method, body) {
   if (body === undefined) return { method };
   if (body instanceof Blob) return { method, body, headers: { "Content-Type": "application/octet-stream" } };
@@ -57,16 +99,31 @@ function withBody(method, body) {
   };
 }
 
-export async function call(method, path, body, parameters) {
-  const response = await request(address(path, parameters), withBody(method, body));
+/**
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path
+ * @param {Arguments<M, P>} [given]
+ * @param {Body<M, P>} [body]
+ * @returns {Promise<Answer<M, P>>}
+ */
+export async function call(method, path, given, body) {
+  const response = await request(address(/** @type {Path<Method>} */ (path), given), withBody(method, body));
   return response.status === 204 ? null : response.json();
 }
 
-export const get = (path, parameters) => call("GET", path, undefined, parameters);
-export const post = (path, body, parameters) => call("POST", path, body, parameters);
-
-export async function download(method, path, body) {
-  const response = await request(address(path), withBody(method, body));
+/**
+ * As `call`, for an answer that the user saves as a file.
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path
+ * @param {Arguments<M, P>} [given]
+ * @param {Body<M, P>} [body]
+ */
+export async function download(method, path, given, body) {
+  const response = await request(address(/** @type {Path<Method>} */ (path), given), withBody(method, body));
   const [, escaped, plain] = response.headers.get("Content-Disposition").match(/utf-8''(.*)|"(.*)"/);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());

@@ -1,6 +1,13 @@
 // Elements are only ever built from nodes and text, never from markup, so names and labels stay text.
 
-/** `h("a.button.quiet", {href, onclick}, ...children)`. False and missing children are left out. */
+/** @import { Child, ElementOf, Properties } from "./types.js" */
+
+/**
+ * `h("a.button.quiet", {href, onclick}, ...children)`. False and missing children are left out.
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @param {...(Child | Properties<ElementOf<Selector>>)} children
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -8,26 +15,40 @@ export function h(selector, ...children) {
   const properties = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(properties)) {
     if (value === undefined) continue;
-    if (name === "style") setStyle(element, value);
-    else if (name.includes("-") || name === "list") element.setAttribute(name, value);
-    else element[name] = value;
+    if (name.includes("-") || name === "list") element.setAttribute(name, value);
+    else Reflect.set(element, name, value);
   }
-  return fill(element, ...children);
+  return /** @type {ElementOf<Selector>} */ (fill(element, .../** @type {Child[]} */ (children)));
 }
 
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {...Child} children
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  const flat = /** @type {unknown[]} */ (children).flat(Infinity).filter((child) => child || child === 0);
+  element.replaceChildren(.../** @type {(Node | string)[]} */ (flat));
   return element;
 }
 
+/**
+ * @template {HTMLElement} E
+ * @param {E} element
+ * @param {Record<string, string | number>} style
+ */
 export function setStyle(element, style) {
-  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
+  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, String(value));
   return element;
 }
 
-/** Place an element over its parent by a box in fractions. */
+/**
+ * Place an element over its parent by a box in fractions.
+ * @param {HTMLElement} element
+ * @param {number[]} box
+ */
 export function placeBox(element, [x, y, width, height]) {
-  const percent = (value) => `${100 * value}%`;
+  const percent = (value = 0) => `${100 * value}%`;
   return setStyle(element, {
     left: percent(x),
     top: percent(y),
@@ -67,6 +88,9 @@ const ICONS = {
   upload: "M12 16V5M7 9l5-5 5 5M5 20h14",
 };
 
+/** @typedef {keyof typeof ICONS} IconName */
+
+/** @param {IconName} name */
 export function icon(name) {
   const [svg, path] = ["svg", "path"].map((tag) =>
     document.createElementNS("http://www.w3.org/2000/svg", tag),
@@ -79,14 +103,22 @@ export function icon(name) {
   return svg;
 }
 
-/** With `bare`, only the icon shows. A mouse click leaves the focus where the keys work. */
+/** @typedef {{icon?: IconName, key?: string, bare?: boolean, kind?: string, type?: "button" | "submit"}} ButtonOptions */
+
+/**
+ * With `bare`, only the icon shows. A mouse click leaves the focus where the keys work.
+ * @param {string} label
+ * @param {() => unknown} [onclick]
+ * @param {ButtonOptions} [options]
+ */
 export function button(label, onclick, { icon: name, key, bare, kind, type = "button" } = {}) {
   return h(
-    ["button", bare && "bare", kind].filter(Boolean).join("."),
+    "button",
     {
+      className: [bare && "bare", kind].filter(Boolean).join(" "),
       type,
       onclick,
-      onmousedown: (event) => type === "button" && !event.target.closest("dialog") && leaveFields(event),
+      onmousedown: (event) => type === "button" && !targetOf(event).closest("dialog") && leaveFields(event),
       title: key ? `${label} (${key})` : bare ? label : undefined,
       "aria-label": label,
     },
@@ -96,37 +128,69 @@ export function button(label, onclick, { icon: name, key, bare, kind, type = "bu
   );
 }
 
+/** @param {Event} event */
+export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);
+
+export const leaveField = () => /** @type {HTMLElement} */ (document.activeElement)?.blur();
+
+/** @param {Event} event */
 function leaveFields(event) {
   event.preventDefault();
-  document.activeElement?.blur();
+  leaveField();
 }
 
-/** The server's messages quote commands in backticks. */
+/**
+ * Show a button as pressed or not.
+ * @param {HTMLButtonElement} element
+ * @param {unknown} on
+ */
+export function pressed(element, on) {
+  element.ariaPressed = String(Boolean(on));
+  return element;
+}
+
+/**
+ * The server's messages quote commands in backticks.
+ * @param {string} text
+ */
 export function prose(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 }
 
+/**
+ * @param {IconName} name
+ * @param {string} title
+ * @param {Child} text
+ * @param {...Child} others
+ */
 export function emptyState(name, title, text, ...others) {
   return h(".empty", icon(name), h("h2", title), h("p", text), ...others);
 }
 
-/** Resolves with the files that the user picks, and never if they pick none. */
+/**
+ * Resolves with the files that the user picks, and never if they pick none.
+ * @param {string} accept
+ * @returns {Promise<File[]>}
+ */
 export function pickFiles(accept, multiple = false) {
   return new Promise((resolve) => {
-    h("input", {
-      type: "file",
-      accept,
-      multiple,
-      onchange: ({ target }) => resolve([...target.files]),
-    }).click();
+    const input = h("input", { type: "file", accept, multiple });
+    input.onchange = () => resolve([...input.files]);
+    input.click();
   });
 }
 
+/** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** Follow a pointer that has just gone down, until it is lifted. */
+/**
+ * Follow a pointer that has just gone down, until it is lifted.
+ * @param {PointerEvent} event
+ * @param {(moved: PointerEvent) => void} move
+ * @param {() => void} [end]
+ */
 export function drag(event, move, end) {
-  const target = event.currentTarget;
+  const target = /** @type {HTMLElement} */ (event.currentTarget);
   target.setPointerCapture(event.pointerId);
   target.addEventListener("pointermove", move);
   const finish = () => {

@@ -1,53 +1,69 @@
 // Say which part of an example picture shows the thing: draw a box, or paint a mask.
 
-import { pictureAddress, post, request } from "./api.js";
+import { call, maskAddress, pictureAddress, request } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { button, clamp, drag, h, placeBox, setStyle } from "./dom.js";
+import { button, clamp, drag, h, placeBox, pressed, setStyle } from "./dom.js";
 
-const PAINT = [255, 176, 32];
+/** @import { Box, Picture } from "openapi" */
+
+/** @typedef {{width: number, height: number}} Size */
+
+const PAINT = "rgb(255 176 32)";
 const LEAST_BOX = 4;
+/** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-/** A stored picture's preview, and its full size, in which boxes are measured. */
-export async function loadPicture(digest) {
-  const url = pictureAddress(digest);
+/**
+ * A stored picture's preview, and its full size, in which boxes are measured.
+ * @param {Picture} picture
+ */
+export async function loadPicture(picture) {
+  const url = pictureAddress(picture);
   const response = await request(url);
+  await response.blob(); // the browser keeps only what has been read
   const [width, height] = ["Width", "Height"].map((name) => Number(response.headers.get(`Picture-${name}`)));
-  return { url, width, height, blob: await response.blob() };
+  return { url, width, height };
 }
 
+/** @type {(box: Box, size: Size) => number[]} */
 export const inFractions = (box, { width, height }) =>
   box.map((value, index) => value / (index % 2 ? height : width));
 
-/** A stored mask is either transparent or black where the thing is not. */
-async function drawMask(context, digest) {
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Picture} picture
+ */
+async function drawMask(context, picture) {
   const { width, height } = context.canvas;
-  context.drawImage(await createImageBitmap((await loadPicture(digest)).blob), 0, 0, width, height);
-  const pixels = context.getImageData(0, 0, width, height);
-  const { data } = pixels;
-  const transparent = data.some((value, index) => index % 4 === 3 && value < 255);
-  const level = (at) => (transparent ? data[at + 3] : Math.max(data[at], data[at + 1], data[at + 2]));
-  let highest = 0;
-  for (let at = 0; at < data.length; at += 4) highest = Math.max(highest, level(at));
-  for (let at = 0; at < data.length; at += 4)
-    data.set([...PAINT, level(at) > (highest < 32 ? 0 : highest / 2) ? 255 : 0], at);
-  context.putImageData(pixels, 0, 0);
+  const marked = await (await request(maskAddress(picture))).blob();
+  context.drawImage(await createImageBitmap(marked), 0, 0, width, height);
+  Object.assign(context, { globalCompositeOperation: "source-in", fillStyle: PAINT }).fillRect(
+    0,
+    0,
+    width,
+    height,
+  );
 }
 
+/** @param {CanvasRenderingContext2D} context */
 async function storeMask(context) {
   const { canvas } = context;
   if (!context.getImageData(0, 0, canvas.width, canvas.height).data.some((value) => value > 127)) return null;
-  return (await post("/pictures", await new Promise((resolve) => canvas.toBlob(resolve)))).digest;
+  return (await call("post", "/pictures", {}, await new Promise((resolve) => canvas.toBlob(resolve)))).digest;
 }
 
-/** `done` gets the picture, {image, box, mask}, unless the user cancels. */
+/**
+ * `done` gets the marked picture, unless the user cancels.
+ * @param {Picture} picture
+ * @param {(marked: Picture) => void} done
+ */
 export async function editPicture(picture, done) {
-  const full = await loadPicture(picture.image);
+  const full = await loadPicture(picture);
   const image = h("img", { src: full.url, alt: "The example picture", draggable: false });
   await image.decode();
   const canvas = h("canvas", { width: image.naturalWidth, height: image.naturalHeight });
   const context = canvas.getContext("2d", { willReadFrequently: true });
-  if (picture.mask) await drawMask(context, picture.mask);
+  if (picture.mask) await drawMask(context, picture);
   let { box = null } = picture;
   let [tool, painted] = ["box", false];
 
@@ -56,6 +72,7 @@ export async function editPicture(picture, done) {
     outline.hidden = !box;
     if (box) placeBox(outline, inFractions(box, full));
   };
+  /** @type {(event: PointerEvent, size: Size) => [number, number]} */
   const pointOf = (event, { width, height }) => {
     const bounds = canvas.getBoundingClientRect();
     return [
@@ -63,7 +80,9 @@ export async function editPicture(picture, done) {
       ((event.clientY - bounds.top) / bounds.height) * height,
     ];
   };
+  /** @param {PointerEvent} event */
   const drawBox = (event) => {
+    /** @param {PointerEvent} at */
     const corner = (at) =>
       pointOf(at, full).map((value, axis) => Math.round(clamp(value, 0, axis ? full.height : full.width)));
     const [x, y] = corner(event);
@@ -74,26 +93,30 @@ export async function editPicture(picture, done) {
       showBox();
     });
   };
+  /** @param {PointerEvent} event */
   const paint = (event) => {
     let last = pointOf(event, canvas);
+    /** @param {PointerEvent} moved */
     const stroke = (moved) => {
-      const lineWidth = (brush.value * canvas.width) / canvas.clientWidth;
+      const lineWidth = (brush.valueAsNumber * canvas.width) / canvas.clientWidth;
       const globalCompositeOperation = tool === "erase" ? "destination-out" : "source-over";
       Object.assign(context, {
         lineWidth,
         globalCompositeOperation,
         lineCap: "round",
-        strokeStyle: `rgb(${PAINT})`,
+        strokeStyle: PAINT,
       });
       context.beginPath();
       context.moveTo(...last);
-      context.lineTo(...(last = pointOf(moved, canvas)));
+      last = pointOf(moved, canvas);
+      context.lineTo(...last);
       context.stroke();
     };
     painted = true;
     stroke(event);
     drag(event, stroke);
   };
+  /** @type {(direction: number[], resize: boolean) => void} */
   const nudge = ([across, down], resize) => {
     const step = Math.max(Math.round(full.width / 50), 1);
     let [x, y, width, height] =
@@ -117,9 +140,10 @@ export async function editPicture(picture, done) {
     showBox();
     surface.focus();
   };
+  /** @param {string} name */
   const choose = (name) => {
     tool = name;
-    for (const [own, element] of Object.entries(tools)) element.ariaPressed = own === name;
+    for (const [own, element] of Object.entries(tools)) pressed(element, own === name);
     brush.disabled = name === "box";
     surface.focus();
   };
@@ -128,7 +152,8 @@ export async function editPicture(picture, done) {
     paint: button("Paint", () => choose("paint"), { icon: "brush", key: "P" }),
     erase: button("Erase", () => choose("erase"), { icon: "eraser", key: "E" }),
   };
-  const brush = h("input", { type: "range", min: 6, max: 120, value: 40, "aria-label": "Brush size" });
+  const brush = h("input", { type: "range", min: "6", max: "120", value: "40", "aria-label": "Brush size" });
+  /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
     const named = { b: "box", p: "paint", e: "erase" }[event.key];
     if (event.key === "Enter") surface.closest("form").requestSubmit();
@@ -137,6 +162,7 @@ export async function editPicture(picture, done) {
     else return;
     event.preventDefault();
   };
+  /** @param {PointerEvent} event */
   const onpointerdown = (event) => (tool === "box" ? drawBox : paint)(event);
   const surface = h(
     ".frame.surface",

@@ -1,11 +1,13 @@
 // Export a search's hits in any format of the command line, or a report on them.
 
-import { download, get } from "./api.js";
+import { call, download } from "./api.js";
 import { checkbox, choice, field, openDialog, secondsInput } from "./dialogs.js";
 import { h } from "./dom.js";
 import { preferences } from "./shared.js";
 
-const REPORT_FORMATS = { xlsx: "Spreadsheet", csv: "CSV", json: "JSON", png: "Timeline plot" };
+/** @import { Export, FormatView, ReportOptions } from "openapi" */
+/** @import { Search } from "./search.js" */
+/** @import { Fields } from "./types.js" */
 
 const REMARKS = {
   hits: "Rejected hits are left out, and accepted ones count as matches.",
@@ -13,14 +15,18 @@ const REMARKS = {
   report: "A report searches again, with your marks, in all that the library holds now.",
 };
 
+/** @param {Search} search */
 export async function exportDialog(search) {
   const things = search.query.kind === "things";
-  const report = {
-    name: "report",
-    description: things ? "Screen-time report" : "Counts and durations report",
-    suffix: "",
-  };
-  const formats = [...(await get("/formats")), report];
+  if (search.id === null) await search.stored();
+  const [ofHits, report] = await Promise.all([
+    call("get", "/formats"),
+    call("get", "/searches/{search}/report", { search: search.id }),
+  ]);
+  /** @type {Omit<FormatView, "ranking">[]} */
+  const formats = [...ofHits, { name: "report", description: report.description, suffix: "", options: [] }];
+  /** @type {(name: string, option: FormatView["options"][number]) => boolean} */
+  const heeds = (name, option) => formats.find((format) => format.name === name).options.includes(option);
   const subjects = { hits: "The hits of the last run", examples: "My examples and reviewed time" };
   const subject = choice("subject", search.hits ? subjects : { examples: subjects.examples });
   const ofExamples = () => !things && subject.value === "examples";
@@ -29,7 +35,7 @@ export async function exportDialog(search) {
     maybes: checkbox("maybes", "Include the maybes", false, "This format cannot tell them from matches."),
     padding: field(
       "Padding at both ends, in seconds",
-      secondsInput("padding", 0),
+      secondsInput("padding"),
       "For clips and editors' timelines.",
     ),
     shots: field(
@@ -39,25 +45,17 @@ export async function exportDialog(search) {
     ),
     report: h(
       ".row",
-      field("As", choice("kind", REPORT_FORMATS, "xlsx")),
-      things
-        ? [
-            field("Shortest appearance, s", secondsInput("shortest", 0)),
-            field("Longest gap bridged, s", secondsInput("gap", 0)),
-          ]
-        : field("Time bins, s", secondsInput("bin")),
+      field("As", choice("kind", report.formats)),
+      Object.entries(report.options).map(([name, title]) => field(`${title}, s`, secondsInput(name))),
     ),
   };
   const remark = h("p.muted");
+  /** @param {string} name */
   const choose = (name) => {
-    const plain = name !== "report" && !formats.find((format) => format.name === name).ranking;
-    const shown = {
-      maybes: plain && !ofExamples(),
-      padding: plain,
-      shots: name === "trec",
-      report: name === "report",
-    };
-    for (const [extra, element] of Object.entries(extras)) element.hidden = !shown[extra];
+    extras.maybes.hidden = !heeds(name, "maybes") || ofExamples();
+    extras.padding.hidden = !heeds(name, "padding");
+    extras.shots.hidden = !heeds(name, "shots");
+    extras.report.hidden = name !== "report";
     remark.textContent = REMARKS[name === "report" ? name : ofExamples() ? "examples" : "hits"];
     subject.disabled = name === "report";
   };
@@ -76,25 +74,29 @@ export async function exportDialog(search) {
       h("small", suffix),
     ),
   );
+  /** @param {Fields} fields */
   const submit = async (fields) => {
-    const [format, number] = [fields.format.value, (name) => Number(fields[name]?.value) || undefined];
+    const format = fields.format.value;
     preferences.set("format", format);
     await search.stored();
     if (format === "report") {
-      return download("POST", `${search.path}/report`, {
-        format: fields.kind.value,
-        shortest: number("shortest"),
-        gap: number("gap"),
-        bin: number("bin"),
-      });
+      const given = Object.keys(report.options).map((name) => [
+        name,
+        Number(fields[name].value) || undefined,
+      ]);
+      /** @type {ReportOptions} */
+      const chosen = Object.fromEntries(given);
+      chosen.format = /** @type {ReportOptions["format"]} */ (fields.kind.value);
+      return download("post", "/searches/{search}/report", { search: search.id }, chosen);
     }
-    const settings = extras.padding.hidden
-      ? {}
-      : { maybes: fields.maybes.checked, padding: number("padding") };
-    const shots = format === "trec" ? await fields.shots.files[0]?.text() : undefined;
-    return download("POST", `${search.path}/export`, { format, examples: ofExamples(), ...settings, shots });
+    /** @type {Export} */
+    const settings = { format, examples: ofExamples() };
+    if (heeds(format, "maybes")) settings.maybes = fields.maybes.checked;
+    if (heeds(format, "padding")) settings.padding = Number(fields.padding.value);
+    if (heeds(format, "shots")) settings.shots = await fields.shots.files[0]?.text();
+    return download("post", "/searches/{search}/export", { search: search.id }, settings);
   };
-  subject.onchange = () => choose(subject.form.elements.format.value);
+  subject.onchange = () => choose(subject.form.format.value);
   choose(first);
   const body = [
     !things && field("What", subject),

@@ -1,23 +1,38 @@
 // The library's files as a list of any length: only the rows in view exist, and are fetched a page at a time.
 
-import { get, mediaAddress } from "./api.js";
-import { clamp, emptyState, fill, h, icon, setStyle } from "./dom.js";
+import { call, mediaAddress } from "./api.js";
+import { clamp, emptyState, fill, h, icon, setStyle, targetOf } from "./dom.js";
 import { shared } from "./shared.js";
 import { clock, describeFile, dotted, folderOf } from "./text.js";
 
+/** @import { FileView } from "openapi" */
+/** @import { Binding, Child, InQuery } from "./types.js" */
+
 const [ROW, PAGE, SPARE] = [52, 100, 6];
+/** @type {Record<FileView["state"], string>} */
 const STATES = { indexed: "Indexed", unfinished: "Unfinished", offline: "Offline", skipped: "Skipped" };
 
+/** @typedef {{loaded?: Promise<FileView[]>, files?: FileView[]}} Page */
+/** @typedef {InQuery<"get", "/files">["kind"]} Kind */
+
 export class FileList {
+  /** @type {number} */
   total = null;
+  /** @type {Map<number, Page>} */
   #pages = new Map();
+  /** @type {Map<number, {content: string, element: HTMLElement}>} */
   #rows = new Map();
   #index = -1;
-  #chosen = null;
+  #chosen = -1;
 
-  /** `choose(file)` hears of the file that a click or a key selects. `tools` go beside the filter. */
+  /**
+   * `choose(file)` hears of the file that a click or a key selects. `tools` go beside the filter.
+   * @param {{kind: Kind, compact?: boolean, choose: (file: FileView) => void, tools?: Child}} options
+   * @param {AbortSignal} signal
+   */
   constructor({ kind, compact = false, choose, tools }, signal) {
-    Object.assign(this, { kind, choose });
+    this.kind = kind;
+    this.choose = choose;
     this.filter = h("input", {
       type: "search",
       "aria-label": "Filter by name",
@@ -39,8 +54,11 @@ export class FileList {
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
+  /** @returns {Binding[]} */
   get keys() {
+    /** @type {Record<string, number>} */
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity };
+    /** @param {string} key */
     const move = (key) => this.select(this.#index + steps[key]);
     return [
       [["ArrowUp", "ArrowDown"], "Choose a file", move],
@@ -55,6 +73,7 @@ export class FileList {
     this.#draw();
   }
 
+  /** @param {number} index */
   async select(index) {
     if (!this.total) return;
     index = this.#index = clamp(index, 0, this.total - 1);
@@ -67,17 +86,20 @@ export class FileList {
     this.choose(file);
   }
 
+  /** @param {Event} event */
   #leaveFilter(event) {
     event.preventDefault();
     this.filter.blur();
     this.select(0);
   }
 
+  /** @param {number} number */
   #page(number) {
     const pages = this.#pages;
     if (!pages.has(number)) {
+      /** @type {Page} */
       const page = {};
-      page.loaded = get("/files", {
+      page.loaded = call("get", "/files", {
         containing: this.filter.value,
         kind: this.kind,
         offset: number * PAGE,
@@ -96,16 +118,18 @@ export class FileList {
     return pages.get(number);
   }
 
+  /** @param {number} total */
   #setTotal(total) {
     this.total = total;
     setStyle(this.sheet, { height: `${total * ROW}px` });
     const reason = this.filter.value
       ? "No file has that in its path."
-      : { skipped: "No file was skipped.", videos: "Add some videos to the library first." }[this.kind];
-    fill(
-      this.none,
-      !total && emptyState("film", "No files", reason ?? "They show here as they are indexed."),
-    );
+      : {
+          all: "They show here as they are indexed.",
+          skipped: "No file was skipped.",
+          videos: "Add some videos to the library first.",
+        }[this.kind];
+    fill(this.none, !total && emptyState("film", "No files", reason));
     this.#draw();
   }
 
@@ -120,7 +144,7 @@ export class FileList {
     }
     for (const [index, row] of this.#rows) {
       if (index >= first && index < last) continue;
-      row.remove();
+      row.element.remove();
       this.#rows.delete(index);
     }
     for (let index = first; index < last; index++) {
@@ -129,20 +153,23 @@ export class FileList {
     }
   }
 
+  /**
+   * @param {number} index
+   * @param {FileView} file
+   */
   #place(index, file) {
     const content = JSON.stringify(file);
     if (this.#rows.get(index)?.content !== content) {
-      this.#rows.get(index)?.remove();
+      this.#rows.get(index)?.element.remove();
       const row = setStyle(fileRow(file), { top: `${index * ROW}px`, height: `${ROW}px` });
-      this.#rows.set(
-        index,
-        this.sheet.appendChild(Object.assign(row, { content, onclick: () => this.select(index) })),
-      );
+      row.onclick = () => this.select(index);
+      this.#rows.set(index, { content, element: this.sheet.appendChild(row) });
     }
-    this.#rows.get(index).ariaSelected = file.id === this.#chosen;
+    this.#rows.get(index).element.ariaSelected = String(file.id === this.#chosen);
   }
 }
 
+/** @param {FileView} file */
 function fileRow(file) {
   const known = file.state !== "skipped";
   const source = known && mediaAddress(file, "thumbnail", { time: file.duration / 3 });
@@ -152,7 +179,12 @@ function fileRow(file) {
     h(
       ".thumb",
       source &&
-        h("img", { src: source, alt: "", draggable: false, onerror: ({ target }) => target.remove() }),
+        h("img", {
+          src: source,
+          alt: "",
+          draggable: false,
+          onerror: (event) => targetOf(/** @type {Event} */ (event)).remove(),
+        }),
     ),
     h(
       ".names",

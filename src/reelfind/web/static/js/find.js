@@ -1,32 +1,46 @@
 // Find a thing, from pictures and words.
 
-import { pictureAddress, post } from "./api.js";
+import { call, maskAddress, pictureAddress } from "./api.js";
 import { button, emptyState, fill, h, icon, pickFiles, placeBox, setStyle } from "./dom.js";
 import { editPicture, inFractions, loadPicture } from "./editor.js";
 import { Review } from "./review.js";
 import { nameFrom } from "./search.js";
 import { showHits } from "./sections.js";
-import { go, shared, upload } from "./shared.js";
+import { go, shared, uploadable } from "./shared.js";
 import { clock, stem } from "./text.js";
 
-const PICTURES = "image/*,.heic,.heif,.avif,.tif,.tiff";
+/** @import { Picture, Thing } from "openapi" */
+/** @import { Player } from "./player.js" */
+/** @import { Search } from "./search.js" */
+/** @import { Given, KeyGroups, View } from "./types.js" */
 
-/** Store the frame on screen, as `given` to a search for things. */
+/**
+ * Store the frame on screen, as `given` to a search for things.
+ * @param {Player} player
+ * @returns {Promise<Given>}
+ */
 export async function takeFrame(player) {
   player.pause();
   const { file, exactTime } = player;
   const name = file.rate ? `${stem(file.name)} at ${clock(player.time, 0)}` : stem(file.name);
-  return { name, digest: (await post(`/files/${file.id}/picture`, undefined, { time: exactTime })).digest };
+  const { digest } = await call("post", "/files/{file}/picture", { file: file.id, time: exactTime });
+  return { name, digest };
 }
 
+/** @type {(label: string, onclick: () => unknown) => HTMLElement} */
 export const frameButton = (label, onclick) => button(label, onclick, { icon: "box", key: "F" });
 
+/**
+ * @param {Picture} picture
+ * @param {() => unknown} edit
+ * @param {() => unknown} remove
+ */
 function pictureChip(picture, edit, remove) {
-  const frame = h(".frame", h("img", { src: pictureAddress(picture.image), alt: "" }));
-  loadPicture(picture.image).then((full) => {
+  const frame = h(".frame", h("img", { src: pictureAddress(picture), alt: "" }));
+  loadPicture(picture).then((full) => {
     setStyle(frame, { "--shape": full.width / full.height });
     if (picture.box) frame.append(placeBox(h(".box"), inFractions(picture.box, full)));
-    if (picture.mask) frame.append(h("img.mask", { src: pictureAddress(picture.mask), alt: "" }));
+    if (picture.mask) frame.append(h("img.mask", { src: maskAddress(picture), alt: "" }));
   });
   const open = h(
     "button.thumb",
@@ -36,26 +50,37 @@ function pictureChip(picture, edit, remove) {
   return h(".picture", open, button("Remove this picture", remove, { icon: "close", bare: true }));
 }
 
+/**
+ * @param {Search} search
+ * @param {AbortSignal} signal
+ * @param {Given} [given]
+ * @returns {View}
+ */
 export function findView(search, signal, given) {
   const useFrame = async () => review.player.file && addPicture(await takeFrame(review.player));
   const review = new Review(search, signal, {
     redraw,
     playerOptions: { hint: "Choose a hit to watch it here.", tools: frameButton("Add this frame", useFrame) },
   });
+  /** @returns {Thing} */
   const thing = () =>
-    search.query.things.find(({ name }) => name === review.query) ?? { pictures: [], text: null };
-  const byWords = () => !shared.library.files || shared.library.channels.includes("meaning");
+    search.query.things.find(({ name }) => name === review.query) ?? { name: "", pictures: [], text: null };
+  const byWords = () => shared.library.takes_words;
   const pictures = h(".pictures");
-  let drawn = [];
+  let drawn = ["", ""];
   const words = h("input", {
     type: "search",
     "aria-label": "Words",
     placeholder: byWords() ? "Describe it, or paste a picture" : "Paste or drop a picture",
-    title: byWords() ? "" : "Words need the meaning channel, which this library lacks.",
+    title: byWords() ? "" : "This library has no channel that understands words.",
     disabled: !byWords(),
   });
 
-  /** While a picture or the words stay it is the same thing, and keeps its judgements; else it is a new search. */
+  /**
+   * While a picture or the words stay it is the same thing, and keeps its judgements; else it is a new search.
+   * @param {Picture[]} chosen
+   * @param {string} [name]
+   */
   async function look(chosen, name) {
     const [old, text] = [thing(), words.value.trim() || null];
     if (!chosen.length && !text) return search.id !== null && go("#/find");
@@ -64,6 +89,7 @@ export function findView(search, signal, given) {
       chosen.some(({ image }) => old.pictures.some((own) => own.image === image));
     words.blur();
     if (same) {
+      /** @type {Thing[]} */
       const things = search.query.things.map((own) =>
         own === old ? { ...old, pictures: chosen, text } : own,
       );
@@ -76,16 +102,18 @@ export function findView(search, signal, given) {
     await review.run();
   }
 
+  /** @param {Given} given */
   const addPicture = ({ digest, name }) =>
     editPicture({ image: digest }, (marked) => look([...thing().pictures, marked], name));
 
+  /** @param {File[]} files */
   async function take(files) {
-    const stored = await Promise.all(files.map((file) => upload("/pictures", file)));
+    const stored = await Promise.all(files.map((file) => call("post", "/pictures", {}, uploadable(file))));
     const name = stem(files[0].name);
-    if (stored.length === 1) return addPicture({ ...stored[0], name });
+    if (stored.length === 1) return addPicture({ digest: stored[0].digest, name });
     return look([...thing().pictures, ...stored.map(({ digest }) => ({ image: digest }))], name);
   }
-  const pick = async () => take(await pickFiles(PICTURES, true));
+  const pick = async () => take(await pickFiles(shared.rules.picture_suffixes.join(), true));
 
   /** Only what has changed, so that a search that ends does not wipe words that are being typed. */
   function drawQuery() {
@@ -125,6 +153,7 @@ export function findView(search, signal, given) {
     review.grid.show([], invitation);
   }
 
+  /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
     look(thing().pictures);
@@ -146,6 +175,7 @@ export function findView(search, signal, given) {
     h("section.pane", review.toolbar.element, review.toolbar.queries, form, review.grid.element),
     review.player.element,
   );
+  /** @type {KeyGroups} */
   const keys = {
     Pictures: [
       [["p"], "Add a picture", pick],

@@ -4,35 +4,61 @@ import { mediaAddress } from "./api.js";
 import { fill, h, icon, placeBox, setStyle } from "./dom.js";
 import { clock, dotted, length } from "./text.js";
 
+/** @import { Box, Mark } from "openapi" */
+/** @import { IconName } from "./dom.js" */
+/** @import { Search } from "./search.js" */
+/** @import { Child, InQuery, Item, Section } from "./types.js" */
+
 const SHARP_SIDE = 480;
 const BATCH = 120;
+/** @type {Partial<Record<Mark["role"], [IconName, string]>>} */
 const ROLES = { right: ["check", "Accepted"], wrong: ["close", "Rejected"] };
 
-/** A box in the whole picture, as a box in one region of it. */
+/**
+ * A box in the whole picture, as a box in one region of it.
+ * @param {Box} box
+ * @param {Box} area
+ */
 function within([x, y, width, height], [left, top, areaWidth, areaHeight]) {
   return [(x - left) / areaWidth, (y - top) / areaHeight, width / areaWidth, height / areaHeight];
 }
 
+/** @typedef {Element & {sharp?: string, mark?: Mark}} Card With its frame's address, and the mark on show. */
+
 export class Grid {
-  /** In the order shown. */
+  /** @type {Item[]} In the order shown. */
   items = [];
+  /** @type {Map<Item, Card>} */
   #cards = new Map();
-  /** For each item, the list that its card goes in. */
+  /** @type {HTMLElement[]} For each item, the list that its card goes in. */
   #homes = [];
   #last = h("div");
+  /** @type {Set<Card>} */
   #blurred = new Set();
   #sharpening = false;
+  /** @type {Item} */
   #selected = null;
 
-  /** `search` supplies files and marks; `choose(item)` hears of clicks. */
+  /**
+   * `search` supplies files and marks; `choose(item)` hears of clicks.
+   * @param {Search} search
+   * @param {(item: Item) => void} choose
+   * @param {AbortSignal} signal
+   */
   constructor(search, choose, signal) {
-    Object.assign(this, { search, choose, signal });
+    this.search = search;
+    this.choose = choose;
+    this.signal = signal;
     this.element = h(".results", { onscroll: () => this.#scrolled() });
     this.watcher = new IntersectionObserver((entries) => this.#seen(entries), { root: this.element });
     signal.addEventListener("abort", () => this.watcher.disconnect());
   }
 
-  /** A section is {title, note, items, kind}. */
+  /**
+   * @param {Section[]} sections
+   * @param {Child} [before]
+   * @param {Child} [after]
+   */
   show(sections, before, after) {
     this.watcher.disconnect();
     this.#cards.clear();
@@ -43,7 +69,7 @@ export class Grid {
       const cards = h(".cards", { role: "listbox", "aria-label": title });
       const count = h("span.count", items.length.toLocaleString("en"));
       const header = h("header", h("h3", title), count, h("span.muted", note));
-      items.forEach(() => this.#homes.push(cards));
+      for (const _ of items) this.#homes.push(cards);
       return items.length > 0 && h("section", { className: kind, hidden: true }, header, cards);
     });
     this.#last = h("div", after);
@@ -52,11 +78,14 @@ export class Grid {
     this.select(this.#selected, false);
   }
 
-  /** Cards are made a batch ahead of the scrolling and the selection. */
+  /**
+   * Cards are made a batch ahead of the scrolling and the selection.
+   * @param {number} count
+   */
   #build(count) {
     for (let index = this.#cards.size; index < Math.min(count, this.items.length); index++) {
       this.#homes[index].append(this.#card(this.items[index]));
-      this.#homes[index].parentNode.hidden = false;
+      this.#homes[index].parentElement.hidden = false;
     }
     this.#last.hidden = this.#cards.size < this.items.length;
   }
@@ -77,9 +106,11 @@ export class Grid {
     );
   }
 
+  /** @param {Item} item */
   #card(item) {
     const file = this.search.files[item.file];
     const area = file.regions?.[item.region] ?? [0, 0, 1, 1];
+    /** @type {InQuery<"get", "/files/{file}/thumbnail">} */
     const moment = { time: item.at ?? (item.start + item.end) / 2, region: item.region };
     const image = h("img", {
       loading: "lazy",
@@ -98,50 +129,65 @@ export class Grid {
       h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
     );
     card.dataset.verdict = item.verdict ?? "";
-    card.sharp = mediaAddress(file, "frame", { ...moment, longest: SHARP_SIDE });
-    this.#cards.set(item, card);
+    const sharp = mediaAddress(file, "frame", {
+      time: moment.time,
+      region: item.region,
+      longest: SHARP_SIDE,
+    });
+    this.#cards.set(item, Object.assign(card, { sharp }));
     this.watcher.observe(card);
     this.refresh(item);
     return card;
   }
 
-  /** Bring a card up to date with the mark on its item. */
+  /**
+   * Bring a card up to date with the mark on its item.
+   * @param {Item} item
+   */
   refresh(item) {
     const [card, mark] = [this.#cards.get(item), this.search.marks.get(item.mark)];
     if (!card || card.mark === (mark ?? null)) return;
     card.mark = mark ?? null;
     const [{ start, end }, [symbol, word]] = [mark ?? item, ROLES[mark?.role] ?? []];
-    card.dataset.role = mark?.role ?? "";
+    card.setAttribute("data-role", mark?.role ?? "");
     fill(card.querySelector(".badge"), symbol ? [icon(symbol), word] : item.rank && String(item.rank));
     card.querySelector(".length").textContent = end > start ? length(end - start) : "";
     card.querySelector(".when").textContent = end > 0 ? clock(start) : "";
   }
 
+  /** @param {Item} item */
   select(item, scroll = true) {
     this.#build(this.items.indexOf(item) + BATCH);
-    this.#cards.get(this.#selected)?.setAttribute("aria-selected", false);
+    this.#cards.get(this.#selected)?.setAttribute("aria-selected", "false");
     this.#selected = item;
-    this.#cards.get(item)?.setAttribute("aria-selected", true);
+    this.#cards.get(item)?.setAttribute("aria-selected", "true");
     if (scroll) this.#cards.get(item)?.scrollIntoView({ block: "nearest" });
   }
 
-  /** The item that an arrow key leads to. */
+  /**
+   * The item that an arrow key leads to.
+   * @param {Item} item
+   * @param {string} key
+   */
   beside(item, key) {
     const index = this.items.indexOf(item);
     if (index < 0 || key === "Home") return this.items[0];
     if (key === "End") return this.items.at(-1);
     const step = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
     if (key === "ArrowLeft" || key === "ArrowRight") return this.items[index + step];
+    /** @param {number} at */
     const place = (at) => this.items[at] && this.#cards.get(this.items[at]).getBoundingClientRect();
     const own = place(index);
     let next = index;
     while (place(next)?.top === own.top) next += step;
     const row = place(next)?.top;
+    /** @param {number} at */
     const off = (at) => Math.abs(place(at).left - own.left);
     while (row !== undefined && place(next + step)?.top === row && off(next + step) < off(next)) next += step;
     return this.items[next];
   }
 
+  /** @param {IntersectionObserverEntry[]} entries */
   #seen(entries) {
     for (const { target, isIntersecting } of entries)
       this.#blurred[isIntersecting ? "add" : "delete"](target);

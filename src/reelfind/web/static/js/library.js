@@ -1,24 +1,37 @@
 // The library: its files and their states, adding more, and watching any of them.
 
 import { addDialog, folderPicker, progressPanel } from "./adding.js";
-import { call, mediaAddress, post } from "./api.js";
+import { call, mediaAddress } from "./api.js";
 import { field, openDialog, toast } from "./dialogs.js";
-import { button, emptyState, fill, h } from "./dom.js";
+import { button, emptyState, fill, h, pressed } from "./dom.js";
 import { FileList } from "./files.js";
 import { frameButton, takeFrame } from "./find.js";
 import { Player } from "./player.js";
 import { go, isAdding, refreshLibrary, shared } from "./shared.js";
 import { clock, counted, dotted, folderOf, length, size } from "./text.js";
 
+/** @import { FileView } from "openapi" */
+/** @import { Fields, KeyGroups, View } from "./types.js" */
+
 const MOMENTS = 16;
 
+/**
+ * @param {FileView} file
+ * @param {() => Promise<void>} done
+ */
 function relinkDialog(file, done) {
   const body = [
     field("The folder that has moved", h("input", { name: "old", required: true, value: folderOf(file) })),
     folderPicker("Where it is now"),
   ];
+  /** @param {Fields} fields */
   const submit = async (fields) => {
-    const { count, left } = await post("/relink", { old: fields.old.value, new: fields.path.value });
+    const { count, left } = await call(
+      "post",
+      "/relink",
+      {},
+      { old: fields.old.value, new: fields.path.value },
+    );
     const rest = left.length
       ? ` Left ${counted(left.length, "file")}, such as ${left[0].file}: ${left[0].reason}.`
       : "";
@@ -28,13 +41,21 @@ function relinkDialog(file, done) {
   openDialog({ title: "Relink moved footage", body, confirm: "Relink", submit });
 }
 
+/**
+ * @param {FileView} file
+ * @param {() => Promise<void>} done
+ */
 function removeDialog(file, done) {
   const body = h("p", `${file.name} will no longer be searched. The file itself is not touched.`);
-  const submit = () => call("DELETE", `/files/${file.id}`).then(done);
+  const submit = () => call("delete", "/files/{file}", { file: file.id }).then(done);
   openDialog({ title: "Remove from the library?", body, confirm: "Remove", kind: "danger", submit });
 }
 
-/** Thumbnails at even steps through a file, to jump by. */
+/**
+ * Thumbnails at even steps through a file, to jump by.
+ * @param {FileView} file
+ * @param {(time: number) => void} seek
+ */
 function moments(file, seek) {
   const count = Math.min(Math.ceil(file.duration / 8) * 4, MOMENTS);
   return Array.from({ length: count }, (_, index) => {
@@ -45,6 +66,10 @@ function moments(file, seek) {
   });
 }
 
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
 export function libraryView(signal) {
   const findFrame = async () => player.file && go("#/find", await takeFrame(player));
   const markAction = () => player.file?.rate && go("#/actions", { file: player.file, time: player.time });
@@ -59,6 +84,7 @@ export function libraryView(signal) {
     player.close();
     return refreshLibrary();
   };
+  /** @param {FileView} file */
   const choose = (file) => {
     if (file.state === "skipped") return player.close();
     player.open(file);
@@ -73,7 +99,7 @@ export function libraryView(signal) {
   };
   const onlySkipped = button("Skipped", () => {
     files.kind = files.kind === "all" ? "skipped" : "all";
-    onlySkipped.ariaPressed = files.kind === "skipped";
+    pressed(onlySkipped, files.kind === "skipped");
     files.reload(true);
   });
   const files = new FileList({ kind: "all", choose, tools: onlySkipped }, signal);
@@ -85,7 +111,8 @@ export function libraryView(signal) {
     "Add a folder of videos or pictures. It is indexed once, on this computer, and can then be searched in about a second.",
     add(),
   );
-  const header = h("header.toolbar", h("h1", "Library"), totals, add());
+  const addMore = add();
+  const header = h("header.toolbar", h("h1", "Library"), totals, addMore);
   const element = h(
     ".split.browsing",
     h("section.pane", header, progressPanel(signal), welcome, files.element),
@@ -98,14 +125,15 @@ export function libraryView(signal) {
       ? dotted(counted(count, "file"), seconds && length(seconds), `index ${size(bytes)}`)
       : "";
     totals.title = dotted(path, channels.join(", "));
-    [welcome.hidden, files.element.hidden, header.lastChild.hidden] = [!empty, empty, empty];
+    [welcome.hidden, files.element.hidden, addMore.hidden] = [!empty, empty, empty];
     onlySkipped.hidden = !skipped && files.kind === "all";
-    onlySkipped.dataset.count = skipped;
+    onlySkipped.dataset.count = String(skipped);
     element.classList.toggle("alone", empty);
   };
   for (const name of ["library", "indexing"]) shared.addEventListener(name, draw, { signal });
   draw();
   document.title = "Library · reelfind";
+  /** @type {KeyGroups} */
   const keys = {
     Library: [
       [["n"], "Add footage", addDialog],

@@ -1,7 +1,7 @@
 // Start the app, and show the view that the address names.
 
 import { actionsView } from "./actions.js";
-import { ApiError, get, signIn } from "./api.js";
+import { ApiError, call, signIn } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, emptyState, fill, h, prose } from "./dom.js";
 import { findView } from "./find.js";
@@ -12,15 +12,23 @@ import { Search } from "./search.js";
 import { followIndexing, go, refreshLibrary, refreshSearches, shared } from "./shared.js";
 import { startSidebar } from "./sidebar.js";
 
-// A view is {element, keys, shown(), take(files)}. Its signal is aborted when it goes.
+/** @import { Given, KeyGroups, View } from "./types.js" */
+
+/** @type {View} */
 let view = {};
+/** Aborted when the view goes. */
 let lifetime = new AbortController();
 
+/**
+ * @param {AbortSignal} signal
+ * @param {Given} given
+ * @returns {Promise<View>}
+ */
 async function makeView(signal, given) {
   const [, name, id] = location.hash.split("/");
   if (name === "search") {
     await allStored();
-    const search = new Search(await get(`/searches/${Number(id) || 0}`));
+    const search = await Search.open(Number(id) || 0);
     if (signal.aborted) return {};
     return (search.query.kind === "things" ? findView : actionsView)(search, signal);
   }
@@ -29,15 +37,21 @@ async function makeView(signal, given) {
   return libraryView(signal);
 }
 
+/**
+ * @param {unknown} error
+ * @returns {View}
+ */
 function failureView(error) {
   if (!(error instanceof ApiError)) throw error;
   const retry = button("Try again", () => location.reload());
   return { element: emptyState("close", "This cannot be shown", prose(error.message), retry) };
 }
 
+/** @param {Given} [given] */
 async function route(given) {
   lifetime.abort();
-  const { signal } = (lifetime = new AbortController());
+  lifetime = new AbortController();
+  const { signal } = lifetime;
   view = {};
   shared.dispatchEvent(new Event("address"));
   const made = await makeView(signal, given).catch(failureView);
@@ -47,17 +61,25 @@ async function route(given) {
   view.shown?.();
 }
 
+const searchField = () =>
+  /** @type {HTMLInputElement} */ (document.querySelector("#view input[type=search]"));
+
+/** @returns {KeyGroups} */
 const keyGroups = () => ({
   ...view.keys,
   Anywhere: [
     [["g l"], "Library", () => go("#/library")],
     [["g f"], "Find a thing", () => go("#/find")],
     [["g a"], "Find an action", () => go("#/actions")],
-    [["/"], "Type in the search field", () => document.querySelector("#view input[type=search]")?.select()],
+    [["/"], "Type in the search field", () => searchField()?.select()],
     [["?"], "These keys", () => showKeys(keyGroups())],
   ],
 });
 
+/**
+ * @param {Event} event
+ * @param {FileList} files
+ */
 function takeFiles(event, files) {
   if (!files.length || document.querySelector("dialog[open]")) return;
   event.preventDefault();
@@ -66,6 +88,7 @@ function takeFiles(event, files) {
 }
 
 function listenForFiles() {
+  /** @param {boolean} on */
   const dropping = (on) => document.body.classList.toggle("dropping", on);
   addEventListener("paste", (event) => takeFiles(event, event.clipboardData.files));
   addEventListener("dragover", (event) => {
@@ -89,13 +112,13 @@ addEventListener("unhandledrejection", (event) => {
 
 try {
   await signIn();
-  await refreshLibrary();
+  [shared.rules] = await Promise.all([call("get", "/rules"), refreshLibrary()]);
   if (!location.hash) history.replaceState(null, "", shared.library.files ? "#/find" : "#/library");
   startSidebar(() => showKeys(keyGroups()));
   listenForKeys(keyGroups);
   listenForFiles();
   addEventListener("popstate", () => route());
-  shared.addEventListener("go", (event) => route(event.detail));
+  shared.addEventListener("go", (event) => route(/** @type {CustomEvent<Given>} */ (event).detail));
   // The command line may have been at work meanwhile.
   addEventListener("focus", () => Promise.all([followIndexing(), refreshSearches()]));
   route();

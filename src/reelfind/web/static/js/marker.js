@@ -1,15 +1,21 @@
 // Marking an example while watching.
 
 import { toast } from "./dialogs.js";
-import { button, fill, h } from "./dom.js";
-import { isReviewed, REVIEWED } from "./search.js";
+import { button, fill, h, leaveField, pressed } from "./dom.js";
+import { isReviewed } from "./search.js";
+import { shared } from "./shared.js";
 import { clock } from "./text.js";
+
+/** @import { Mark } from "openapi" */
+/** @import { Player } from "./player.js" */
+/** @import { Stretch } from "./types.js" */
 
 /** The in and out points, and the label that they are about to get. */
 export class Marker {
+  /** @type {Partial<Stretch>} */
   range = {};
 
-  /** `add(stretch)` is given {query, start, end, region}. */
+  /** @param {(example: Pick<Mark, "query" | "start" | "end" | "region">) => void} add */
   constructor(add) {
     this.add = add;
     this.labels = h("datalist", { id: "labels" });
@@ -17,7 +23,7 @@ export class Marker {
       "aria-label": "Label",
       placeholder: "Label",
       list: "labels",
-      maxLength: 200,
+      maxLength: shared.rules.longest_name,
       autocomplete: "off",
     });
     this.region = h("select", {
@@ -33,6 +39,7 @@ export class Marker {
       start: button("In", () => this.setPoint("start"), { key: "I", kind: "point" }),
       end: button("Out", () => this.setPoint("end"), { key: "O", kind: "point" }),
     };
+    /** @param {Event} event */
     const onsubmit = (event) => {
       event.preventDefault();
       this.commit();
@@ -45,11 +52,12 @@ export class Marker {
       this.label,
       this.labels,
       button("Add example", undefined, { type: "submit", key: "↵" }),
-      button("Reviewed", () => this.commit(REVIEWED), { key: "V" }),
+      button("Reviewed", () => this.commitReviewed(), { key: "V" }),
       this.shortcuts,
     );
   }
 
+  /** @param {Player} player */
   follow(player) {
     this.player = player;
     player.addEventListener("open", () => {
@@ -59,7 +67,9 @@ export class Marker {
       player.showRegion(player.region ?? regions[0]);
       this.clear();
     });
-    player.addEventListener("region", () => (this.region.value = player.region));
+    player.addEventListener("region", () => {
+      this.region.value = player.region;
+    });
   }
 
   nextRegion() {
@@ -67,7 +77,10 @@ export class Marker {
     if (options.length) this.player.showRegion(options[(selectedIndex + 1) % options.length].value);
   }
 
-  /** The labels in use are offered while typing, and the first nine get a digit each. */
+  /**
+   * The labels in use are offered while typing, and the first nine get a digit each.
+   * @param {string[]} names
+   */
   offer(names) {
     fill(
       this.labels,
@@ -81,6 +94,7 @@ export class Marker {
     );
   }
 
+  /** @param {"start" | "end"} name */
   setPoint(name) {
     if (!this.player.file?.rate) return;
     const range = { ...this.range, [name]: name === "start" ? this.player.time : this.player.outTime };
@@ -106,16 +120,22 @@ export class Marker {
     if (!label) return this.label.focus();
     if (!isReviewed(label)) this.label.value = label;
     this.add({ query: label, start, end, region: this.player.region });
-    document.activeElement.blur();
+    leaveField();
     this.clear();
   }
 
+  commitReviewed() {
+    this.commit(shared.rules.reviewed_label);
+  }
+
+  /** @param {Partial<Stretch>} range */
   #show(range) {
     this.range = range;
     this.player.timeline.show({ range });
-    for (const [name, point] of Object.entries(this.points)) {
+    for (const name of /** @type {const} */ (["start", "end"])) {
+      const point = this.points[name];
       point.firstChild.textContent = range[name] === undefined ? point.ariaLabel : clock(range[name], 2);
-      point.ariaPressed = range[name] !== undefined;
+      pressed(point, range[name] !== undefined);
     }
   }
 }

@@ -1,30 +1,23 @@
 // How a search is run: the method, and the part of the library to search.
 
-import { checkbox, choice, field, openDialog, refuse } from "./dialogs.js";
+import { call } from "./api.js";
+import { checkbox, choice, field, openDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { clock, lines, parseClock } from "./text.js";
+import { shared } from "./shared.js";
+import { clock, lines } from "./text.js";
 
-const METHODS = {
-  things: {
-    fused: "All that the library has",
-    keypoints: "Keypoints: rigid, textured things",
-    appearance: "Appearance: the same look",
-    meaning: "Meaning: the same kind of thing",
-    votes: "votes (the instance paper)",
-    "votes-exact": "votes-exact (the instance paper)",
-  },
-  actions: {
-    fused: "All that the library has",
-    exhaustive: "exhaustive (the action paper)",
-    hamming: "hamming (the action paper)",
-    probe: "probe (the action paper)",
-    "probe-expand": "probe-expand (the action paper)",
-  },
-};
+/** @import { Query } from "openapi" */
+/** @import { Search } from "./search.js" */
+/** @import { Fields } from "./types.js" */
 
+/**
+ * @param {Search} search
+ * @param {() => void} changed
+ */
 export function optionsDialog(search, changed) {
   const { query } = search;
   const { paths, start, end } = query.limits;
+  /** @type {(name: string, value: number, placeholder: string) => HTMLElement} */
   const time = (name, value, placeholder) =>
     h("input", { name, placeholder, value: value ? clock(value, 3) : "" });
   const pairs = Object.entries(query.options).map((pair) => pair.join("="));
@@ -46,8 +39,8 @@ export function optionsDialog(search, changed) {
         h("input", {
           name: "top",
           type: "number",
-          min: 1,
-          value: query.top ?? "",
+          min: "1",
+          value: String(query.top ?? ""),
           placeholder: "Every match",
         }),
       ),
@@ -77,38 +70,29 @@ export function optionsDialog(search, changed) {
         ),
     h(
       ".row",
-      field("Method", choice("method", METHODS[query.kind], query.method)),
+      field("Method", choice("method", shared.rules.kinds[query.kind].methods, query.method)),
       field(
         "Its options",
         h("input", { name: "options", value: pairs.join(" "), placeholder: "name=value" }),
       ),
     ),
   ];
+  /** @param {Fields} fields */
   const submit = async (fields) => {
-    const limits = {
-      paths: lines(fields.paths.value),
-      start: parseClock(fields.start.value),
-      end: parseClock(fields.end.value) || null,
-    };
-    if (![fields.start, fields.end].every(({ value }) => parseClock(value) >= 0))
-      refuse("Give times as seconds, or as 1:30.");
-    if (limits.end !== null && limits.end <= limits.start) refuse("The time range must end after it starts.");
-    const options = fields.options.value
-      .split(/\s+/)
-      .filter(Boolean)
-      .map((pair) => pair.split("="));
-    if (options.some((pair) => pair.length !== 2)) refuse("Give each option as name=value.");
-    const [exact, complete] = [fields.exact?.checked ?? false, fields.complete?.checked ?? false];
-    await search.setQuery({
+    /** @type {Query} */
+    const chosen = {
       ...query,
-      limits,
+      limits: { paths: lines(fields.paths.value) },
       top: Number(fields.top.value) || null,
       labels: lines(fields.labels?.value ?? ""),
-      exact,
-      complete,
+      exact: fields.exact?.checked ?? false,
+      complete: fields.complete?.checked ?? false,
       method: fields.method.value,
-      options: Object.fromEntries(options),
-    });
+    };
+    const [start, end, options] = [fields.start.value, fields.end.value, fields.options.value];
+    await search.setQuery(
+      await call("post", "/searches/options", {}, { query: chosen, start, end, options }),
+    );
     changed();
   };
   openDialog({ title: "Options", body, confirm: "Apply", submit });

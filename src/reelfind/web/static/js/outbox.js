@@ -1,10 +1,14 @@
 // Marks on their way to the server. They wait while it is away, and one that it refuses stops no other.
 
-import { ApiError, post } from "./api.js";
+import { ApiError, call } from "./api.js";
 import { toast } from "./dialogs.js";
+
+/** @import { Mark } from "openapi" */
+/** @import { Changes } from "./types.js" */
 
 const RETRY_MS = 2000;
 const REFUSALS = [400, 404, 413, 422];
+/** @type {Set<Outbox>} */
 const busy = new Set();
 
 addEventListener("beforeunload", (event) => busy.size && event.preventDefault());
@@ -13,14 +17,20 @@ addEventListener("beforeunload", (event) => busy.size && event.preventDefault())
 export const allStored = () => Promise.all([...busy].filter(({ stuck }) => !stuck).map((one) => one.flush()));
 
 export class Outbox {
-  /** By id: a mark, or null to delete it. */
+  /** @type {Changes} */
   pending = new Map();
   stuck = false;
+  /** @type {Promise<void>} */
   #flushing = null;
 
-  /** `address()` resolves with the path to post to. `done(refused)` hears of the ids that were not taken. */
-  constructor(address, done) {
-    Object.assign(this, { address, done });
+  /**
+   * `searchId()` resolves with the search to store them in. `done(refused)` hears of the ids that were not taken.
+   * @param {() => Promise<number>} searchId
+   * @param {(refused: string[]) => void} done
+   */
+  constructor(searchId, done) {
+    this.searchId = searchId;
+    this.done = done;
   }
 
   /** Resolves once nothing is pending. */
@@ -31,6 +41,7 @@ export class Outbox {
 
   async #empty() {
     busy.add(this);
+    /** @type {string[]} */
     const refused = [];
     while (this.pending.size) {
       try {
@@ -39,7 +50,10 @@ export class Outbox {
         this.stuck = false;
       } catch (error) {
         this.stuck = true;
-        toast(`Not saved yet; trying again. ${error.message}`, { failure: true, replacing: "unsaved" });
+        toast(`Not saved yet; trying again. ${/** @type {Error} */ (error).message}`, {
+          failure: true,
+          replacing: "unsaved",
+        });
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }
     }
@@ -48,10 +62,16 @@ export class Outbox {
     this.done(refused);
   }
 
+  /**
+   * @param {[string, Mark | null][]} changes
+   * @param {string[]} refused
+   * @returns {Promise<void>}
+   */
   async #send(changes, refused) {
     try {
       const put = changes.map(([, mark]) => mark).filter(Boolean);
-      await post(await this.address(), { put, drop: changes.filter(([, mark]) => !mark).map(([id]) => id) });
+      const drop = changes.filter(([, mark]) => !mark).map(([id]) => id);
+      await call("post", "/searches/{search}/marks", { search: await this.searchId() }, { put, drop });
     } catch (error) {
       if (!(error instanceof ApiError && REFUSALS.includes(error.status))) throw error;
       if (changes.length > 1) {

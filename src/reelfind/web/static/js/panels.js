@@ -1,18 +1,30 @@
 // What lies under the player: the selected hit's verdict, and the file's other hits.
 
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, pressed } from "./dom.js";
 import { clock, length } from "./text.js";
 
+/** @import { Mark } from "openapi" */
+/** @import { ButtonOptions } from "./dom.js" */
+/** @import { Child, Item, Span } from "./types.js" */
+
 const LISTED = 60;
+/** @type {Record<string, string>} */
 const WORDS = { match: "Match", maybe: "Maybe", right: "Accepted", wrong: "Rejected" };
 
-/** `role` is that of the mark on the item; `judge(role)` hears of the buttons. */
+/**
+ * `role` is that of the mark on the item; `judge(role)` hears of the buttons.
+ * @param {HTMLElement} element
+ * @param {Item} item
+ * @param {Mark["role"]} role
+ * @param {(role: "right" | "wrong") => void} judge
+ */
 export function drawVerdict(element, item, role, judge) {
   if (!item) return fill(element);
+  /** @type {(label: string, own: "right" | "wrong", options: ButtonOptions) => Child} */
   const judging = (label, own, options) =>
-    Object.assign(
+    pressed(
       button(label, () => judge(own), { ...options, kind: own }),
-      { ariaPressed: role === own },
+      role === own,
     );
   const word = item.role === "example" ? item.query : WORDS[item.verdict];
   fill(
@@ -30,10 +42,17 @@ export function drawVerdict(element, item, role, judge) {
   );
 }
 
-/** The timeline's spans in order of time, as many as lie around the selected one. */
+/**
+ * The timeline's spans in order of time, as many as lie around the selected one.
+ * @param {HTMLElement} element
+ * @param {Span[]} spans
+ * @param {Item} selected
+ * @param {(item: Item) => void} choose
+ */
 export function listSpans(element, spans, selected, choose) {
   const ordered = spans.toSorted((a, b) => a.start - b.start);
   const first = Math.max(ordered.findIndex(({ item }) => item === selected) - LISTED / 2, 0);
+  /** @param {Span} span */
   const row = ({ start, end, item, colour }) =>
     h(
       `.other.${colour}`,
@@ -44,6 +63,6 @@ export function listSpans(element, spans, selected, choose) {
     );
   const heading = h("h3", "In this file ", h("span.muted", spans.length));
   fill(element, spans.length > 0 && [heading, ordered.slice(first, first + LISTED).map(row)]);
-  const current = element.querySelector("[aria-current=true]");
+  const current = /** @type {HTMLElement} */ (element.querySelector("[aria-current=true]"));
   if (current) element.scrollTop = current.offsetTop - element.clientHeight / 2;
 }

@@ -4,26 +4,42 @@
 import { mediaAddress, request } from "./api.js";
 import { clamp } from "./dom.js";
 
+/** @import { FileView, Playable } from "openapi" */
+
 const MOST_UNITS = 5;
 const SLACK = 0.0005;
 
 export class Pieces {
   #source = new (window.MediaSource ?? window.ManagedMediaSource)();
+  /** @type {SourceBuffer} */
   #buffer = null;
+  /** @type {{first: number, last: number, controller: AbortController}} */
   #fetching = null;
+  #reachedEnd = false;
   #fruitless = -1;
 
-  /** `wanted()` is the time to show; `fail(message)` is called if that cannot be done. */
-  constructor(video, file, wanted, fail, signal) {
-    Object.assign(this, { video, file, wanted, fail, signal });
+  /**
+   * `wanted()` is the time to show; `fail(message)` is called if that cannot be done.
+   * @param {HTMLVideoElement} video
+   * @param {FileView} file
+   * @param {Playable} playable
+   * @param {() => number} wanted
+   * @param {(message: string) => void} fail
+   * @param {AbortSignal} signal
+   */
+  constructor(video, file, playable, wanted, fail, signal) {
+    this.video = video;
+    this.file = file;
+    this.phase = playable.phase;
+    this.wanted = wanted;
+    this.fail = fail;
+    this.signal = signal;
     /** Pieces are whole numbers of units, and a unit is a whole number of frames. */
-    this.unit = Math.min(Math.max(Math.round(file.rate), 1) / file.rate, 2);
-    this.units = Math.max(Math.ceil((file.duration - file.phase) / this.unit - 0.01), 1);
+    this.unit = Math.min(Math.max(Math.round(file.rate), 1) / file.rate, playable.longest_piece / MOST_UNITS);
+    this.units = Math.max(Math.ceil((file.duration - this.phase) / this.unit - 0.01), 1);
     const opened = () => {
       URL.revokeObjectURL(video.src);
-      this.#buffer = this.#source.addSourceBuffer(
-        `video/mp4; codecs="avc1.42E028${file.sound ? ",mp4a.40.2" : ""}"`,
-      );
+      this.#buffer = this.#source.addSourceBuffer(playable.piece_type);
       this.#source.duration = file.duration;
       this.pump();
     };
@@ -35,20 +51,22 @@ export class Pieces {
     video.src = URL.createObjectURL(this.#source);
   }
 
+  /** @param {number} unit */
   #startOf(unit) {
-    return unit && this.file.phase + unit * this.unit;
+    return unit && this.phase + unit * this.unit;
   }
 
+  /** @param {number} unit */
   #has(unit) {
     const [start, end] = [this.#startOf(unit), Math.min(this.#startOf(unit + 1), this.file.duration)];
     const { buffered } = this.#buffer;
     const margin = (end - start) / 4;
-    const covers = (_, index) =>
-      buffered.start(index) <= start + margin && buffered.end(index) >= end - margin;
+    /** @param {number} index */
+    const covers = (index) => buffered.start(index) <= start + margin && buffered.end(index) >= end - margin;
     return (
-      Array.from(buffered).some(covers) ||
+      [...Array(buffered.length).keys()].some(covers) ||
       (unit === this.units - 1 &&
-        this.reachedEnd &&
+        this.#reachedEnd &&
         buffered.length > 0 &&
         buffered.end(buffered.length - 1) > start - margin)
     );
@@ -56,7 +74,7 @@ export class Pieces {
 
   async pump() {
     if (!this.#buffer || this.signal.aborted) return;
-    const now = clamp(Math.floor((this.wanted() - this.file.phase) / this.unit), 0, this.units - 1);
+    const now = clamp(Math.floor((this.wanted() - this.phase) / this.unit), 0, this.units - 1);
     let first = now;
     while (first < this.units && this.#has(first)) first++;
     if (this.#fetching) {
@@ -75,19 +93,25 @@ export class Pieces {
     this.#fetching = { first, last, controller: new AbortController() };
     try {
       await this.#append(first, last, this.#fetching.controller.signal);
-      this.reachedEnd ||= last === this.units;
+      this.#reachedEnd ||= last === this.units;
       if (!this.#has(first)) this.#fruitless = first;
     } catch (error) {
       if (this.signal.aborted) return;
-      if (error.name !== "AbortError") return this.fail(error.message);
+      const { name, message } = /** @type {Error} */ (error);
+      if (name !== "AbortError") return this.fail(message);
     } finally {
       this.#fetching = null;
     }
     this.pump();
   }
 
+  /**
+   * @param {number} first
+   * @param {number} last
+   * @param {AbortSignal} signal
+   */
   async #append(first, last, signal) {
-    const [start, end] = [first, last].map((unit) => this.#startOf(unit).toFixed(6));
+    const [start, end] = [first, last].map((unit) => Number(this.#startOf(unit).toFixed(6)));
     const response = await request(mediaAddress(this.file, "piece", { start, end }), { signal });
     const bytes = await response.arrayBuffer();
     if (!bytes.byteLength) return;

@@ -1,11 +1,15 @@
 // The player: a picture with a hit's box, transport controls, and the file's timeline.
 
-import { get, mediaAddress } from "./api.js";
+import { call, mediaAddress } from "./api.js";
 import { button, clamp, emptyState, fill, h, icon, placeBox, setStyle } from "./dom.js";
 import { Pieces } from "./pieces.js";
 import { preferences } from "./shared.js";
 import { clock, describeFile } from "./text.js";
 import { Timeline } from "./timeline.js";
+
+/** @import { FileView, Playable } from "openapi" */
+/** @import { TimelineOptions } from "./timeline.js" */
+/** @import { Binding, Child, Item } from "./types.js" */
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
 /** Seeking aims just inside a frame, since times that went through a table may be just before it. */
@@ -14,43 +18,51 @@ const BOX_SECONDS = 0.5;
 const HURRY_MS = 150;
 
 /**
- * Fires "open" when the file changes, and "region" when its region does.
  * `tools` go beside the controls, and `below` under the timeline.
+ * @typedef {{hint: string, tools?: Child, below?: Child, timeline?: TimelineOptions}} PlayerOptions
+ */
+
+/**
+ * Fires "open" when the file changes, and "region" when its region does.
  */
 export class Player extends EventTarget {
+  /** @type {FileView} */
   file = null;
-  /** The name of the part of the picture that is being looked at, in a file that is indexed by region. */
+  /** @type {string} The part of the picture that is being looked at, in a file that is indexed by region. */
   region = null;
+  /** @type {Pieces} */
+  pieces = null;
+  /** @type {Playable} */
+  #playable = null;
+  /** @type {Item} */
   #hit = null;
+  /** @type {number} */
   #until = null;
   #wanted = 0;
-  #phase = 0;
   #opened = -Infinity;
   #speed = 1;
   #playing = false;
   #loading = new AbortController();
   #frameRequest = 0;
 
+  /**
+   * @param {AbortSignal} signal
+   * @param {PlayerOptions} options
+   */
   constructor(signal, { hint, tools, below, timeline = {} }) {
     super();
     this.timeline = new Timeline({ ...timeline, seek: (time) => this.seek(time) }, signal);
     this.video = h("video", { playsInline: true, preload: "auto", muted: preferences.get("muted") ?? false });
-    this.poster = h("img", {
-      alt: "",
-      onerror: () => (this.poster.hidden = true),
-      onload: () => (this.poster.hidden = false),
-    });
-    [this.box, this.area, this.notice] = [
-      h(".box", { hidden: true }),
-      h(".area", { hidden: true }),
-      h("p.notice"),
-    ];
+    this.poster = h("img", { alt: "" });
+    for (const name of ["load", "error"])
+      this.poster.addEventListener(name, () => this.poster.toggleAttribute("hidden", name === "error"));
+    this.box = h(".box", { hidden: true });
+    this.area = h(".area", { hidden: true });
+    this.notice = h("p.notice");
     this.frame = h(".frame", { onclick: () => this.toggle() }, this.poster, this.video, this.area, this.box);
-    [this.heading, this.readout, this.total] = [
-      h("header"),
-      h("output.time", { "aria-live": "off" }),
-      h("span.total"),
-    ];
+    this.heading = h("header");
+    this.readout = h("output.time", { "aria-live": "off" });
+    this.total = h("span.total");
     this.playButton = button("Play or pause", () => this.toggle(), {
       icon: "play",
       key: "Space",
@@ -86,7 +98,9 @@ export class Player extends EventTarget {
     this.setSpeed(1);
     for (const name of ["loadeddata", "seeked", "waiting", "playing", "ended"])
       this.video.addEventListener(name, () => this.#settle(name));
-    this.video.addEventListener("loadedmetadata", () => (this.video.currentTime = this.#wanted));
+    this.video.addEventListener("loadedmetadata", () => {
+      this.video.currentTime = this.#wanted;
+    });
     this.video.addEventListener("error", () => this.#recover());
     signal.addEventListener("abort", () => this.#unload());
   }
@@ -98,10 +112,13 @@ export class Player extends EventTarget {
     return this.snapped(Math.min(this.exactTime + 1e-5, this.file.duration - half) - half);
   }
 
-  /** The nearest time at which a frame starts. */
+  /**
+   * The nearest time at which a frame starts.
+   * @param {number} time
+   */
   snapped(time) {
-    const { rate, duration } = this.file;
-    return Math.min(this.#phase + Math.max(Math.round((time - this.#phase) * rate), 0) / rate, duration);
+    const [{ rate, duration }, phase] = [this.file, this.#playable?.phase ?? 0];
+    return Math.min(phase + Math.max(Math.round((time - phase) * rate), 0) / rate, duration);
   }
 
   get exactTime() {
@@ -113,6 +130,7 @@ export class Player extends EventTarget {
     return Math.min(this.time + 1 / this.file.rate, this.file.duration);
   }
 
+  /** @returns {Binding[]} */
   get keys() {
     return [
       [["Space", "k"], "Play or pause", () => this.toggle()],
@@ -129,7 +147,11 @@ export class Player extends EventTarget {
     ];
   }
 
-  /** Show a file at a time. With `play`, it plays from there, and stops at `until`. */
+  /**
+   * Show a file at a time. With `play`, it plays from there, and stops at `until`.
+   * @param {FileView} file
+   * @param {{time?: number, play?: boolean, until?: number, hit?: Item}} [options]
+   */
   async open(file, { time = 0, play = false, until = null, hit = null } = {}) {
     const same = file.id === this.file?.id && this.element.dataset.state !== "failed";
     this.file = file;
@@ -148,11 +170,12 @@ export class Player extends EventTarget {
     this.#opened = performance.now();
     if (hurried) await new Promise((resolve) => setTimeout(resolve, HURRY_MS));
     if (signal.aborted) return;
-    const playable = await get(`/files/${file.id}`).catch((error) => ({ error }));
-    if (signal.aborted) return;
-    this.#phase = playable.phase ?? 0;
-    if (playable.error) this.#fail(playable.error.message);
-    else if (playable.file.state === "offline")
+    const playable = await call("get", "/files/{file}", { file: file.id }).catch((error) => {
+      if (!signal.aborted) this.#fail(error.message);
+    });
+    if (signal.aborted || !playable) return;
+    this.#playable = playable;
+    if (playable.file.state === "offline")
       this.#fail("This file is offline. It can be searched, but not played until its drive is back.");
     else if (file.rate) this.#load(playable.native);
     else this.#showStill();
@@ -164,12 +187,14 @@ export class Player extends EventTarget {
     this.#setState("empty");
   }
 
+  /** @param {Item} hit */
   showHit(hit) {
     this.#hit = hit;
     if (hit?.box) placeBox(this.box, hit.box);
     this.#draw();
   }
 
+  /** @param {string} region */
   showRegion(region) {
     const area = this.file?.regions?.[region];
     this.area.hidden = !area;
@@ -178,6 +203,7 @@ export class Player extends EventTarget {
     this.dispatchEvent(new Event("region"));
   }
 
+  /** @param {number} time */
   seek(time) {
     if (!this.file?.rate) return;
     this.#until = null;
@@ -187,6 +213,7 @@ export class Player extends EventTarget {
     this.#draw();
   }
 
+  /** @param {number} frames */
   step(frames) {
     if (!this.file?.rate) return;
     this.#setPlaying(false);
@@ -204,19 +231,25 @@ export class Player extends EventTarget {
     this.#setPlaying(false);
   }
 
+  /** @param {number} speed */
   setSpeed(speed) {
     this.#speed = this.video.playbackRate = this.video.defaultPlaybackRate = speed;
     this.speedButton.textContent = `${speed}×`;
   }
 
   toggleSound() {
-    preferences.set("muted", (this.video.muted = !this.video.muted));
+    this.video.muted = !this.video.muted;
+    preferences.set("muted", this.video.muted);
     fill(this.soundButton, icon(this.video.muted ? "muted" : "sound"));
   }
 
+  /**
+   * @param {FileView} file
+   * @param {number} time
+   */
   #prepare(file, time) {
     this.#unload();
-    this.#phase = 0;
+    this.#playable = null;
     this.#setState("loading");
     this.element.classList.toggle("still", !file.rate);
     this.element.classList.remove("shown");
@@ -238,13 +271,15 @@ export class Player extends EventTarget {
     this.video.load();
   }
 
+  /** @param {boolean} native */
   #load(native) {
     this.element.dataset.route = native ? "native" : "pieces";
     if (native) this.video.src = mediaAddress(this.file, "original");
     else
       this.pieces = new Pieces(
         this.video,
-        { ...this.file, phase: this.#phase },
+        this.file,
+        this.#playable,
         () => this.exactTime,
         (message) => this.#fail(message),
         this.#loading.signal,
@@ -265,16 +300,19 @@ export class Player extends EventTarget {
     this.#load(false);
   }
 
+  /** @param {string} message */
   #fail(message) {
     this.notice.textContent = message;
     this.#setState("failed");
     this.#setPlaying(false);
   }
 
+  /** @param {"empty" | "loading" | "ready" | "failed"} state */
   #setState(state) {
     this.element.dataset.state = state;
   }
 
+  /** @param {string} event */
   #settle(event) {
     // Playing drops frames, so the last one is asked for by name.
     if (event === "ended") return this.step(0);
@@ -285,6 +323,7 @@ export class Player extends EventTarget {
     this.#draw();
   }
 
+  /** @param {boolean} playing */
   #setPlaying(playing) {
     this.#playing = playing;
     fill(this.playButton, icon(playing ? "pause" : "play"));

@@ -6,26 +6,42 @@ import { Grid } from "./grid.js";
 import { drawVerdict, listSpans } from "./panels.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
-import { FILLED } from "./sections.js";
-import { preferences } from "./shared.js";
+import { preferences, shared } from "./shared.js";
 import { Toolbar } from "./toolbar.js";
+
+/** @import { Interval, Mark } from "openapi" */
+/** @import { PlayerOptions } from "./player.js" */
+/** @import { Search } from "./search.js" */
+/** @import { Item, KeyGroups, Span, Stretch } from "./types.js" */
 
 const MORE = 40;
 
 export class Review {
+  /** @type {Item} */
   selected = null;
-  /** The topic or label whose hits are shown. */
+  /** @type {string} The topic or label whose hits are shown. */
   query = null;
   running = 0;
+  /** @type {string} */
   problem = null;
+  /** @type {Map<string, Item>} */
   #items = new Map();
-  #least = undefined;
+  /** @type {number} */
+  #least;
 
-  /** `redraw()` is the view's own: it shows the hits, or shows something else in the grid. */
+  /**
+   * `redraw()` is the view's own: it shows the hits, or shows something else in the grid.
+   * @param {Search} search
+   * @param {AbortSignal} signal
+   * @param {{redraw: () => void, playerOptions: PlayerOptions, extraSpans?: () => Span[]}} options
+   */
   constructor(search, signal, { redraw, playerOptions, extraSpans = () => [] }) {
-    Object.assign(this, { search, redraw, extraSpans });
+    this.search = search;
+    this.redraw = redraw;
+    this.extraSpans = extraSpans;
     this.grid = new Grid(search, (item) => this.select(item, { play: true }), signal);
-    [this.verdict, this.others] = [h(".verdict"), h(".others")];
+    this.verdict = h(".verdict");
+    this.others = h(".others");
     this.player = new Player(signal, {
       ...playerOptions,
       below: [this.verdict, playerOptions.below ?? this.others],
@@ -36,13 +52,18 @@ export class Review {
       },
     });
     this.toolbar = new Toolbar(this);
-    search.addEventListener("load", ({ detail }) => this.start(detail), { signal });
+    search.addEventListener("load", (event) => this.start(/** @type {CustomEvent} */ (event).detail), {
+      signal,
+    });
     search.addEventListener("marks", () => this.refresh(), { signal });
     for (const name of ["open", "region"]) this.player.addEventListener(name, () => this.#drawTimeline());
   }
 
+  /** @returns {KeyGroups} */
   get keys() {
+    /** @param {keyof Toolbar["buttons"]} name */
     const press = (name) => () => this.toolbar.buttons[name].click();
+    /** @param {string} key */
     const move = (key) => this.select(this.grid.beside(this.selected, key) ?? this.selected, { play: true });
     return {
       Hits: [
@@ -73,7 +94,7 @@ export class Review {
     if (accepted)
       least = Math.max(
         least ?? 0,
-        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + FILLED,
+        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + shared.rules.least_hits,
       );
     this.running++;
     this.refresh();
@@ -90,7 +111,10 @@ export class Review {
     }
   }
 
-  /** One lasting item for each mark that is shown by itself, so that it can stay selected. */
+  /**
+   * One lasting item for each mark that is shown by itself, so that it can stay selected.
+   * @param {Mark} mark
+   */
   itemOf(mark) {
     if (!this.#items.has(mark.id)) this.#items.set(mark.id, { ...mark, mark: mark.id });
     return this.#items.get(mark.id);
@@ -127,6 +151,7 @@ export class Review {
     if (queries.length > 1) this.showQuery(queries[(queries.indexOf(this.query) + 1) % queries.length]);
   }
 
+  /** @param {string} name */
   showQuery(name) {
     this.query = name;
     this.start();
@@ -138,7 +163,10 @@ export class Review {
     this.select(this.hits[last] ?? this.hits.at(-1) ?? null);
   }
 
-  /** With `play` it plays from its start; with `stay` the playhead is left alone; else its best moment shows. */
+  /**
+   * With `play` it plays from its start; with `stay` the playhead is left alone; else its best moment shows.
+   * @param {Item} item
+   */
   select(item, { play = false, stay = false } = {}) {
     this.selected = item;
     this.grid.select(item);
@@ -150,12 +178,20 @@ export class Review {
     this.#drawSelection();
   }
 
-  /** An item as its mark has corrected it. */
+  /**
+   * An item as its mark has corrected it.
+   * @param {Item} item
+   */
   #shown(item) {
     const { start, end } = this.search.marks.get(item.mark) ?? item;
     return { ...item, start, end };
   }
 
+  /**
+   * @param {Item} item
+   * @param {Partial<Mark>} changes
+   * @returns {Mark}
+   */
   #markOn(item, changes) {
     const { query, file, start, end, region, at, box } = item;
     item.mark ??= newId();
@@ -173,7 +209,10 @@ export class Review {
     };
   }
 
-  /** The same key again takes a judgement back, unless that would lose adjusted ends. X deletes an example. */
+  /**
+   * The same key again takes a judgement back, unless that would lose adjusted ends. X deletes an example.
+   * @param {"right" | "wrong"} role
+   */
   judge(role) {
     const item = this.selected;
     if (!item || (item.role === "example" && role === "right")) return;
@@ -186,22 +225,28 @@ export class Review {
     if (!again && next) this.select(next, { play: item.role !== "example" });
   }
 
-  /** To adjust a hit is also to accept it. */
+  /**
+   * To adjust a hit is also to accept it.
+   * @param {Stretch} stretch
+   */
   adjust({ start, end }) {
     const { selected: item, player } = this;
     const stretch = { start: player.snapped(start), end: player.snapped(end) };
     if (stretch.end <= stretch.start) return;
+    /** @type {Interval} */
     const was = this.search.marks.get(item.mark)?.was ?? [item.start, item.end];
     const mark = this.#markOn(item, item.role === "example" ? stretch : { ...stretch, role: "right", was });
     this.search.edit([[mark.id, mark]]);
   }
 
+  /** @param {string} key */
   #trim(key) {
     if (!this.selected || !this.player.file.rate) return;
     const ends = key === "[" ? { start: this.player.time } : { end: this.player.outTime };
     this.adjust({ ...this.#shown(this.selected), ...ends });
   }
 
+  /** @param {string[]} ids */
   revisit(ids) {
     const item = this.grid.items.find((one) => ids.includes(one.mark));
     if (item) this.select(item);
@@ -223,12 +268,16 @@ export class Review {
     drawVerdict(this.verdict, item, this.search.marks.get(item?.mark)?.role, (role) => this.judge(role));
   }
 
-  /** Whether a hit or a mark lies in the file, and the region of it, that the player shows. */
+  /**
+   * Whether a hit or a mark lies in the file, and the region of it, that the player shows.
+   * @param {Item} item
+   */
   inView({ file, region }) {
     return file === this.player.file?.path && (!region || region === this.player.region);
   }
 
   #drawTimeline() {
+    /** @param {Item} item */
     const own = (item) => this.inView(item) && item.role !== "example";
     const spans = [...new Set([...this.hits, ...this.grid.items])].filter(own).map((item) => {
       const { start, end } = this.#shown(item);
@@ -236,6 +285,7 @@ export class Review {
       return { start, end, item, lane: 0, colour };
     });
     this.player.timeline.show({ spans: [...this.extraSpans(), ...spans], selected: this.selected });
+    /** @param {Item} item */
     const play = (item) => this.select(item, { play: true });
     if (this.others.isConnected)
       listSpans(this.others, this.player.file?.rate ? spans : [], this.selected, play);

@@ -1,65 +1,74 @@
 // One saved search. A change to its marks shows at once, goes to the server at once, and can be undone.
 
-import { call, get, post } from "./api.js";
+import { call } from "./api.js";
 import { Outbox } from "./outbox.js";
-import { refreshSearches, showAddress } from "./shared.js";
+import { refreshSearches, shared, showAddress } from "./shared.js";
 
-export const REVIEWED = "reviewed";
-export const isReviewed = (label) => label.toLowerCase() === REVIEWED;
-export const nameFrom = (text) => text.slice(0, 150).toWellFormed();
+/** @import { FileView, HitView, Mark, Query, SearchView } from "openapi" */
+/** @import { Changes } from "./types.js" */
+
+/** @param {string} label */
+export const isReviewed = (label) => label.toLowerCase() === shared.rules.reviewed_label;
+/** @param {string} text */
+export const nameFrom = (text) => text.slice(0, shared.rules.longest_name).toWellFormed();
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
 /** Fires "marks" when only marks have changed, "load" when all may have, and "run" and "ran" around a run. */
 export class Search extends EventTarget {
   #outbox = new Outbox(
-    () => this.#marksPath(),
+    () => this.#ensureSaved(),
     (refused) => this.#saved(refused),
   );
+  /** @type {Set<string>} */
   #labelOrder = new Set();
   #runs = 0;
   #edits = 0;
-  /** Those of the hits and marks, by path. */
+  /** @type {number} Null until the server has it. */
+  id = null;
+  name = "";
+  kept = false;
+  /** @type {Map<string, Mark>} */
+  marks = new Map();
+  /** @type {HitView[]} Null before the first run. */
+  hits = null;
+  /** @type {string[]} The topics or labels of the last run. */
+  searched = [];
+  /** @type {Map<string, string[]>} By topic or label. */
+  notes = new Map();
+  hasCurves = false;
+  /** @type {Record<string, FileView>} Those of the hits and marks, by path. */
   files = {};
+  /** @type {Changes[]} */
   undone = [];
+  /** @type {Changes[]} */
   done = [];
   /** Whether the marks say something that the hits have not learnt from. */
   stale = false;
 
+  /** @param {Query["kind"]} kind */
   static blank(kind) {
-    const query = {
-      kind,
-      things: [],
-      labels: [],
-      top: null,
-      method: "fused",
-      limits: { paths: [], start: 0, end: null },
-      options: {},
-    };
-    return new Search({
-      id: null,
-      name: "",
-      query,
-      marks: [],
-      hits: null,
-      searched: [],
-      files: [],
-      notes: [],
-    });
+    return new Search(shared.rules.kinds[kind].blank);
   }
 
-  constructor(view) {
+  /** @param {number} id */
+  static async open(id) {
+    const view = await call("get", "/searches/{search}", { search: id });
+    const search = new Search(view.query);
+    search.#load(view);
+    search.stale = view.stale;
+    return search;
+  }
+
+  /** @param {Query} query */
+  constructor(query) {
     super();
-    this.#load(view);
-    const overruled = ({ mark, verdict }) =>
-      this.marks.has(mark) && (verdict === "maybe" || this.marks.get(mark).role === "wrong");
-    this.stale = this.hits?.some(overruled) ?? this.marks.size > 0;
+    this.query = query;
   }
 
-  get path() {
-    return `/searches/${this.id}`;
-  }
-
-  /** Takes the server's view of it, asked for again if marks were made while it was on its way. */
+  /**
+   * Takes the server's view of it, asked for again if marks were made while it was on its way.
+   * @param {() => Promise<SearchView>} request
+   */
   async #fetch(request) {
     await this.stored();
     let step = this.#edits;
@@ -67,15 +76,18 @@ export class Search extends EventTarget {
     while (step !== this.#edits) {
       await this.stored();
       step = this.#edits;
-      view = await get(`/searches/${view.id}`);
+      view = await call("get", "/searches/{search}", { search: view.id });
     }
     return view;
   }
 
-  #load({ marks, files, ...rest }, detail = {}) {
-    Object.assign(this, rest);
-    this.know(files);
-    this.marks = new Map(marks.map((mark) => [mark.id, mark]));
+  /** @param {SearchView} view */
+  #load(view, detail = {}) {
+    ({ id: this.id, name: this.name, kept: this.kept, query: this.query } = view);
+    ({ hits: this.hits, searched: this.searched, has_curves: this.hasCurves } = view);
+    this.notes = new Map(Object.entries(view.notes_by_query));
+    this.marks = new Map(view.marks.map((mark) => [mark.id, mark]));
+    this.know(view.files);
     this.dispatchEvent(new CustomEvent("load", { detail }));
   }
 
@@ -97,14 +109,19 @@ export class Search extends EventTarget {
     return [...this.#labelOrder].filter((label) => used.has(label) && !isReviewed(label));
   }
 
+  /** @param {FileView[]} files */
   know(files) {
     for (const file of files) this.files[file.path] = file;
   }
 
-  /** Become a new search on the server. The one that this was stays as it is. */
+  /**
+   * Become a new search on the server. The one that this was stays as it is.
+   * @param {string} name
+   * @param {Query} query
+   */
   async startOver(name, query) {
     const [from, wasSaved] = [location.hash, this.id !== null];
-    const view = await post("/searches", { name, query });
+    const view = await call("post", "/searches", {}, { name, query });
     await this.stored();
     this.#runs++;
     [this.done, this.undone] = [[], []];
@@ -113,41 +130,52 @@ export class Search extends EventTarget {
   }
 
   /** A detector comes into being with its first mark, and is named after its label. */
-  async #marksPath() {
+  async #ensureSaved() {
     if (this.id === null) {
       const [from, wanted] = [location.hash, nameFrom(this.labels[0] ?? "action")];
-      const { id, name } = await post("/searches", { name: wanted, query: this.query });
-      Object.assign(this, { id, name });
+      const { id, name } = await call("post", "/searches", {}, { name: wanted, query: this.query });
+      [this.id, this.name] = [id, name];
       if (location.hash === from) showAddress(`#/search/${id}`, false);
       this.dispatchEvent(new Event("marks"));
     }
-    return `${this.path}/marks`;
+    return this.id;
   }
 
+  /** @param {Query} query */
   async setQuery(query) {
-    if (this.id !== null) await call("PUT", `${this.path}/query`, query);
+    if (this.id !== null) await call("put", "/searches/{search}/query", { search: this.id }, query);
     this.query = query;
   }
 
+  /** @param {string} name */
   async rename(name) {
-    const view = await this.#fetch(() => call("PUT", `${this.path}/name`, { name }));
+    const view = await this.#fetch(() =>
+      call("put", "/searches/{search}/name", { search: this.id }, { name }),
+    );
     refreshSearches();
     if (view.id !== this.id) return;
-    if (view.query.things.length === 1) {
-      for (const mark of [...this.done, ...this.undone].flatMap((step) => [...step.values()])) {
-        if (mark) mark.query = name;
-      }
+    // Marks that wait to be undone or redone follow a thing that the server has renamed too.
+    const renamed = new Map(
+      this.query.things.map(({ name }, index) => [name, view.query.things[index]?.name]),
+    );
+    for (const mark of [...this.done, ...this.undone].flatMap((step) => [...step.values()])) {
+      if (mark) mark.query = renamed.get(mark.query) ?? mark.query;
     }
     this.#load(view, { sameHits: true });
   }
 
-  /** `least` asks for maybes up to that many hits. Only the latest run counts. */
+  /**
+   * `least` asks for maybes up to that many hits. Only the latest run counts.
+   * @param {number} [least]
+   */
   async run(least) {
     const run = ++this.#runs;
     this.dispatchEvent(new Event("run"));
     try {
       const edits = this.#edits;
-      const view = await this.#fetch(() => post(`${this.path}/run`, undefined, { least }));
+      const view = await this.#fetch(() =>
+        call("post", "/searches/{search}/run", { search: this.id, least }),
+      );
       if (run !== this.#runs) return;
       this.stale = edits !== this.#edits;
       this.dispatchEvent(new Event("ran"));
@@ -159,7 +187,10 @@ export class Search extends EventTarget {
     }
   }
 
-  /** `changes` is [[id, mark or null], ...], as one step to undo. */
+  /**
+   * The changes are one step to undo.
+   * @param {[string, Mark | null][]} changes
+   */
   edit(changes) {
     this.done.push(this.#apply(new Map(changes)));
     this.undone = [];
@@ -175,6 +206,10 @@ export class Search extends EventTarget {
     return this.#shift(this.undone, this.done);
   }
 
+  /**
+   * @param {Changes[]} from
+   * @param {Changes[]} to
+   */
   #shift(from, to) {
     if (!from.length) return [];
     to.push(this.#apply(from.pop()));
@@ -182,7 +217,9 @@ export class Search extends EventTarget {
     return [...to.at(-1).keys()];
   }
 
+  /** @param {Changes} changes */
   #apply(changes) {
+    /** @type {Changes} */
     const before = new Map();
     for (const [id, mark] of changes) {
       before.set(id, this.marks.get(id) ?? null);
@@ -201,6 +238,7 @@ export class Search extends EventTarget {
     return this.#outbox.flush();
   }
 
+  /** @param {string[]} refused */
   async #saved(refused) {
     if (!this.kept) refreshSearches();
     this.kept = true;
@@ -209,7 +247,7 @@ export class Search extends EventTarget {
     for (const id of refused) this.marks.delete(id);
     [this.done, this.undone] = [[], []];
     this.dispatchEvent(new Event("marks"));
-    const view = await this.#fetch(() => get(this.path));
+    const view = await this.#fetch(() => call("get", "/searches/{search}", { search: this.id }));
     if (view.id === this.id) this.#load(view, { sameHits: true });
   }
 }

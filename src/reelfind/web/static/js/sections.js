@@ -1,12 +1,19 @@
 // A query's hits as the grid shows them: matches, maybes and earlier judgements, under what is to be said.
 
 import { button, emptyState, h, prose } from "./dom.js";
-import { preferences } from "./shared.js";
+import { preferences, shared } from "./shared.js";
 import { folderOf } from "./text.js";
 
-/** How many hits a search gives unasked, if it has fewer matches. */
-export const FILLED = 20;
+/** @import { HitView, Mark } from "openapi" */
+/** @import { Review } from "./review.js" */
+/** @import { Search } from "./search.js" */
+/** @import { Section } from "./types.js" */
 
+/**
+ * @param {Search} search
+ * @param {Section} section
+ * @returns {Section[]}
+ */
 function grouped(search, section) {
   if (!preferences.get("grouped")) return [section];
   return [...Map.groupBy(section.items, (item) => item.file)].map(([path, items]) => ({
@@ -17,9 +24,9 @@ function grouped(search, section) {
   }));
 }
 
+/** @param {Review} review */
 function notesOn({ search, query, hits }) {
-  const others = search.queries.filter((name) => name !== query);
-  const notes = search.notes.filter((note) => !others.some((name) => note.startsWith(`${name}: `)));
+  const notes = search.notes.get(query);
   const paragraphs = notes.map((note) => h("p", prose(note)));
   const nearest = hits.length ? "These are only the nearest." : "Nothing came close.";
   return [
@@ -28,6 +35,7 @@ function notesOn({ search, query, hits }) {
   ];
 }
 
+/** @param {Review} review */
 export function showHits(review) {
   const { search, grid, query, hits } = review;
   const problem = review.problem && h("p.note.failure", { role: "alert" }, prose(review.problem));
@@ -36,8 +44,10 @@ export function showHits(review) {
     const advice = query === null ? "Mark an example first." : "Press R to search for it.";
     return grid.show([], problem || emptyState("search", "Not run yet", advice));
   }
+  /** @param {HitView["verdict"]} wanted */
   const found = (wanted) => hits.filter(({ verdict }) => verdict === wanted);
   const onHits = new Set(hits.map((hit) => hit.mark));
+  /** @param {Mark["role"]} role */
   const judged = (role) =>
     [...search.marks.values()]
       .filter((mark) => mark.query === query && mark.role === role && !onHits.has(mark.id))
@@ -49,7 +59,7 @@ export function showHits(review) {
     { title: "Accepted earlier", items: judged("right") },
     { title: "Rejected", note: "Left out of results and exports", items: judged("wrong") },
   ];
-  const hasMore = !search.query.top && hits.length + judged("wrong").length >= FILLED;
+  const hasMore = !search.query.top && hits.length + judged("wrong").length >= shared.rules.least_hits;
   const more = button("Show more maybes", () => review.showMore());
   grid.show(sections, [problem, notesOn(review)], hasMore && h(".more", more));
 }

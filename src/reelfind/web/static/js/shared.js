@@ -1,36 +1,51 @@
-// What every view knows: the library's totals, its searches, and how adding footage is going.
+// What every view knows: the server's rules, the library's totals, its searches, and how adding footage is going.
 
-import { ApiError, get, post } from "./api.js";
+import { ApiError, call } from "./api.js";
 import { size } from "./text.js";
 
-export const shared = Object.assign(new EventTarget(), {
-  library: null,
-  searches: [],
-  indexing: { state: "idle" },
-});
+/** @import { Indexing, Overview, Rules, Summary } from "openapi" */
+/** @import { Given } from "./types.js" */
 
+class Shared extends EventTarget {
+  /** @type {Rules} */
+  rules = null;
+  /** @type {Overview} */
+  library = null;
+  /** @type {Summary[]} */
+  searches = [];
+  /** @type {Indexing} */
+  indexing = { state: "idle" };
+}
+
+/** Fires "library", "searches" and "indexing" when they change, and "address" and "go" as the user moves. */
+export const shared = new Shared();
+
+/** @param {string} name */
 const announce = (name) => shared.dispatchEvent(new Event(name));
 
-export const isAdding = () => ["running", "cancelling"].includes(shared.indexing.state);
+export const isAdding = () => shared.indexing.state === "running" || shared.indexing.state === "cancelling";
 
 export async function refreshLibrary() {
-  const [before, now] = [shared.library, await get("/library")];
+  const [before, now] = [shared.library, await call("get", "/library")];
   shared.library = now;
   if (now.generation !== before?.generation) announce("library");
 }
 
 export async function refreshSearches() {
-  shared.searches = await get("/searches");
+  shared.searches = await call("get", "/searches");
   announce("searches");
 }
 
-let timer;
+let timer = 0;
 let refreshed = 0;
 
-/** Keeps asking while footage is being added, also after a request has failed. */
+/**
+ * Keeps asking while footage is being added, also after a request has failed.
+ * @param {Indexing} [status]
+ */
 export async function followIndexing(status) {
   try {
-    shared.indexing = status ?? (await get("/indexing"));
+    shared.indexing = status ?? (await call("get", "/indexing"));
     announce("indexing");
     if (!isAdding() || Date.now() - refreshed > 2000) {
       refreshed = Date.now();
@@ -42,27 +57,40 @@ export async function followIndexing(status) {
   }
 }
 
-export function upload(path, file, parameters) {
+/**
+ * The browser would not show the server's refusal of a file that it is still sending.
+ * @param {File} file
+ */
+export function uploadable(file) {
   const limit = shared.library.largest_upload;
   if (file.size > limit)
     throw new ApiError(`${file.name} has ${size(file.size)}; the limit is ${size(limit)}.`, 413);
-  if (!file.size) throw new ApiError(`${file.name} is empty.`, 400);
-  return post(path, file, parameters);
+  return file;
 }
 
-/** Change the address for the view that is already showing. */
+/**
+ * Change the address for the view that is already showing.
+ * @param {string} hash
+ * @param {boolean} push
+ */
 export function showAddress(hash, push) {
   history[push ? "pushState" : "replaceState"](null, "", hash);
   announce("address");
 }
 
-/** Go to another view, and hand it something to start with. */
+/**
+ * Go to another view, and hand it something to start with.
+ * @param {string} hash
+ * @param {Given} [given]
+ */
 export function go(hash, given) {
   history.pushState(null, "", hash);
   shared.dispatchEvent(new CustomEvent("go", { detail: given }));
 }
 
 export const preferences = {
+  /** @param {string} name */
   get: (name) => JSON.parse(localStorage.getItem(`reelfind.${name}`)),
+  /** @type {(name: string, value: string | boolean) => void} */
   set: (name, value) => localStorage.setItem(`reelfind.${name}`, JSON.stringify(value)),
 };

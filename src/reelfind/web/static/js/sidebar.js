@@ -1,16 +1,25 @@
 // The way around: views, saved and recent searches, and the progress of adding.
 
-import { download } from "./api.js";
+import { call, download } from "./api.js";
 import { toast } from "./dialogs.js";
-import { button, fill, h, icon, pickFiles } from "./dom.js";
-import { go, isAdding, preferences, refreshSearches, shared, upload } from "./shared.js";
+import { button, fill, h, icon, leaveField, pickFiles } from "./dom.js";
+import { go, isAdding, preferences, refreshSearches, shared, uploadable } from "./shared.js";
 import { counted } from "./text.js";
 
+/** @import { IconName } from "./dom.js" */
+
+/**
+ * @param {string} hash
+ * @param {IconName} name
+ * @param {string} label
+ * @param {string} [note]
+ */
 function link(hash, name, label, note) {
+  /** @param {MouseEvent} event */
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    if (event.detail) event.currentTarget.blur();
+    if (event.detail) leaveField();
     go(hash);
   };
   const current = location.hash === hash ? "page" : undefined;
@@ -23,6 +32,7 @@ function link(hash, name, label, note) {
   );
 }
 
+/** @param {boolean} kept */
 function searchLinks(kept) {
   return shared.searches
     .filter((search) => search.kept === kept)
@@ -31,7 +41,7 @@ function searchLinks(kept) {
 
 async function importSearches() {
   const [file] = await pickFiles(".zip");
-  const names = await upload("/archive", file);
+  const names = await call("post", "/archive", {}, uploadable(file));
   toast(`Imported ${counted(names.length, "search", "searches")}.`);
   await refreshSearches();
 }
@@ -39,9 +49,11 @@ async function importSearches() {
 function switchTheme() {
   const dark =
     (preferences.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
-  preferences.set("theme", (document.documentElement.dataset.theme = dark ? "light" : "dark"));
+  document.documentElement.dataset.theme = dark ? "light" : "dark";
+  preferences.set("theme", document.documentElement.dataset.theme);
 }
 
+/** @param {() => void} showKeys */
 export function startSidebar(showKeys) {
   const sidebar = document.getElementById("sidebar");
   const [views, searches] = [
@@ -54,7 +66,7 @@ export function startSidebar(showKeys) {
       ? `adding ${Math.floor(100 * share)}%`
       : shared.library.files.toLocaleString("en");
     // Only the note changes while adding, so that a link is not replaced under a click or the focus.
-    if (views.dataset.hash === location.hash) return (views.querySelector("small").textContent = note);
+    if (views.dataset.hash === location.hash) return fill(views.querySelector("small"), note);
     views.dataset.hash = location.hash;
     fill(
       views,
@@ -78,7 +90,7 @@ export function startSidebar(showKeys) {
         h("h2", "Saved"),
         button("Import saved searches", importSearches, { icon: "upload", bare: true }),
         saved.length > 0 &&
-          button("Export saved searches", () => download("GET", "/archive"), {
+          button("Export saved searches", () => download("get", "/archive"), {
             icon: "download",
             bare: true,
           }),

@@ -1,8 +1,14 @@
 // Numbers as people read them.
 
+/** @import { FileView } from "openapi" */
+
+/** @param {number} number */
 const two = (number) => String(number).padStart(2, "0");
 
-/** 1:05.2, or 1:01:05.2 past an hour. */
+/**
+ * 1:05.2, or 1:01:05.2 past an hour.
+ * @param {number} seconds
+ */
 export function clock(seconds, decimals = 1) {
   const scale = 10 ** decimals;
   const ticks = Math.round(seconds * scale);
@@ -12,11 +18,7 @@ export function clock(seconds, decimals = 1) {
   return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}${fraction}`;
 }
 
-/** Seconds from "90" or "1:30". */
-export function parseClock(text) {
-  return text.split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0);
-}
-
+/** @param {number} seconds */
 export function length(seconds) {
   if (seconds < 59.95) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   const [whole, minutes] = [Math.round(seconds), Math.round(seconds / 60)];
@@ -26,23 +28,33 @@ export function length(seconds) {
     : `${Math.floor(minutes / 60).toLocaleString("en")} h ${minutes % 60} min`;
 }
 
+/** @param {number} bytes */
 export function size(bytes) {
   return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }
 
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
 export function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 }
 
+/** @param {string} name */
 export const stem = (name) => name.replace(/(?<=.)\.[^.]*$/, "");
+/** @param {FileView} file */
 export const folderOf = (file) => file.path.slice(0, -file.name.length - 1);
+/** @param {...(string | number | false)} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+/** @param {string} text */
 export const lines = (text) =>
   text
     .split("\n")
     .map((line) => line.trim())
     .filter(Boolean);
 
+/** @param {FileView} file */
 export function describeFile(file) {
   return dotted(`${file.width}×${file.height}`, file.rate && `${+file.rate.toFixed(3)} fps`, file.codec);
 }

@@ -3,6 +3,9 @@
 import { clamp, drag, h, setStyle } from "./dom.js";
 import { clock } from "./text.js";
 
+/** @import { CurveView, FileView } from "openapi" */
+/** @import { Item, Span, Stretch } from "./types.js" */
+
 const COLOURS = [
   "text",
   "muted",
@@ -19,52 +22,93 @@ const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800,
 const [STRIP, RULER, LANE, GAP, CURVE, GRIP] = [10, 22, 20, 3, 52, 6];
 const LEAST_VIEW = 1;
 
+/**
+ * @typedef {object} Pen
+ * @property {CanvasRenderingContext2D} context
+ * @property {number} width
+ * @property {(colour: string, x: number, y: number, width: number, height: number, alpha?: number,
+ *   radius?: number | number[]) => void} bar
+ * @property {(colour: string, text: string, x: number, y: number) => void} label
+ */
+
+/**
+ * `seek`, `pick` and `adjust` report what the pointer does.
+ * @typedef {object} TimelineOptions
+ * @property {(time: number) => void} [seek]
+ * @property {(item: Item) => void} [pick]
+ * @property {(start: number, end: number) => void} [adjust]
+ * @property {number} [lanes]
+ * @property {boolean} [scored]
+ */
+
 export class Timeline {
-  /** Each is {start, end, colour, lane, item, label}. */
+  /** @type {Span[]} */
   spans = [];
+  /** @type {Item} */
   selected = null;
-  /** The in and out points, either of which may be missing. */
+  /** @type {Partial<Stretch>} The in and out points. */
   range = {};
+  /** @type {CurveView & {limits?: number[]}} */
   curve = null;
+  /** @type {Record<string, string>} */
+  colours = null;
+  pressed = false;
   #view = [0, 1];
   #time = 0;
   #duration = 1;
+  /** @type {Stretch} */
   #dragged = null;
   #due = false;
   #width = 1;
   #backdrop = h("canvas");
   #backdropIsCurrent = false;
 
-  /** `seek(time)`, `pick(item)` and `adjust(start, end)` report what the pointer does. */
+  /**
+   * @param {TimelineOptions} options
+   * @param {AbortSignal} signal
+   */
   constructor({ seek, pick, adjust, lanes = 1, scored = false }, signal) {
-    Object.assign(this, { seek, pick, adjust, lanes, scored });
+    this.seek = seek;
+    this.pick = pick;
+    this.adjust = adjust;
+    this.lanes = lanes;
+    this.scored = scored;
     this.height = this.#laneTop(lanes) + (scored ? CURVE : 0);
     this.element = h("canvas.timeline", {
       role: "img",
       "aria-label": "Timeline of the file",
       onpointerdown: (event) => this.#press(event),
-      onpointermove: (event) => (this.element.style.cursor = this.#grip(event) ? "ew-resize" : ""),
+      onpointermove: (event) => void setStyle(this.element, { cursor: this.#grip(event) ? "ew-resize" : "" }),
     });
     setStyle(this.element, { height: `${this.height}px` });
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    const observers = [new ResizeObserver(() => this.redraw()), new MutationObserver(() => this.#retint())];
-    observers[0].observe(this.element);
-    observers[1].observe(document.documentElement, { attributes: true });
+    const [sizes, themes] = [
+      new ResizeObserver(() => this.redraw()),
+      new MutationObserver(() => this.#retint()),
+    ];
+    sizes.observe(this.element);
+    themes.observe(document.documentElement, { attributes: true });
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#retint(), { signal });
-    signal.addEventListener("abort", () => observers.forEach((observer) => observer.disconnect()));
+    signal.addEventListener("abort", () => {
+      sizes.disconnect();
+      themes.disconnect();
+    });
   }
 
+  /** @param {FileView} file */
   setFile(file) {
     this.#duration = file.duration || 1;
     this.show({ spans: [], selected: null, range: {}, curve: null });
     this.#look(0, this.#duration);
   }
 
+  /** @param {Partial<Pick<Timeline, "spans" | "selected" | "range" | "curve">>} values */
   show(values) {
     Object.assign(this, values);
     this.redraw();
   }
 
+  /** @param {number} time */
   setTime(time) {
     const [from, to] = this.#view;
     if (time !== this.#time && !this.pressed && (time < from || time > to))
@@ -74,19 +118,27 @@ export class Timeline {
     else this.#movePlayhead();
   }
 
-  /** Zoom so that a stretch is wide enough to take hold of. */
+  /**
+   * Zoom so that a stretch is wide enough to take hold of.
+   * @param {Stretch} stretch
+   */
   reveal({ start, end }) {
     const width =
       end > start ? Math.max(60, 3 * (end - start)) : Math.max(300, this.#view[1] - this.#view[0]);
     this.#look((start + end - width) / 2, width);
   }
 
+  /** @param {number} factor */
   zoom(factor, about = this.#time) {
     const [from, to] = this.#view;
     const width = clamp((to - from) * factor, Math.min(LEAST_VIEW, this.#duration), this.#duration);
     this.#look(about - ((about - from) / (to - from)) * width, width);
   }
 
+  /**
+   * @param {number} from
+   * @param {number} width
+   */
   #look(from, width) {
     width = Math.min(width, this.#duration);
     from = clamp(from, 0, this.#duration - width);
@@ -94,35 +146,48 @@ export class Timeline {
     this.redraw();
   }
 
+  /** @param {number} lane */
   #laneTop(lane) {
     return STRIP + RULER + lane * (LANE + GAP);
   }
 
+  /** @param {number} time */
   #x(time) {
     return ((time - this.#view[0]) / (this.#view[1] - this.#view[0])) * this.#width;
   }
 
+  /** @param {MouseEvent} event */
   #timeAt(event, [from, to] = this.#view) {
     const { left, width } = this.element.getBoundingClientRect();
     return clamp(from + ((event.clientX - left) / width) * (to - from), 0, this.#duration);
   }
 
+  /**
+   * @param {MouseEvent} event
+   * @param {Span} span
+   */
   #inLane(event, span) {
     return event.offsetY >= this.#laneTop(span.lane) && event.offsetY <= this.#laneTop(span.lane) + LANE;
   }
 
-  /** The selected span and the name of its end that lies under the pointer. */
+  /**
+   * The selected span and the name of its end that lies under the pointer.
+   * @param {MouseEvent} event
+   */
   #grip(event) {
     const span = this.spans.find(({ item }) => item && item === this.selected);
     if (!span || !this.#inLane(event, span)) return null;
+    /** @param {"start" | "end"} end */
     const distance = (end) => Math.abs(this.#x(span[end]) - event.offsetX);
     const end = distance("start") < distance("end") ? "start" : "end";
     return distance(end) <= GRIP ? { span, end } : null;
   }
 
+  /** @param {PointerEvent} event */
   #press(event) {
     const grip = this.#grip(event);
     const inStrip = event.offsetY <= STRIP + 2;
+    /** @param {PointerEvent} moved */
     const move = (moved) => {
       const time = this.#timeAt(moved, inStrip ? [0, this.#duration] : this.#view);
       if (grip) {
@@ -147,6 +212,7 @@ export class Timeline {
     });
   }
 
+  /** @param {WheelEvent} event */
   #wheel(event) {
     event.preventDefault();
     const [from, to] = this.#view;
@@ -184,19 +250,25 @@ export class Timeline {
       if (this.scored) this.#paintCurve(pen);
       this.#backdropIsCurrent = true;
     }
-    const { context, width, bar } = this.#clear(this.element);
+    const pen = this.#clear(this.element);
+    const { context, width, bar } = pen;
     context.drawImage(this.#backdrop, 0, 0, width, this.height);
-    this.#paintRange({ bar });
+    this.#paintRange(pen);
     const x = clamp(this.#x(this.#time), -9, width - 1);
     bar("text", Math.min((this.#time / this.#duration) * width, width - 1.5), 0, 1.5, STRIP);
     bar("text", x - 0.5, STRIP + 6, 1.5, this.height);
     bar("text", x - 3.25, STRIP + 4, 7, 7, 1, [1, 1, 4, 4]);
   }
 
-  /** Gives the means to paint on the canvas in CSS pixels and the theme's colours. */
+  /**
+   * Gives the means to paint on the canvas in CSS pixels and the theme's colours.
+   * @param {HTMLCanvasElement} canvas
+   * @returns {Pen}
+   */
   #clear(canvas) {
     const [{ element }, scale] = [this, devicePixelRatio];
-    const width = (this.#width = element.clientWidth);
+    const width = element.clientWidth;
+    this.#width = width;
     // The style sheet's colours depend on the theme, and only an element can resolve them.
     this.colours ??= Object.fromEntries(
       COLOURS.map((name) => [name, getComputedStyle(setStyle(element, { color: `var(--${name})` })).color]),
@@ -205,6 +277,7 @@ export class Timeline {
     const context = canvas.getContext("2d");
     context.scale(canvas.width / width, canvas.height / this.height);
     context.font = `10.5px ${getComputedStyle(element).fontFamily}`;
+    /** @type {Pen["bar"]} */
     const bar = (colour, x, y, barWidth, height, alpha = 1, radius = 0) => {
       const [left, right] = [Math.max(x, -9), Math.min(x + barWidth, width + 9)];
       if (right <= left) return;
@@ -214,11 +287,13 @@ export class Timeline {
       context.fill();
       context.globalAlpha = 1;
     };
+    /** @type {Pen["label"]} */
     const label = (colour, text, x, y) =>
       Object.assign(context, { fillStyle: this.colours[colour] }).fillText(text, x, y);
     return { context, width, bar, label };
   }
 
+  /** @param {Pen} pen */
   #paintStrip({ width, bar }) {
     const scale = width / this.#duration;
     const [from, to] = this.#view;
@@ -228,6 +303,7 @@ export class Timeline {
       bar(colour, start * scale, 2.5, Math.max((end - start) * scale, 2), STRIP - 5, 1, 1);
   }
 
+  /** @param {Pen} pen */
   #paintRuler({ width, bar, label }) {
     const [from, to] = this.#view;
     const step = TICKS.find((tick) => (tick / (to - from)) * width > 64) ?? TICKS.at(-1);
@@ -239,6 +315,7 @@ export class Timeline {
     }
   }
 
+  /** @param {Pen} pen */
   #paintLanes({ context, width, bar, label }) {
     for (let lane = 0; lane < this.lanes; lane++) bar("sunken", 0, this.#laneTop(lane), width, LANE, 1, 3);
     for (const span of this.spans) {
@@ -256,6 +333,7 @@ export class Timeline {
     }
   }
 
+  /** @param {Pen} pen */
   #paintCurve({ context, width, bar, label }) {
     const top = this.#laneTop(this.lanes);
     bar("sunken", 0, top, width, CURVE, 1, 3);
@@ -267,6 +345,7 @@ export class Timeline {
       [threshold, threshold + 0.01],
     );
     const [low, high] = this.curve.limits;
+    /** @param {number} score */
     const y = (score) => top + CURVE - 4 - ((score - low) / (high - low)) * (CURVE - 8);
     const line = new Path2D();
     const first = Math.max(
@@ -289,6 +368,7 @@ export class Timeline {
     );
   }
 
+  /** @param {Pen} pen */
   #paintRange({ bar }) {
     const { start, end } = this.range;
     const [top, height] = [STRIP + RULER - 4, this.height];

@@ -2,17 +2,21 @@
 
 import { call } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, pressed } from "./dom.js";
 import { exportDialog } from "./export.js";
 import { optionsDialog } from "./options.js";
-import { go, preferences, refreshSearches } from "./shared.js";
+import { go, preferences, refreshSearches, shared } from "./shared.js";
 import { counted, dotted } from "./text.js";
 
+/** @import { Review } from "./review.js" */
+/** @import { Search } from "./search.js" */
+
+/** @param {Search} search */
 function confirmDeletion(search) {
   const marks = search.marks.size ? `, with its ${counted(search.marks.size, "mark")},` : "";
   const submit = async () => {
     await search.stored();
-    await call("DELETE", search.path);
+    await call("delete", "/searches/{search}", { search: search.id });
     go(search.query.kind === "things" ? "#/find" : "#/actions");
     refreshSearches();
   };
@@ -24,13 +28,15 @@ export class Toolbar {
   #shownQueries = "";
   #renaming = 0;
 
+  /** @param {Review} review */
   constructor(review) {
-    const { search } = (this.review = review);
+    this.review = review;
+    const { search } = review;
     const optionsChanged = () => (search.id === null ? this.refresh() : review.run());
     this.title = h("input.title", {
       "aria-label": "Name of the search",
       placeholder: search.query.kind === "things" ? "New search" : "New detector",
-      maxLength: 200,
+      maxLength: shared.rules.longest_name,
       spellcheck: false,
       onchange: () => this.#rename(),
       onkeydown: (event) => {
@@ -64,12 +70,11 @@ export class Toolbar {
     undo.disabled = !search.done.length;
     group.disabled = !search.hits;
     this.buttons.export.disabled = !search.hits && (kind === "things" || !search.marks.size);
-    group.ariaPressed = Boolean(preferences.get("grouped"));
-    options.ariaPressed = Boolean(
-      limits.paths.length || limits.start || limits.end || method !== "fused" || labels.length || top,
-    );
+    pressed(group, preferences.get("grouped"));
+    const ownMethod = method !== shared.rules.kinds[kind].blank.method;
+    pressed(options, limits.paths.length || limits.start || limits.end || ownMethod || labels.length || top);
     run.disabled = !search.queries.length;
-    run.ariaBusy = running > 0;
+    run.ariaBusy = String(running > 0);
     run.ariaLabel = run.firstChild.textContent = search.hits || kind === "things" ? "Refine" : "Detect";
     run.classList.toggle("primary", search.stale);
     this.#drawQueries();
@@ -81,10 +86,11 @@ export class Toolbar {
     const state = JSON.stringify([queries, review.query]);
     if (state === this.#shownQueries) return;
     this.#shownQueries = state;
+    /** @param {string} name */
     const chip = (name) =>
-      Object.assign(
+      pressed(
         button(name, () => review.showQuery(name)),
-        { ariaPressed: name === review.query },
+        name === review.query,
       );
     fill(this.queries, queries.length > 1 && queries.map(chip));
   }

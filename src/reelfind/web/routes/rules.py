@@ -1,0 +1,65 @@
+"""What the pages must know to offer the right choices. They hold no copy of any of it."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from fastapi import APIRouter
+
+from reelfind.channels.presets import RUNS
+from reelfind.media.pictures import SUFFIXES
+from reelfind.methods import actions, things
+from reelfind.search.hits import LEAST_HITS
+from reelfind.store.saved.records import Query
+from reelfind.store.saved.rows import LONGEST_NAME
+from reelfind.types import REVIEWED, Kind
+
+router = APIRouter(tags=["Starting"])
+
+_METHOD_TITLES = {
+    "fused": "All that the library has",
+    "keypoints": "Keypoints: rigid, textured things",
+    "appearance": "Appearance: the same look",
+    "meaning": "Meaning: the same kind of thing",
+    **{name: f"{name} (the instance paper)" for name in ("votes", "votes-exact")},
+    **{name: f"{name} (the action paper)" for name in ("exhaustive", "hamming", "probe", "probe-expand")},
+}
+
+
+@dataclass
+class KindOfSearch:
+    blank: Query
+    """A new search, with every default."""
+    methods: dict[str, str]
+    """Titles by name."""
+
+
+@dataclass
+class Rules:
+    kinds: dict[Kind, KindOfSearch]
+    presets: list[str]
+    picture_suffixes: list[str]
+    reviewed_label: str
+    """The label, in any case, of time in which every occurrence has been labelled."""
+    longest_name: int
+    """Of a search, in characters."""
+    least_hits: int
+    """A run with fewer matches is filled up to this with maybes."""
+
+
+@router.get("/rules")
+async def rules() -> Rules:
+    """The choices and limits of this version of reelfind."""
+    methods = {"things": things.METHODS, "actions": actions.METHODS}
+    return Rules(
+        kinds={
+            kind: KindOfSearch(
+                Query(kind=kind), {name: _METHOD_TITLES.get(name, name) for name in methods[kind]}
+            )
+            for kind in get_args(Kind)
+        },
+        presets=list(RUNS),
+        picture_suffixes=sorted(SUFFIXES),
+        reviewed_label=REVIEWED,
+        longest_name=LONGEST_NAME,
+        least_hits=LEAST_HITS,
+    )
