@@ -70,7 +70,7 @@ def test_boris_project(tmp_path):
         [165, "bob", "walk", "", ""],
         [170, "bob", "walk", "fast", ""],
     ]
-    text = json.dumps(project(events, **{"observation time interval": [100, 180]}))
+    text = json.dumps(project(events, **{"observation time interval": [0, 80]}))
     examples, notes = read(tmp_path / "a.boris", text)
     assert sorted(examples) == [
         ("a.mp4", 0, 60, "reviewed"),
@@ -90,7 +90,7 @@ def test_boris_project(tmp_path):
     ("event", "message"),
     [
         ([101, "", "fly", "", ""], "fly is not in the ethogram"),
-        ([5, "", "peck", "", ""], "only at 100 s"),
+        ([5, "", "peck", "", ""], "a.mp4 only at 100 s"),
         ([], "day is not"),
     ],
 )

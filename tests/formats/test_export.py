@@ -164,7 +164,9 @@ def test_a_library_from_another_system_links_to_its_own_paths(oddly_named, tmp_p
     with writing(library.path) as writer:
         writer.database.execute("UPDATE files SET path = ?", (stored,))
     found = Results([replace(oddly_named[1], file=Path(stored))])
-    for name in ("a.otio", "a.eaf", "a.html", "a.xml"):
+    elan = library.export(found, tmp_path / "a.eaf")[0].read_text()
+    assert f'MEDIA_URL="{url.replace("%20", " ")}"' in elan  # ELAN does not decode it
+    for name in ("a.otio", "a.html", "a.xml"):
         assert url in library.export(found, tmp_path / name)[0].read_text().replace("localhost", "")
     assert "* FROM CLIP NAME: a.mp4" in library.export(found, tmp_path / "a.edl")[0].read_text()
 

@@ -108,7 +108,7 @@ def test_time_cell_without_seconds_is_ambiguous(tmp_path):
         (HEADER + "a.mp4,1,,walk", "row 2: the end is empty"),
         (HEADER + "a.mp4,1,2", "row 2: the label is empty"),
         (HEADER + "a.mp4,1,inf,walk", "'inf' is not a number"),
-        (HEADER + "a.mp4,1,00:00:02:10,walk", "neither seconds nor HH:MM:SS"),
+        (HEADER + "a.mp4,1,00:61:02,walk", "is not seconds, HH:MM:SS.mmm or"),
         (HEADER + "a.mp4,1,5,2,5,walk", "row 2: it has more cells than the header"),
         (HEADER + 'a.mp4,1,"1,234",walk', "could be 1234 or have three decimals"),
         ("file;start;end;label\na.mp4;0,5;1.234;walk", "could be 1234 or have three decimals"),

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from reelfind.errors import InputError
 from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, iou_rule, overlap_rule
-from reelfind.formats.names import paired_files, without_spaces
+from reelfind.formats.names import paired_files
+from reelfind.formats.text import name_key, tidy
+from reelfind.formats.trec import topic_id
 from reelfind.types import Results
 
 if TYPE_CHECKING:
@@ -24,6 +26,9 @@ class Rankings:
     hits: dict[str, list[Occurrence]]
     """For each query, best first."""
     timed: bool = True
+    by_id: bool = False
+    """Whether it is a TREC run."""
+    notes: Sequence[str] = ()
 
     @classmethod
     def of(cls, results: Results) -> Rankings:
@@ -44,6 +49,9 @@ class Truth:
     """Those that it names only as wrong."""
     ious: Sequence[float] = IOUS
     interpolated: bool = False
+    by_id: bool = False
+    """Whether it is TREC qrels."""
+    notes: Sequence[str] = ()
 
     def files(self) -> list[str]:
         listed = (one.file for own in (*self.right.values(), *self.ignored.values()) for one in own)
@@ -84,7 +92,7 @@ def evaluate(rankings: Rankings, truth: Truth, by_file: bool = False) -> Evaluat
     timed = rankings.timed and truth.timed and not by_file
     score = _score_intervals if timed else _score_files
     scores = {query: score(hits.get(query, []), truth, query) for query in truth.right}
-    notes = []
+    notes = [*rankings.notes, *truth.notes]
     if missing := [query for query in truth.right if not hits.get(query)]:
         notes.append(f"These have no results and score 0: {_some(missing)}.")
     if unknown := [query for query in hits if query not in truth.right]:
@@ -94,11 +102,8 @@ def evaluate(rankings: Rankings, truth: Truth, by_file: bool = False) -> Evaluat
 
 def _in_terms_of(truth: Truth, rankings: Rankings) -> dict[str, list[Occurrence]]:
     """The rankings, with the truth's names for queries and files."""
-    queries = {without_spaces(query): query for query in truth.right}
-    hits = {
-        query if query in truth.right else queries.get(without_spaces(query), query): own
-        for query, own in rankings.hits.items()
-    }
+    by_id = rankings.by_id and truth.by_id
+    hits = rankings.hits if by_id else _with_queries_of(truth, rankings.hits)
     if not any(hits.values()):
         raise InputError("The results hold no hits.")
     if not hits.keys() & truth.right.keys():
@@ -106,12 +111,27 @@ def _in_terms_of(truth: Truth, rankings: Rankings) -> dict[str, list[Occurrence]
             f"No query matches: the results have {_some(hits)}; the truth has {_some(truth.right)}."
         )
     found, known = dict.fromkeys(hit.file for own in hits.values() for hit in own), truth.files()
+    if by_id and not found.keys().isdisjoint(known):  # trec_eval compares ids to the letter
+        return hits
     files = paired_files(found, known)
     if not files:
         raise InputError(
             f"No file or document matches: the results have {_some(found)}; the truth has {_some(known)}."
         )
     return _renamed(hits, files)
+
+
+def _with_queries_of(truth: Truth, hits: dict[str, list[Occurrence]]) -> dict[str, list[Occurrence]]:
+    """A query that the truth lacks is the one left over that it spells in another way."""
+    left = {_spelling(query): query for query in truth.right if query not in hits}
+    return {
+        query if query in truth.right else left.pop(_spelling(query), query): own
+        for query, own in hits.items()
+    }
+
+
+def _spelling(query: str) -> str:
+    return name_key(topic_id(tidy(query)))
 
 
 def in_terms_of_library(snapshot: Snapshot, truth: Truth, queries: Collection[str]) -> Truth:

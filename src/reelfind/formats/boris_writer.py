@@ -7,60 +7,71 @@ from pathlib import Path
 from typing import Any
 
 from reelfind import __version__
+from reelfind.formats.boris import BAR
 from reelfind.formats.job import Documents, Job, label_of
 from reelfind.formats.labelled import subject_of
 from reelfind.formats.names import short_names
-from reelfind.formats.text import one_line
+from reelfind.formats.text import tidy
 from reelfind.intervals import Intervals
 from reelfind.media.parts import parts_in
 from reelfind.types import Hit, Interval
 
 
 def write_boris(job: Job) -> Documents:
-    """An observation for each recording, and a state for each query."""
+    """An observation for each recording, and a state for each query, or a point if no hit has a length."""
     by_file: dict[Path, list[Hit]] = {}
     for hit in sorted(job.hits, key=lambda hit: hit.file):
         by_file.setdefault(hit.file, []).append(hit)
     now = datetime.now().isoformat(timespec="seconds")
-    codes = dict.fromkeys(
-        [*map(one_line, job.results.queries), *(label_of(hit, with_region=False) for hit in job.hits)]
-    )
-    subjects = sorted({subject_of(hit.region) for hit in job.hits if hit.region})
-    names = short_names(by_file, one_line)
+    codes = dict.fromkeys([*map(_allowed, job.results.queries), *map(_code, job.hits)])
+    points = set(map(_code, job.hits)) - {_code(hit) for hit in job.hits if hit.end > hit.start}
+    subjects = sorted({_allowed(subject_of(hit.region)) for hit in job.hits if hit.region})
+    names = short_names(by_file, lambda name: tidy(name) or "_")
     plain = {"key": "", "description": ""}
-    state = plain | {"type": "State event", "category": "", "modifiers": {}, "excluded": "", "coding map": ""}
+    behaviour = plain | {"color": "", "category": "", "modifiers": {}, "excluded": "", "coding map": ""}
     project = {
         "project_format_version": "7.0",
         "project_name": "reelfind",
         "project_date": now,
         "project_description": f"Found by reelfind {__version__}",
         "time_format": "hh:mm:ss",
-        "behaviors_conf": {str(index): state | {"code": code} for index, code in enumerate(codes)},
+        "behaviors_conf": {
+            str(index): behaviour | {"code": code, "type": "Point event" if code in points else "State event"}
+            for index, code in enumerate(codes)
+        },
         "subjects_conf": {str(index): plain | {"name": name} for index, name in enumerate(subjects)},
         "behavioral_categories": [],
         "independent_variables": {},
         "coding_map": {},
         "converters": {},
-        "observations": {names[file]: _entry(job, hits, now) for file, hits in by_file.items()},
+        "observations": {names[file]: _entry(job, hits, points, now) for file, hits in by_file.items()},
     }
     return {"": json.dumps(project, indent=1) + "\n"}
 
 
-def _entry(job: Job, hits: list[Hit], date: str) -> dict[str, Any]:
+def _allowed(name: str) -> str:
+    return tidy(name).replace("|", BAR)
+
+
+def _code(hit: Hit) -> str:
+    return _allowed(label_of(hit, with_region=False))
+
+
+def _entry(job: Job, hits: list[Hit], points: set[str], date: str) -> dict[str, Any]:
     info = job.recording(hits[0]).info
     lengths = {
         str(one.path): one.length for one in parts_in(job.source(hits[0]), info, Interval(0, math.inf))
     }
     states: dict[tuple[str, str], list[Interval]] = {}
     for hit in hits:
-        states.setdefault((subject_of(hit.region), label_of(hit, with_region=False)), []).append(
+        states.setdefault((_allowed(subject_of(hit.region)), _code(hit)), []).append(
             Interval(round(hit.start, 3), round(hit.end, 3))
         )
     events = [
-        [time, *state, "", ""]
-        for state, intervals in states.items()
+        [time, subject, code, "", ""]
+        for (subject, code), intervals in states.items()
         for interval in Intervals(intervals)  # starts and stops must come in turn
-        for time in interval
+        for time in (interval[:1] if code in points else interval)
     ]
     return {
         "type": "MEDIA",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from reelfind.errors import InputError
-from reelfind.formats.grids import read_text
+from reelfind.formats.grids import lines_of, read_text
 from reelfind.formats.labelled import Examples, expecting
 from reelfind.formats.tables import beside
 
@@ -17,7 +17,7 @@ _SUBSET = re.compile(r"_(val|validation|test|train)$")
 def is_thumos(path: Path) -> bool:
     if path.suffix.lower() != ".txt":
         return os.path.isdir(path)  # noqa: PTH112 (never raises)
-    return bool(_ROW.fullmatch(read_text(path).strip().partition("\n")[0][:1000].strip()))
+    return bool(_ROW.fullmatch(next(lines_of(read_text(path).strip()), "")[:1000].strip()))
 
 
 def read_thumos(path: Path, found: Examples) -> None:

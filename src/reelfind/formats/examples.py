@@ -3,80 +3,85 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reelfind.errors import InputError, ReelfindError
+from reelfind.errors import InputError
 from reelfind.formats import boris, boris_tables, datasets, elan
-from reelfind.formats.labelled import MAYBE, Examples, read_json
-from reelfind.formats.tables import Layout, beside, read_tables
+from reelfind.formats.grids import read_json
+from reelfind.formats.labelled import LABEL, MAYBE, Examples
+from reelfind.formats.per_frame import read_per_frame
+from reelfind.formats.tables import NoHeader, read_tables
 from reelfind.formats.text import counted
-from reelfind.store.paths import folded, folded_name, pure
-from reelfind.types import Example, Source
+from reelfind.formats.timing import intervals, timed_layouts
+from reelfind.formats.videos import Videos
+from reelfind.store.paths import folded, pure
 
 if TYPE_CHECKING:
     from reelfind.store.snapshot import Snapshot
 
-_PLAIN = Layout(
-    {
-        "file": ("file name", "video", "video file", "path", "file path", "clip"),
-        "start": ("start time", "begin", "begin time", "onset", "from"),
-        "end": ("end time", "stop", "stop time", "offset", "to"),
-        "label": ("behavior", "behaviour", "action", "class", "query", "topic"),
-        "region": (),
-        "verdict": (),
-    },
-    required=("file", "start", "end", "label"),
-    numeric=("start", "end"),
-    names=("label",),
+_PLAIN = timed_layouts(
+    {"label": LABEL, "region": (), "verdict": (), "searched_seconds": ()}, ["label"], ["label"]
 )
+TABLES = (*_PLAIN, *boris_tables.LAYOUTS)
 
 
-def read_examples(path: Path, snapshot: Snapshot | None = None) -> Examples:
+def read_examples(path: Path, snapshot: Snapshot | None = None, videos: Videos | None = None) -> Examples:
     """Raises InputError, naming the place, for anything wrong or ambiguous.
 
     With a library's `snapshot`, an example in one of a recording's numbered parts gets the recording's clock.
     """
-    found, suffix = Examples(), path.suffix.lower()
-    if documents := sorted(path.glob("[!.]*.eaf")) if os.path.isdir(path) else [path] * (suffix == ".eaf"):  # noqa: PTH112
-        for document in documents:
-            elan.read_elan(document, found)
-    elif suffix in (".boris", ".gz", ".json"):
-        values = read_json(path)
-        if isinstance(values, dict) and "database" in values:
-            datasets.read_activitynet(path, values, found)
-        else:
-            boris.read_project(path, values, found)
-    elif datasets.is_thumos(path):
-        datasets.read_thumos(path, found)
-    else:
-        _read_table(path, snapshot, found)
+    found, videos = Examples(), videos or Videos(snapshot)
+    _read_any(path, videos, found)
     if maybes := sum(example.label.endswith(MAYBE) for example in found):
         found[:] = [example for example in found if not example.label.endswith(MAYBE)]
         found.notes.append(f"{path.name}: left out {counted(maybes, 'interval')} still marked{MAYBE}.")
     if not found:
         raise InputError(" ".join([f"{path.name} holds no examples.", *found.notes]))
     if snapshot:
-        parts = snapshot.memo("parts by name", partial(_parts_by_name, snapshot))
-        found[:] = [_on_one_clock(example, parts, snapshot) for example in found] if parts else found
+        found[:] = map(videos.on_recording, found)
         _refuse_namesakes(found, path.absolute().parent, snapshot)
     return found
 
 
-def _read_table(path: Path, snapshot: Snapshot | None, found: Examples) -> None:
-    for table in read_tables(path, _PLAIN, *boris_tables.LAYOUTS):
-        if table.layout is not _PLAIN:
-            boris_tables.read_export(path, table, partial(_length, snapshot), found)
-            continue
-        for row in table.rows:
-            file = beside(path, row.text("file", required=True))
-            region = None if row.is_blank("region") else row.name("region")
-            label = row.name("label") + MAYBE * (row.text("verdict").casefold() == "maybe")
-            found.add(file, *row.interval(), label, row.origin, region)
+def _read_any(path: Path, videos: Videos, found: Examples) -> None:
+    document = None
+    for document, content in elan.documents_in(path):
+        elan.read_elan(document, content, videos, found)
+    if document:
+        return
+    if path.suffix.lower() in (".boris", ".gz", ".json"):
+        values = read_json(path)
+        if isinstance(values, dict) and "database" in values:
+            datasets.read_activitynet(path, values, found)
+        elif isinstance(values, list) and path.suffix.lower() == ".json":
+            _read_table(path, videos, found)
+        else:
+            boris.read_project(path, values, videos, found)
+    elif os.path.isdir(path):  # noqa: PTH112 (never raises)
+        datasets.read_thumos(path, found)
+    else:
+        try:
+            _read_table(path, videos, found)
+        except NoHeader:
+            if read_per_frame(path, videos, found):
+                return
+            if not datasets.is_thumos(path):
+                raise
+            datasets.read_thumos(path, found)
+
+
+def _read_table(path: Path, videos: Videos, found: Examples) -> None:
+    for table in read_tables(path, *TABLES):
+        if table.layout in boris_tables.LAYOUTS:
+            boris_tables.read_export(path, table, videos, found)
+        elif "searched_seconds" in table.headings:
+            found.notes.append(f"{table.name} was left out: its rows are a report's time bins.")
+        else:
+            for row, file, interval in intervals(path, table, videos, found.notes):
+                region = None if row.is_blank("region") else row.name("region")
+                label = row.name("label") + MAYBE * (row.text("verdict").casefold() == "maybe")
+                found.add(file, *interval, label, row.origin, region)
 
 
 def _refuse_namesakes(found: Examples, home: Path, snapshot: Snapshot) -> None:
@@ -95,47 +100,3 @@ def _refuse_namesakes(found: Examples, home: Path, snapshot: Snapshot) -> None:
                 f"{origin}: {file} and {other} would both be {recording.sources[0].path}. "
                 "Add the one that the library lacks or, if they are one video, name it in one way."
             )
-
-
-def _length(snapshot: Snapshot | None, file: Path) -> float | None:
-    from reelfind.media.reader import probe
-
-    with suppress(ReelfindError):
-        return (snapshot.recordings_of(file)[0].info if snapshot else probe(Source(file))).duration
-    return None
-
-
-_Parts = dict[str, dict[Path, tuple[Path, float]]]
-"""By a later part's name and path: its recording's file, and when it begins there."""
-
-
-def _parts_by_name(snapshot: Snapshot) -> _Parts:
-    parts: _Parts = {}
-    for recording in snapshot.recordings():
-        for source in recording.sources:
-            for part, offset in zip(
-                source.parts[1:], accumulate(recording.info.part_durations), strict=False
-            ):
-                parts.setdefault(folded_name(part), {})[part] = source.path, offset
-    return parts
-
-
-def _on_one_clock(example: Example, parts: _Parts, snapshot: Snapshot) -> Example:
-    named = parts.get(folded_name(example.file), {})
-    path = Path(example.file).resolve()
-    if path not in named:
-        with suppress(InputError):
-            snapshot.recordings_of(example.file)
-            return example
-        if len(named) != 1 or _differ(path, *named):
-            return example
-        (path,) = named
-    file, offset = named[path]
-    return replace(example, file=file, start=example.start + offset, end=example.end + offset)
-
-
-def _differ(one: Path, other: Path) -> bool:
-    """Every card of a camera has its own 00001.MTS."""
-    with suppress(OSError):
-        return one.stat().st_size != other.stat().st_size
-    return False

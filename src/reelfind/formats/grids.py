@@ -1,21 +1,26 @@
-"""A text file or a workbook as rows of cells."""
+"""A text file, a workbook or a JSON list as rows of cells."""
 
 import csv
 import datetime
+import gzip
 import io
+import json
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelfind.errors import InputError
+from reelfind.formats.text import FORMULA
 
 MOST_BYTES = 100_000_000
 MOST_COLUMNS = 1000
 _MOST_LINES, _LONGEST_LINE = 2**20 + 1, 2**20  # a spreadsheet may save all its empty rows
 WORKBOOKS = (".xlsx", ".xlsm")
+_ESCAPE = re.compile(f"^'(?={FORMULA})")
 
 
 class HoursOrMinutes(str):
@@ -23,8 +28,14 @@ class HoursOrMinutes(str):
 
 
 Cell = str | float
-Line = tuple[int, list[Cell]]
-"""A row's number, as an editor or a spreadsheet shows it, and its cells."""
+
+
+class Line(NamedTuple):
+    number: int
+    """As an editor or a spreadsheet shows it."""
+    cells: list[Cell]
+    unclosed: bool = False
+    """Whether it has swallowed further lines, because a quotation mark is left open."""
 
 
 class Grid(NamedTuple):
@@ -49,9 +60,8 @@ def check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """With every kind of line end as a newline."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+        text = read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -60,10 +70,28 @@ def read_text(path: Path) -> str:
     return text.rstrip("\x1a")
 
 
+def read_json(path: Path) -> Any:
+    data = read_bytes(path)
+    try:
+        if path.suffix.lower() == ".gz":
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+            check_size(path, len(data))
+        return json.loads(data)
+    except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
+        raise InputError(f"{path.name} is not valid JSON: {error}.") from error
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their ends, which may be of any system."""
+    return (line[0] for line in re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text))
+
+
 def read_grids(path: Path) -> Iterator[Grid]:
     """Each sheet of a workbook, or a text file split at each of the usual delimiters."""
     if path.suffix.lower() in WORKBOOKS:
         yield from _sheets(path)
+    elif path.suffix.lower() == ".json":
+        yield Grid(path.name, _records(path))
     elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"Cannot read {path.suffix} files. Save {path.name} as xlsx or CSV.")
     else:
@@ -72,22 +100,47 @@ def read_grids(path: Path) -> Iterator[Grid]:
             yield Grid(path.name, _split(path, text, delimiter), delimiter)
 
 
-def _text_lines(path: Path, text: str) -> Iterator[str]:
-    for number, line in enumerate(re.finditer(r".*\n?", text), 1):
-        if number > _MOST_LINES or line.end() - line.start() > _LONGEST_LINE:
-            raise InputError(f"{path.name} has too many lines, or too long a line, to be a table.")
-        yield line[0]
+def _text(cell: str) -> str:
+    cell = cell.replace("\0", "").strip()
+    return _ESCAPE.sub("", cell).strip() if cell.startswith("'") else cell
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(_text_lines(path, text), delimiter=delimiter, skipinitialspace=True)
+    def lines() -> Iterator[str]:
+        for count, line in enumerate(lines_of(text), 1):
+            if count > _MOST_LINES or len(line) > _LONGEST_LINE:
+                raise InputError(f"{path.name} has too many lines, or too long a line, to be a table.")
+            taken.append(line)
+            yield line
+
+    taken: list[str] = []
     number = 1
     try:
-        for cells in reader:
-            yield number, [cell.replace("\0", "").strip() for cell in cells]
-            number = reader.line_num + 1
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            yield Line(number, list(map(_text, cells)), len(taken) > 1 and not _closed(taken, delimiter))
+            number += len(taken)
+            taken.clear()
     except csv.Error as error:
         raise InputError(f"{path.name}, row {number}: {error}. Is a quotation mark left open?") from error
+
+
+def _closed(lines: list[str], delimiter: str) -> bool:
+    try:
+        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
+def _records(path: Path) -> Iterator[Line]:
+    records = read_json(path)
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{path.name} is not a list of rows, each with named values.")
+    keys = list(dict.fromkeys(key for record in records for key in record))[:MOST_COLUMNS]
+    yield Line(0, keys)
+    for number, record in enumerate(records, 1):
+        values = (record.get(key) for key in keys)
+        yield Line(number, [v if isinstance(v, float) else "" if v is None else str(v) for v in values])
 
 
 def _sheets(path: Path) -> Iterator[Grid]:
@@ -111,7 +164,7 @@ def _sheets(path: Path) -> Iterator[Grid]:
 def _sheet_lines(name: str, rows: Iterable[Any]) -> Iterator[Line]:
     try:
         for number, row in enumerate(rows, 1):
-            yield number, [_cell(cell) for cell in row[:MOST_COLUMNS]]
+            yield Line(number, [_cell(cell) for cell in row[:MOST_COLUMNS]])
     except (zipfile.BadZipFile, ValueError, SyntaxError, IndexError) as error:
         raise InputError(f"{name} is damaged.") from error
 
@@ -129,4 +182,4 @@ def _cell(cell: Any) -> Cell:
         return seconds
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
-    return "" if value is None else str(value).strip()
+    return "" if value is None else _text(str(value).replace("_x000D_", "\r"))  # openpyxl leaves it escaped

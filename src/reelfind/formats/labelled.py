@@ -1,21 +1,16 @@
 """What the readers of examples have in common."""
 
-import gzip
-import io
-import json
 import math
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 from reelfind.errors import InputError
-from reelfind.formats.grids import MOST_BYTES, check_size, read_bytes
 from reelfind.formats.tables import MOST_ROWS
 from reelfind.formats.text import one_line, tidy
 from reelfind.types import Example, PathLike
 
+LABEL = ("behavior", "behaviour", "action", "class", "query", "topic")
+"""The other headings of a column of labels."""
 MAYBE = " (maybe)"
 """Ends the label of a maybe in formats that have no verdict."""
 REGION = "region: "
@@ -48,17 +43,6 @@ def subject_of(region: str | None) -> str:
 
 def region_named(subject: str) -> str | None:
     return subject.removeprefix(REGION) if subject.startswith(REGION) else None
-
-
-def read_json(path: Path) -> Any:
-    data = read_bytes(path)
-    try:
-        if path.suffix.lower() == ".gz":
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
-            check_size(path, len(data))
-        return json.loads(data)
-    except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
-        raise InputError(f"{path.name} is not valid JSON: {error}.") from error
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from reelfind.store.paths import pure
 
 def without_spaces(name: str) -> str:
     """As a TREC id."""
+    name = re.sub(r"[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", name)  # not UTF-8
     return re.sub(r"[\s\x00-\x1f]+", "_", unicodedata.normalize("NFC", name))
 
 
@@ -87,6 +88,8 @@ def _names_folder(path: str) -> bool:
 
 
 def _closest(path: str, others: list[str]) -> str:
+    if path in others:
+        return path
     agreement = {other: _agreement(_parts(path), _parts(other)) for other in others}
     most = max(agreement.values())
     best = [other for other in others if agreement[other] == most]

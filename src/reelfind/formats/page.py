@@ -29,7 +29,11 @@ def write_html(job: Job) -> Documents:
         (query, summary(hits), list(threads().map(partial(_card, job), hits[:PICTURED])), hits[PICTURED:])
         for query, hits in job.by_query().items()
     ]
-    return {"": valid(template.render(sections=sections, notes=job.results.notes, about=about(job.results)))}
+    volumes = any(hit.volume for hit in job.hits)
+    page = template.render(
+        sections=sections, volumes=volumes, notes=job.results.notes, about=about(job.results)
+    )
+    return {"": valid(page)}
 
 
 def _card(job: Job, hit: Hit) -> dict[str, Any]:

@@ -9,20 +9,22 @@ from reelfind.formats.times import clock
 from reelfind.types import Hit
 
 COLUMNS = ("query", "rank", "file", "start", "end", "score", "verdict", "at", "x", "y", "width", "height")
+OPTIONAL_COLUMNS = ("region", "volume")
+"""Each is written if some hit has a value for it."""
 SHOWN = 20
 
 
 def hit_rows(hits: Sequence[Hit]) -> tuple[tuple[str, ...], list[list[Value]]]:
     """The headings, and a row for each hit."""
-    columns = (*COLUMNS, "region") if any(hit.region for hit in hits) else COLUMNS
+    extra = [column for column in OPTIONAL_COLUMNS if any(getattr(hit, column) for hit in hits)]
     rows = []
     for hit in hits:
         start, end, at = (round(float(time), 3) for time in (hit.start, hit.end, hit.at))
         box = [round(float(value), 4) for value in hit.box] if hit.box else [None] * 4
         score = float(f"{hit.score:.6g}")
         row: list[Value] = [hit.query, hit.rank, str(hit.file), start, end, score, hit.verdict, at, *box]
-        rows.append([*row, hit.region][: len(columns)])
-    return columns, rows
+        rows.append(row + [getattr(hit, column) for column in extra])
+    return (*COLUMNS, *extra), rows
 
 
 def write_csv(job: Job) -> Documents:
@@ -48,7 +50,8 @@ def summary(hits: Sequence[Hit]) -> str:
 def write_table(job: Job) -> Documents:
     blocks = []
     for query, hits in job.by_query().items():
-        rows = [("#", "verdict", "score", "start", "end", "region", "file"), *map(_cells, hits[:SHOWN])]
+        heading = ("#", "verdict", "score", "start", "end", "region", "file", "volume")
+        rows = [heading, *map(_cells, hits[:SHOWN])]
         lines = [f"{one_line(query)}: {summary(hits)}", *aligned(rows, right=(0, 2))]
         if rest := hits[SHOWN:]:
             matches = counted(sum(hit.verdict == "match" for hit in rest), "match", "matches")
@@ -60,4 +63,5 @@ def write_table(job: Job) -> Documents:
 
 def _cells(hit: Hit) -> tuple[str, ...]:
     times = (clock(hit.start, 2), clock(hit.end, 2)) if hit.end else ("", "")
-    return str(hit.rank), hit.verdict, f"{hit.score:.3f}", *times, hit.region or "", str(hit.file)
+    place = hit.region or "", str(hit.file), hit.volume or ""
+    return str(hit.rank), hit.verdict, f"{hit.score:.3f}", *times, *place

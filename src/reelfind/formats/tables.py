@@ -7,24 +7,35 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import islice, product
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from reelfind.errors import InputError
 from reelfind.formats.grids import Cell, Grid, HoursOrMinutes, Line, read_grids
-from reelfind.formats.text import tidy
+from reelfind.formats.text import name_key, tidy
 from reelfind.types import Interval
 
 MOST_ROWS = 200_000
-_HEADER_WITHIN = 100
+HEADER_WITHIN = 100
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,\s'\u2019])\d{3}((?P=group)\d{3})*(?P<rest>[.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)\s*([ap]m)?", re.IGNORECASE)
+FRAMES = "frames"
+_UNITS = {
+    "": ("", "hh:mm:ss", "h:mm:ss", "mm:ss", "hh:mm:ss.ms", "ss.msec"),
+    "ms": ("ms", "msec", "millis", "milliseconds"),
+    "min": ("min", "mins", "minutes"),
+    "timecode": ("timecode", "tc", "smpte", "hh:mm:ss:ff"),
+    FRAMES: ("frame", "frames", "frame number", "frame no", "frame index", "frame idx", "frame id"),
+}
+"""What the heading of a time may say before or after its name. Of several columns, the first here is read."""
+_SECONDS_IN = {"ms": 0.001, "min": 60.0}
+_IN_SECONDS = re.compile(r"[(\[ _](s|secs?|seconds|px)[)\]]?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,36 @@ class Layout:
     numeric: Sequence[str]
     names: Sequence[str] = ()
     """Those whose values are typed over and over, and not always alike."""
+    times: Sequence[str] = ()
+    """Those whose headings may name a unit."""
+
+    @cached_property
+    def _headings(self) -> dict[str, dict[str, str]]:
+        """For each column, the unit that each of its headings implies, the likeliest heading first."""
+        headings: dict[str, dict[str, str]] = {column: {} for column in self.columns}
+        for column, others in self.columns.items():
+            for unit, words in (_UNITS if column in self.times else {"": ("",)}).items():
+                for name, word in product((column, *others), words):
+                    for heading in (f"{name}-{word}", f"{word}-{name}"):
+                        headings[column].setdefault(_heading(heading), unit)
+        return headings
+
+    def positions(self, header: Sequence[Cell]) -> dict[str, list[int]]:
+        """Where each column is: under its own name, or else under the first of its others."""
+        places: dict[str, list[int]] = {}
+        for index, cell in enumerate(header):
+            places.setdefault(_heading(cell), []).append(index)
+        found = {}
+        for column, headings in self._headings.items():
+            if present := [heading for heading in headings if heading in places]:
+                found[column] = places[present[0]]
+                if {"", "min"} <= {headings[heading] for heading in present}:  # may be two halves of a time
+                    found[column] = [index for heading in present for index in places[heading]]
+        return found
+
+    def unit(self, column: str, heading: Cell) -> str:
+        """Empty if the heading names none."""
+        return self._headings[column].get(_heading(heading)) or "s" * bool(_IN_SECONDS.search(str(heading)))
 
 
 @dataclass
@@ -49,6 +90,9 @@ class Table:
     decimal_marks: set[str] = field(default_factory=set)
     """As its numbers use them beyond doubt. These two settle what 1,234 and 1.234 mean."""
     thousands_marks: set[str] = field(default_factory=set)
+    headings: dict[str, Cell] = field(default_factory=dict)
+    """Of the layout's columns that it has."""
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,7 +110,7 @@ class Row:
 
     def text(self, column: str, required: bool = False) -> str:
         cell = self.cells.get(column, "")
-        text = f"{cell:.15g}" if isinstance(cell, float) else re.sub(r"^'(?=[=+@-])", "", cell)
+        text = f"{cell:.15g}" if isinstance(cell, float) else cell
         if required and not text:
             raise self.error(f"the {column} is empty")
         return text
@@ -74,11 +118,14 @@ class Row:
     def name(self, column: str) -> str:
         return tidy(self.text(column, required=True))
 
-    def interval(self, start: str = "start", end: str = "end") -> Interval:
-        interval = Interval(self.seconds(start), self.seconds(end))
-        if interval.end < interval.start:
-            raise self.error(f"it ends at {interval.end:g} s, before it starts at {interval.start:g} s")
-        return interval
+    def path(self) -> str:
+        """The file as it is written, whether as a path or as a URL."""
+        return without_scheme(self.text("file", required=True))
+
+    def interval(self, start: float, end: float) -> Interval:
+        if end < start:
+            raise self.error(f"it ends at {end:g} s, before it starts at {start:g} s")
+        return Interval(start, end)
 
     def is_blank(self, column: str) -> bool:
         return self.text(column).casefold() in _BLANKS
@@ -109,10 +156,10 @@ class Row:
                 "Write it as H:MM:SS, in a cell that shows seconds"
             )
         if isinstance(cell, float) or ":" not in _bare(cell):
-            return self.number(column)
+            return self.number(column) * _SECONDS_IN.get(self.table.units.get(column, ""), 1.0)
         time = _CLOCK.fullmatch(_bare(cell))
         if not time or (time[1] and int(time[2]) > 59) or (time[4] and not time[1]):
-            raise self.error(f"the {column} {cell!r} is neither seconds nor HH:MM:SS.mmm")
+            raise self.error(f"the {column} {cell!r} is not seconds, HH:MM:SS.mmm or HH:MM:SS:FF")
         hours = int(time[1] or 0)
         if time[4]:  # a spreadsheet shows 0:00:05 as 12:00:05 AM
             hours = hours % 12 + 12 * (time[4].lower() == "pm")
@@ -127,76 +174,89 @@ def _bare(text: str) -> str:
 @lru_cache(4096)
 def _heading(cell: Cell) -> str:
     text = unicodedata.normalize("NFKC", str(cell)).casefold()
-    return re.sub(r"[\W_]+", "", re.sub(r"[(\[ _](s|secs?|seconds|px)[)\]]?$", "", text))
+    return re.sub(r"[\W_]+", "", _IN_SECONDS.sub("", text))
 
 
-def _positions(cells: list[Cell], layout: Layout) -> dict[str, list[int]]:
-    """Where each column is: under its own name if that is there, or else under the first of its others."""
-    headings = [_heading(cell) for cell in cells]
-    found = {}
-    for column, others in layout.columns.items():
-        for wanted in map(_heading, (column, *others)):
-            if wanted in headings:
-                found[column] = [index for index, heading in enumerate(headings) if heading == wanted]
-                break
-    return found
+class NoHeader(InputError):
+    """No row of a file names the columns that are needed."""
 
 
-def read_tables(path: Path, *layouts: Layout) -> list[Table]:
-    """The file's table, or one for each sheet that has one.
-
-    Of the layouts that fit, the most demanding is taken. If none does, the first is recommended.
-    """
-    tables: list[Table] = []
-    nearest: list[str] = list(layouts[0].required)
+def _headers(path: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Table, Grid, Line]]:
+    """Of the layouts that fit, the most demanding is taken. If none does, the first is recommended."""
+    nearest = list(layouts[0].required)
     for grid in read_grids(path):
         preamble: list[list[Cell]] = []
-        for header in islice(grid.lines, _HEADER_WITHIN):
-            missing = [[c for c in one.required if c not in _positions(header[1], one)] for one in layouts]
-            if fitting := [one for one, lacks in zip(layouts, missing, strict=True) if not lacks]:
-                table = Table(grid.name, max(fitting, key=lambda one: len(one.required)), preamble)
-                tables.append(_filled(table, grid, header, MOST_ROWS - sum(len(t.rows) for t in tables)))
+        for header in islice(grid.lines, HEADER_WITHIN):
+            present = [layout.positions(header.cells) for layout in layouts]
+            if fitting := [
+                one for one, has in zip(layouts, present, strict=True) if has.keys() >= {*one.required}
+            ]:
+                yield (
+                    Table(grid.name, max(fitting, key=lambda one: len(one.required)), preamble),
+                    grid,
+                    header,
+                )
+                if grid.delimiter:
+                    return
+                nearest = []
                 break
-            nearest = min(nearest, missing[0], key=len)
-            preamble.append(header[1])
-        if tables and grid.delimiter:
-            break
-    if not tables:
-        raise InputError(
+            nearest = min(nearest, [name for name in layouts[0].required if name not in present[0]], key=len)
+            preamble.append(header.cells)
+    if nearest:
+        raise NoHeader(
             f"{path.name} has no column named {' or '.join(nearest)}. "
             f"It needs a header row with at least {','.join(layouts[0].required)}."
         )
+
+
+def has_header(path: Path, *layouts: Layout) -> bool:
+    try:
+        return bool(next(_headers(path, layouts)))
+    except NoHeader:
+        return False
+
+
+def read_tables(path: Path, *layouts: Layout) -> list[Table]:
+    """The file's table, or one for each sheet that has one."""
+    tables: list[Table] = []
+    for table, grid, header in _headers(path, layouts):
+        for _ in fill(table, grid, header, MOST_ROWS - sum(len(other.rows) for other in tables)):
+            pass
+        tables.append(table)
     if not any(table.rows for table in tables):
         raise InputError(f"{path.name} has no rows under its header.")
     return tables
 
 
-def _filled(table: Table, grid: Grid, header: Line, room: int) -> Table:
-    positions = _positions(header[1], table.layout)
+def fill(table: Table, grid: Grid, header: Line, room: int) -> Iterator[tuple[Row, list[Cell]]]:
+    """Adds the grid's remaining lines to the table, and shows each new row with all of its cells."""
+    positions = table.layout.positions(header.cells)
     for column, found in positions.items():
         if len(found) > 1:
-            raise InputError(f"{grid.name}, row {header[0]}: two columns are named {column}. Remove one.")
-    for number, cells in grid.lines:
+            raise InputError(f"{grid.name}, row {header.number}: two columns are named {column}. Remove one.")
+        table.headings[column] = header.cells[found[0]]
+        if column in table.layout.times:
+            table.units[column] = table.layout.unit(column, table.headings[column])
+    for number, cells, unclosed in grid.lines:
+        row = Row(table, number, {name: cells[at] for name, (at,) in positions.items() if at < len(cells)})
+        if unclosed:
+            raise row.error("a quotation mark is left open")
         filled = [cell for cell in cells if cell != ""]
         is_comment = len(filled) == 1 and str(cells[0]).startswith("#")
-        if not filled or is_comment or cells == header[1]:
+        if not filled or is_comment or cells == header.cells:
             continue
-        row = Row(table, number, {name: cells[at] for name, (at,) in positions.items() if at < len(cells)})
-        if grid.delimiter and any(cells[len(header[1]) :]):
+        if grid.delimiter and any(cells[len(header.cells) :]):
             raise row.error(
                 f"it has more cells than the header. Put any value with {grid.delimiter!r} in quotation marks"
             )
-        if grid.delimiter and any(
-            "\n" in str(cell) and grid.delimiter in str(cell) for cell in row.cells.values()
-        ):
-            raise row.error("a quotation mark is left open")
         if len(table.rows) == room:
             raise InputError(f"{grid.name} has more than the limit of {MOST_ROWS:,} rows. Split it.")
         table.rows.append(row)
+        yield row, cells
     table.decimal_marks, table.thousands_marks = _marks(table, grid.delimiter)
     for column in table.layout.names:
-        _unify(table.rows, column)
-    return table
+        if column in positions:
+            _unify(table.rows, column)
 
 
 def _marks(table: Table, delimiter: str) -> tuple[set[str], set[str]]:
@@ -214,11 +274,10 @@ def _marks(table: Table, delimiter: str) -> tuple[set[str], set[str]]:
 
 
 def _unify(rows: list[Row], column: str) -> None:
-    """Walk, WALK and walk. get the commonest spelling. In codes of one or two letters, case counts."""
+    """Gives each name its commonest spelling."""
     spellings: dict[str, list[Row]] = {}
     for row in rows:
-        name = unicodedata.normalize("NFKC", tidy(row.text(column))).removesuffix(".")
-        spellings.setdefault(name.casefold() if len(name) > 2 else name, []).append(row)
+        spellings.setdefault(name_key(row.text(column)), []).append(row)
     for alike in spellings.values():
         counts = Counter(row.cells.get(column, "") for row in alike)
         commonest = max(counts, key=lambda cell: (counts[cell], _plainness(str(cell))))
@@ -231,12 +290,16 @@ def _plainness(name: str) -> tuple[bool, ...]:
     return not name.endswith("."), unicodedata.is_normalized("NFKC", name), not name.isupper()
 
 
+def without_scheme(written: str) -> str:
+    if not written.startswith("file:"):
+        return written
+    path = unquote(written.removeprefix("file:"), errors="surrogateescape")
+    return re.sub(r"^/{1,3}(?=[A-Za-z]:)|^//(localhost)?(?=/)", "", path)
+
+
 def beside(document: Path, written: str) -> Path:
     """A path as a document gives it, from any operating system. A relative one starts at the document."""
-    if written.startswith("file:"):
-        written = re.sub(
-            r"^///?(?=[A-Za-z]:)|^//(localhost)?(?=/)", "", unquote(written[5:], errors="surrogateescape")
-        )
+    written = without_scheme(written)
     if os.path.exists(literal := document.absolute().parent / written):  # noqa: PTH110 (never raises)
         return Path(os.path.normpath(literal))
     if PureWindowsPath(written).drive:

@@ -2,11 +2,17 @@
 
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+from reelfind.store.paths import file_url
+
 Value = str | int | float | None
+FORMULA = r"'*(?:[\t\r\0]|\s*[=+@-])"
+"""How text begins that gets an apostrophe in front in CSV, lest a spreadsheet take it for a formula."""
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|\s\Z")
 
 
 def one_line(text: str) -> str:
@@ -19,9 +25,20 @@ def valid(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def spelt(text: str) -> str:
+    """As a table's cell. A path that would not be read back as it is becomes a file URL, which will."""
+    return file_url(text) if _UNWRITABLE.search(text) and os.path.isabs(text) else valid(text)  # noqa: PTH117
+
+
 def tidy(name: str) -> str:
     """Labels and topics that look the same are the same."""
     return " ".join(unicodedata.normalize("NFC", one_line(name)).split())
+
+
+def name_key(name: str) -> str:
+    """The same for Walk, WALK and walk. In codes of one or two letters, case counts."""
+    name = unicodedata.normalize("NFKC", tidy(name)).removesuffix(".")
+    return name.casefold() if len(name) > 2 else name
 
 
 def file_name(text: str) -> str:
@@ -35,16 +52,15 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def as_csv(rows: Iterable[Sequence[Value]]) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and re.match(r"[\t\r\0]|\s*[=+@-]", cell) else cell
-            for cell in row
-        ]
-        for row in rows
+    return "".join(map(_csv_line, rows))
+
+
+def _csv_line(row: Sequence[Value]) -> str:
+    # The writer quotes only the line breaks that its terminator has, so it keeps the default of both.
+    csv.writer(line := io.StringIO()).writerow(
+        "'" * bool(re.match(FORMULA, cell)) + spelt(cell) if isinstance(cell, str) else cell for cell in row
     )
-    return text.getvalue()
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _width(text: str) -> int:

@@ -9,7 +9,7 @@ import xlsxwriter
 from reelfind.errors import InputError
 from reelfind.formats.job import Documents, Job, about
 from reelfind.formats.plain import hit_rows, summary
-from reelfind.formats.text import Value, valid
+from reelfind.formats.text import Value, spelt
 
 _MOST_ROWS = 1_048_575
 
@@ -38,7 +38,7 @@ def workbook(sheets: Mapping[str, Sheet], pictures: Mapping[str, bytes] | None =
                 style = percent if "share" in title else None
                 for row, cells in enumerate(rows, 1):
                     if isinstance(cell := cells[column], str):
-                        sheet.write_string(row, column, valid(cell))
+                        sheet.write_string(row, column, spelt(cell))
                     elif cell is not None:
                         sheet.write(row, column, cell, style)
             sheet.freeze_panes(1, 0)

@@ -82,7 +82,7 @@ class Video:
         self.format = container.format.name.partition(",")[0]
         self.origin = (container.start_time or 0) / av.time_base
         """What the file's own clock reads when a player's reads 0."""
-        self.rate = self.stream.guessed_rate or self.stream.average_rate or Fraction(25)
+        self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.step = float(1 / self.rate)
         flags = [flag for flag in Flags if container.format.flags & cast(int, flag.value)]
         self.timed = Flags.no_timestamps not in flags
