@@ -12,7 +12,7 @@ from reelfind.indexing.tasks import Inspection
 from reelfind.store import catalogue
 from reelfind.store.segment import Piece
 from reelfind.store.writer import writing
-from reelfind.types import MediaInfo, Source
+from reelfind.types import Identity, MediaInfo, Source
 
 CHANNELS = ("keyframes", "keypoints", "appearance", "meaning")
 KEYFRAME_SECONDS = 3.5
@@ -95,8 +95,7 @@ class Perturber:
 def new_spans(ledger, path, width, height):
     """Enter an hour-long file in the catalogue, and give the id, start and end of each of its spans."""
     source, info = Source(path), MediaInfo(width, height, FILE_SECONDS, 25, seekable=True)
-    content = ledger.admit(source, "synthetic", Inspection(path.name, info))
-    ledger.lay_out(content, {})
+    content = ledger.admit(source, Inspection(Identity(path.name, "0:0"), info))
     return [
         (task.views[0].span, task.interval.start, min(task.interval.end, FILE_SECONDS))
         for task in ledger.tasks(source, content)

@@ -12,7 +12,9 @@ import tempfile
 from pathlib import Path
 
 from reelfind import Library
-from reelfind.store.catalogue import DERIVED, FORMAT
+from reelfind.store.catalogue import DERIVED
+from reelfind.store.schema import FORMAT
+from reelfind.store.volumes import Whereabouts
 from reelfind.store.writer import writing
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
@@ -28,9 +30,9 @@ def main() -> None:
         library.add(footage, jobs=1)
         # The library is to hold nothing of the machine that made it.
         with writing(library.path) as writer:
-            for number, path in writer.database.execute("SELECT id, path FROM files").fetchall():
-                values = (f"/footage/{Path(path).name}", number)
-                writer.database.execute("UPDATE files SET path = ?, drive = NULL WHERE id = ?", values)
+            for file in writer.files.all():
+                writer.files.move({file.id: Path("/footage", Path(file.path).name)})
+                writer.files.locate(file.id, Whereabouts())
         (hit,) = library.find(kept_footage.THING, method="keypoints", top=1, save="thing")
         library.saved.judge("thing", right=[hit])
         shutil.rmtree(library.path / DERIVED, ignore_errors=True)

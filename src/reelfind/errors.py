@@ -17,5 +17,9 @@ class UnreachableError(ReelfindError):
     """A file could not be read just now: a missing drive, a permission, an input/output failure."""
 
 
+class ChangedError(UnreachableError):
+    """What lies at a file's path is not the footage that was indexed there."""
+
+
 class LibraryError(ReelfindError):
     """The library is missing, busy, damaged, read-only, or lacks what a search needs."""

@@ -98,4 +98,5 @@ class Intervals:
         return Intervals(np.vstack([kept, self._moments(other, inside)]))
 
     def _moments(self, other: Intervals, inside: bool) -> NDArray[np.float64]:
-        return self.pairs[(self.starts == self.ends) & (other.contains(self.starts) == inside)]
+        chosen = (self.starts == self.ends) & (other.contains(self.starts) == inside)
+        return self.pairs.compress(chosen, axis=0)

@@ -6,7 +6,7 @@ import copy
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
@@ -28,6 +28,8 @@ Settings: TypeAlias = Mapping[str, Any]
 Kind: TypeAlias = Literal["things", "actions"]
 Verdict: TypeAlias = Literal["match", "maybe"]
 
+SHORTEST_GAP = 0.5
+"""Seconds without a frame that interrupt the footage. Less is a glitch."""
 REVIEWED = "reviewed"
 """The reserved label for time in which every occurrence has been labelled."""
 
@@ -108,6 +110,15 @@ class Box(NamedTuple):
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 
+class Identity(NamedTuple):
+    """What a file was when it was indexed. `media.identity` makes these values, and checks them."""
+
+    fingerprint: str
+    stamp: str
+    touched: int | None = None
+    sample: str | None = None
+
+
 @dataclass(frozen=True)
 class Source:
     """What the reader opens: one file, a camera's numbered parts, or a folder of numbered frames."""
@@ -118,6 +129,25 @@ class Source:
     """Every part or frame in playing order; empty for a single file."""
     frame_rate: float | None = None
     """Set when the parts are numbered frames."""
+    identity: Identity | None = field(default=None, compare=False)
+    """For a file of a library: it is read only while it has this content."""
+    home: Path | None = field(default=None, compare=False)
+    """For a file that was set aside because another card took its place: where it lies when it is back."""
+    volume: str | None = field(default=None, compare=False)
+    """The name of its card or drive."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.parts or (self.path,)
+
+    @property
+    def folder(self) -> Path:
+        return self.files[0].parent
+
+    def at(self, path: Path) -> Source:
+        """The same footage in another place."""
+        folder = path if self.frame_rate else path.parent
+        return replace(self, path=path, parts=tuple(folder / part.name for part in self.parts), home=None)
 
 
 @dataclass(frozen=True)

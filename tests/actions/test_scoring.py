@@ -23,7 +23,7 @@ from reelfind.indexing.tasks import Inspection
 from reelfind.simd.lanes import LANES
 from reelfind.store.segment import Piece
 from reelfind.store.writer import writing
-from reelfind.types import Example, MediaInfo, Scope, Source
+from reelfind.types import Example, Identity, MediaInfo, Scope, Source
 
 RANDOM = np.random.default_rng(0)
 KINDS = np.random.default_rng(1).uniform(40, 160, (12, FLOW_SIZE))
@@ -68,8 +68,7 @@ def stored(folder, durations, columns_of, channels=("motion",), segments=2):
         ledger, pieces = Ledger(writer, {name: {} for name in channels}), []
         for file, duration in enumerate(durations):
             source, info = Source(folder / f"{file}.mp4"), MediaInfo(160, 120, duration, 25, seekable=True)
-            content = ledger.admit(source, "made up", Inspection(str(file), info))
-            ledger.lay_out(content, {})
+            content = ledger.admit(source, Inspection(Identity(str(file), "0:0"), info))
             for task in ledger.tasks(source, content):
                 pieces.append(
                     (

@@ -61,7 +61,7 @@ class InlinePool:
         return names
 
 
-def contents(folder):
+def contents(folder, by_path=False):
     """A digest of every indexed piece, by file name, region, start and channel. A piece held twice fails."""
     snapshot, found = Snapshot(Path(folder)), {}
     for channel in snapshot.channels:
@@ -73,7 +73,8 @@ def contents(folder):
                 recording = snapshot.recording(snapshot.spans.recording[position])
                 data = b"".join(np.asarray(array).tobytes() for _, array in sorted(piece.columns.items()))
                 for source in recording.sources:
-                    key = (source.path.name, recording.region, float(snapshot.spans.start[position]), channel)
+                    name = source.path if by_path else source.path.name
+                    key = (name, recording.region, float(snapshot.spans.start[position]), channel)
                     assert key not in found
                     found[key] = hashlib.sha256(data).hexdigest()
     return found

@@ -14,10 +14,10 @@ from PIL import Image
 from reelfind import Library
 from reelfind.errors import InputError, LibraryError, UnreachableError
 from reelfind.formats.examples import read_examples
-from reelfind.indexing import places, run, spans, tasks
+from reelfind.indexing import run, shelves, spans, tasks
 from reelfind.indexing.progress import Gauge
-from reelfind.search.hits import unsearched_note
-from reelfind.store import catalogue
+from reelfind.search.searched import unsearched_note
+from reelfind.store import catalogue, schema
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.writer import Writer
 from reelfind.types import MediaInfo, Scope, Source
@@ -40,6 +40,7 @@ def test_only_new_and_changed_files_are_decoded(filled, media, pool):
     assert filled.status().seconds == 18
     after = contents(filled.path)
     assert [key[0] for key in before if before[key] != after[key]] == ["a.mp4"]
+    filled.remove(replaced=True)
     assert sum(len(segment.spans) for segment in filled.snapshot().segments("keyframes")) == 4
 
 
@@ -76,17 +77,16 @@ def test_a_missing_file_is_offline_and_stays(filled, media):
 def test_a_copy_elsewhere_does_not_displace_a_file_on_an_unplugged_drive(library, media, pool, monkeypatch):
     is_mount = os.path.ismount
     with monkeypatch.context() as plugged:
-        plugged.setattr(places.os.path, "ismount", lambda path: str(path) == str(media) or is_mount(path))
+        plugged.setattr(os.path, "ismount", lambda path: str(path) == str(media) or is_mount(path))
         library.add(media / "a.mp4", channels="keyframes")
     (media / "a.mp4").rename(media.parent / "backup.mp4")
     library.add(media.parent / "backup.mp4")
     assert (library.status().files, library.status().offline) == (2, [media / "a.mp4"])
 
 
-def test_a_drive_letter_without_a_drive_does_not_mean_that_its_files_are_gone(tmp_path, monkeypatch):
-    monkeypatch.setattr(places.os.path, "ismount", lambda path: True)  # as Windows says of any letter
-    assert not places.is_gone(str(tmp_path / "E" / "a.mp4"), str(tmp_path / "E"))
-    assert places.is_gone(str(tmp_path / "a.mp4"), str(tmp_path))
+def test_a_drive_letter_without_a_drive_is_not_mounted(tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: True)  # as Windows says of any letter
+    assert shelves._is_mounted(str(tmp_path)) and not shelves._is_mounted(str(tmp_path / "E"))
 
 
 def test_a_file_is_no_copy_of_itself_under_its_old_name(filled, media, pool):
@@ -277,7 +277,7 @@ def test_a_folder_that_is_not_a_library_is_left_alone(media, pool):
 
 def test_a_newer_format_is_refused_and_untouched(filled, media):
     database = sqlite3.connect(filled.path / catalogue.CATALOGUE)
-    database.execute(f"PRAGMA user_version = {catalogue.FORMAT + 1}")
+    database.execute(f"PRAGMA user_version = {schema.FORMAT + 1}")
     database.close()
     before = (filled.path / catalogue.CATALOGUE).read_bytes()
     for action in (filled.status, filled.snapshot, lambda: filled.add(media), lambda: filled.verify(True)):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from reelfind import Library
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
-from reelfind.store import catalogue
+from reelfind.store import catalogue, schema
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import Snapshot
 from reelfind.store.writer import lingering, writing
@@ -32,7 +32,7 @@ def test_remove_erases_every_trace(filled, media):
     snapshot = filled.snapshot()
     table = keyframe_table(snapshot)
     thumbnail = table.thumbnail(table.of_recording(snapshot.resolve("c.mp4").id)[0])
-    snapshot.derived.mkdir()
+    snapshot.derived.mkdir(exist_ok=True)
     (snapshot.derived / "tables").write_bytes(thumbnail)
     del snapshot, table
     assert thumbnail in stored_bytes(filled) and b"c.mp4" in stored_bytes(filled)
@@ -252,7 +252,7 @@ def test_a_catalogue_without_a_backup_is_reported_as_lost(filled, media):
 
 def test_the_backup_of_a_newer_format_is_not_restored_as_this_one(filled):
     (backup,) = filled.path.glob(catalogue.BACKUPS)
-    backup.rename(backup.with_name(backup.name.replace(f"-{catalogue.FORMAT}-", "-99-")))
+    backup.rename(backup.with_name(backup.name.replace(f"-{schema.FORMAT}-", "-99-")))
     (filled.path / catalogue.CATALOGUE).unlink()
     before = stored_bytes(filled)
     with pytest.raises(LibraryError, match="has format 99"):

@@ -14,8 +14,8 @@ from PIL import Image
 from reelfind import Example, Library
 from reelfind.channels import DEFAULT
 from reelfind.channels.motion import Motion, sketch
-from reelfind.store.catalogue import FORMAT
 from reelfind.store.keyframes import keyframe_rows, keyframe_table
+from reelfind.store.schema import FORMAT
 
 CODEBOOKS = {
     1: {"keypoints/quantiser.safetensors": "ac315a2ee877dc2f", "motion/vocabulary.npz": "aad9560568bcf553"}

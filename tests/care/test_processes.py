@@ -13,7 +13,7 @@ from care.rig import ENVIRONMENT, clip, contents, has_ended, names, start_troubl
 from reelfind import Library
 from reelfind.errors import LibraryError
 from reelfind.indexing import child, run
-from reelfind.search.hits import unsearched_note
+from reelfind.search.searched import unsearched_note
 from reelfind.types import Scope
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -3,8 +3,6 @@
 import csv
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -13,6 +11,7 @@ from playwright.sync_api import expect
 
 from reelfind import Library, Results
 from reelfind.store.saved.records import Query, Thing
+from reelfind.store.writer import writing
 
 MATCHES = ".card[data-verdict=match]"
 
@@ -271,7 +270,8 @@ def test_long_lists_fetch_only_what_is_in_view(open_app, library, material):
     number = library.saved.create("many", Query(kind="things", things=(Thing(name=hit.query, text="many"),)))
     many = Results(replace(hit, rank=n + 1, start=n / 200, end=n / 200 + 1, at=n / 200) for n in range(1000))
     library.saved.conclude(library.saved[number], many, None)
-    with closing(sqlite3.connect(library.path / "catalogue.sqlite")) as database, database:
+    with writing(library.path) as writer:
+        database = writer.database
         paths = [(f"/~more/{n:06}.mp4",) for n in range(100_000)]
         database.executemany("INSERT INTO files (path, stamp, reason) VALUES (?, '', 'synthetic')", paths)
 

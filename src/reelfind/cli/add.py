@@ -44,7 +44,10 @@ def add(
     ] = False,
     frame_rate: Annotated[
         float | None,
-        typer.Option(metavar="RATE", parser=_rate, help="Take each folder of numbered frames as one video."),
+        typer.Option(metavar="RATE", parser=_rate, help="For numbered frames, and for files without a rate."),
+    ] = None,
+    volume: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to call the card or drive that holds them.")
     ] = None,
     models: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Take the models' weights from here; download nothing.")
@@ -67,6 +70,7 @@ def add(
             regions=regions,
             join_parts=join_parts,
             frame_rate=frame_rate,
+            volume=volume,
             options=parse_pairs(option) | ({"models": str(models)} if models else {}),
             jobs=jobs,
             cluster=cluster,

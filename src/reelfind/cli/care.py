@@ -1,6 +1,7 @@
 """`reelfind status`, `remove`, `relink` and `verify`."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
@@ -11,7 +12,6 @@ import typer
 
 from reelfind.cli.common import LibraryOption, open_library, say
 from reelfind.cli.progress import indexing_progress
-from reelfind.cli.windows import expand_patterns
 from reelfind.errors import LibraryError
 from reelfind.formats.text import counted, one_line
 
@@ -38,7 +38,7 @@ def status(
     ] = _Format.table,
     library: LibraryOption = None,
 ) -> None:
-    """Show what the library holds, and what was skipped or is offline."""
+    """Show what the library holds, and what was skipped, has changed or is offline."""
     from rich.filesize import decimal
 
     opened = open_library(library)
@@ -56,6 +56,12 @@ def status(
         *_listing("Read in part", [f"{it.file}: {it.reason}" for it in found.partial]),
         *_listing("Unfinished; `reelfind add` goes on with them", found.unfinished),
         *_listing("Offline, and still searched; `reelfind relink` follows a move", found.offline),
+        *_listing("Changed since they were indexed; `reelfind add` indexes them again", found.changed),
+        *_listing("Replaced; `reelfind remove --replaced` erases their earlier index", found.replaced),
+        *_listing(
+            "Cards and drives",
+            [f"{it.name}: {counted(it.files, 'file')}, {it.offline:,} offline" for it in found.volumes],
+        ),
     ]
     typer.echo("\n".join(map(one_line, lines)))
 
@@ -63,18 +69,28 @@ def status(
 @commands.command()
 def remove(
     paths: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PATH", callback=expand_patterns, help="Files or folders, as the library knows them."
-        ),
-    ],
+        list[str] | None, typer.Argument(metavar="PATH", help="Files or folders, as the library knows them.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Drop this channel from the whole library.")
+    ] = None,
+    replaced: Annotated[
+        bool, typer.Option("--replaced", help="Erase the index of what changed files held before.")
+    ] = False,
     library: LibraryOption = None,
 ) -> None:
-    """Take files out of the library. The media stay untouched."""
+    """Take files or channels out of the library. The media stay untouched."""
     from reelfind.store.writer import lingering
 
+    if not (paths or channel or replaced):
+        raise typer.BadParameter("name a PATH, a --channel or --replaced")
     opened = open_library(library)
-    say(f"Removed {counted(opened.remove(paths), 'file')} from the library.")
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always", UserWarning)
+        count = opened.remove(paths or (), channels=channel or (), replaced=replaced)
+    removed = [counted(count, "file")] if paths else [f"the {name} channel" for name in channel or ()]
+    say(f"Removed {' and '.join(removed + ['what was replaced'] * replaced)} from the library.")
+    say(*(str(note.message) for note in notes))
     if lingering(opened.path):
         say(
             "A running search or server still has their old index open. The next `add` or `remove` erases it."
@@ -90,7 +106,7 @@ def relink(
     """Follow footage that has moved. It may have been on another operating system."""
     report = open_library(library).relink(old, new)
     say(*_listing("Left as they were", [f"{it.file}: {it.reason}" for it in report.left]))
-    say(f"Relinked {counted(report.count, 'file')}.")
+    say(f"Relinked {counted(report.count, 'file')}.", *report.notes)
 
 
 @commands.command()

@@ -13,6 +13,7 @@ from reelfind.formats.labelled import MAYBE
 from reelfind.formats.names import short_names
 from reelfind.formats.saving import protect
 from reelfind.formats.text import Value, file_name, one_line
+from reelfind.media.identity import at_home, resembles
 from reelfind.media.parts import parts_in
 from reelfind.types import Hit, Interval, Recording, Results, Settings, Source
 
@@ -39,7 +40,8 @@ class Job:
 
     def source(self, hit: Hit) -> Source:
         sources = self.recording(hit).sources
-        return next((source for source in sources if source.path == hit.file), sources[0])
+        source = next((source for source in sources if source.path == hit.file), sources[0])
+        return at_home(source) if source.home and resembles(source) else source
 
     def padded(self, hit: Hit) -> Interval:
         """The hit with the padding that was asked for, as far as the file goes."""

@@ -7,21 +7,24 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cache
+from itertools import islice, takewhile
 from pathlib import Path
 
-from reelfind.errors import InputError
+from reelfind.errors import InputError, UnreachableError
 from reelfind.indexing.joining import sources_of
-from reelfind.indexing.ledger import Ledger, is_known, known_sources
-from reelfind.indexing.merging import merge
-from reelfind.indexing.places import size_in, stamp_of
+from reelfind.indexing.ledger import Ledger
+from reelfind.indexing.merging import compact
 from reelfind.indexing.progress import Progress
 from reelfind.indexing.run import AddReport, Run
 from reelfind.indexing.settings import forget_unused_channels, names_in_use, requested, settle_channels
+from reelfind.indexing.shelves import Shelves
 from reelfind.indexing.spans import check_region
 from reelfind.indexing.tasks import warm_up
 from reelfind.indexing.walk import Walk, passed_over_sentence, walk
 from reelfind.indexing.workers import Pool, workers
+from reelfind.media.identity import at_home, look_at
+from reelfind.store.files import FileRecord
 from reelfind.store.writer import Writer, writing
 from reelfind.types import Box, Settings, Source
 
@@ -38,6 +41,8 @@ class AddOptions:
     """In pixels of the displayed picture, or in fractions of it."""
     join_parts: bool = False
     frame_rate: float | None = None
+    volume: str | None = None
+    """A name for the card or drive that holds the files."""
     options: Settings = field(default_factory=dict)
     """For channels: `models`, `interval`, `height`."""
     jobs: int | None = None
@@ -48,14 +53,16 @@ class AddOptions:
     def __post_init__(self) -> None:
         if self.frame_rate is not None and not 0 < self.frame_rate < math.inf:
             raise InputError(f"The frame rate must be above zero, not {self.frame_rate}.")
+        if self.volume is not None and not (self.volume.strip() and self.volume.isprintable()):
+            raise InputError(f"A volume's name is one line of text, not {self.volume!r}.")
         for name, box in self.regions.items():
             check_region(name, box)
 
 
 def add(folder: Path, paths: Sequence[Path], options: AddOptions) -> AddReport:
     """Without paths, or with a channel that is new to the library, its known files are brought up to date."""
-    if not paths and (options.regions or options.join_parts or options.frame_rate):
-        raise InputError("Name the files or folders to which the regions, parts or frame rate apply.")
+    if not paths and (options.regions or options.join_parts or options.frame_rate or options.volume):
+        raise InputError("Name the files or folders to which the regions, parts, frame rate or volume apply.")
     found = walk(paths, options.exclude)
     if paths and not found.files:
         raise InputError(_nothing_found(paths, found))
@@ -72,8 +79,9 @@ def add(folder: Path, paths: Sequence[Path], options: AddOptions) -> AddReport:
         ledger.commit()
         if not report.cancelled:
             ledger.forget_skipped((path.resolve() for path in paths), {it.file for it in report.skipped})
-            writer.drop_orphans()
-            merge(writer, final=True)
+            compact(writer)
+            report.notes += _replaced_notes(ledger)
+    report.notes += writer.notes
     return report
 
 
@@ -85,9 +93,11 @@ def _index(
     report: AddReport,
     stopped: Callable[[], bool],
 ) -> Ledger:
-    joined = known_sources(writer, "parts IS NOT NULL AND (content IS NOT NULL OR stamp = '')")
+    shelves = Shelves(writer.files, options.volume and options.volume.strip(), found.files)
+    report.notes += shelves.sort_out(found.files)
+    joined = [file.source for file in _to_keep_up(writer) if file.parts and not file.home]
     named, notes = sources_of(found.files, options.join_parts, options.frame_rate, joined)
-    new = list(islice((source for source in named if not is_known(writer, source)), _EARLY_WORKERS))
+    new = list(islice((source for source in named if not writer.files.at(source.path)), _EARLY_WORKERS))
     report.notes += notes if new or options.join_parts or options.frame_rate else []
     wanted, defaults = requested(options.channels, options.preset)
     if wanted:
@@ -95,43 +105,63 @@ def _index(
     for _ in range(min(_useful_workers(new), pool.slots())):
         pool.submit(warm_up, names_in_use(writer, wanted))
     channels, grown = settle_channels(writer, wanted, options.options, defaults)
-    ledger = Ledger(writer, channels)
+    ledger = Ledger(writer, channels, shelves)
     run = Run(ledger, pool, report)
     for folder in found.unreadable:
         run.postpone(Source(folder.file), folder.reason)
-    queue = [(source, options.regions) for source in named]
+    for source in takewhile(lambda _: not stopped(), named):
+        run.consider(source, options.regions, options.frame_rate)
     if grown or not named:
-        queue += [(source, {}) for source in _others(writer, named, report)]
-    for source, regions in queue:
-        if not stopped():
-            run.consider(source, regions)
+        for source in takewhile(lambda _: not stopped(), _others(writer, shelves, named, report)):
+            run.consider(source, {}, None)
     run.work(stopped, options.progress or (lambda progress: None))
     return ledger
 
 
 def _useful_workers(new: Sequence[Source]) -> int:
     """How many processes are worth starting before the tasks are known."""
-    with suppress(OSError):
-        if any(size_in(stamp_of(source)) > 1 << 20 for source in new):
+    with suppress(UnreachableError):
+        if any(look_at(source).size > 1 << 20 for source in new):
             return _EARLY_WORKERS
     return len(new)
 
 
-def _others(writer: Writer, named: Sequence[Source], report: AddReport) -> list[Source]:
+def _to_keep_up(writer: Writer) -> list[FileRecord]:
+    """All but the files that were skipped as damaged."""
+    return [file for file in writer.files.all() if file.content is not None or not file.stamp]
+
+
+def _others(writer: Writer, shelves: Shelves, named: Sequence[Source], report: AddReport) -> list[Source]:
     """The library's files that were not named, as far as they are within reach."""
     taken = {path for source in named for path in (source.path, *source.parts)}
-    known = [it for it in known_sources(writer, "content IS NOT NULL OR stamp = ''") if it.path not in taken]
-    present = [it for it in known if os.path.isfile(it.parts[0] if it.parts else it.path)]  # noqa: PTH113
+    there = cache(os.path.isfile)
+    firsts = (at_home(file.source).files[0] for file in _to_keep_up(writer))
+    report.notes += shelves.sort_out(path for path in firsts if path not in taken and there(path))
+    known = [it for file in _to_keep_up(writer) if (it := file.source).path not in taken]
+    present = [it for it in known if not it.home and there(it.files[0])]
     if absent := len(known) - len(present):
         report.notes.append(f"Left as they are, being out of reach: {absent} of the library's files.")
     return present
 
 
+def _replaced_notes(ledger: Ledger) -> list[str]:
+    paths = [
+        ledger.replaced[content] for content, _ in ledger.contents.replaced() if content in ledger.replaced
+    ]
+    more = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+    return [
+        f"Other content has replaced {path}{more}. The earlier index is not searched. It is kept in case "
+        "that footage returns, until `reelfind remove --replaced`."
+        for path in paths[:1]
+    ]
+
+
 def _fail(ledger: Ledger, report: AddReport) -> None:
     """Remember the damaged files, but not a new channel that has indexed nothing."""
-    if ledger.writer.database.execute("SELECT 1 FROM segments").fetchone():
-        ledger.database.execute("DELETE FROM channels WHERE name NOT IN (SELECT channel FROM segments)")
-        ledger.writer.drop_orphans()
+    if indexed := ledger.writer.indexed_channels():
+        for channel in ledger.channels.keys() - indexed:
+            ledger.writer.drop_channel(channel)
+        ledger.contents.drop_unused()
         ledger.writer.commit()
     reasons = [f"{skipped.file}: {skipped.reason}" for skipped in report.skipped[:10]]
     reasons += [f"and {len(report.skipped) - 10} more"] * (len(report.skipped) > 10)

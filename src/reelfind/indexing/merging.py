@@ -8,7 +8,7 @@ import numpy as np
 
 from reelfind.channels import channel_class
 from reelfind.store.catalogue import DamagedError
-from reelfind.store.segment import Piece, Segment, checksum
+from reelfind.store.segment import Piece, Segment
 from reelfind.store.writer import Writer
 from reelfind.types import Array
 
@@ -41,8 +41,7 @@ def rewrite(writer: Writer, channel: str, segments: Sequence[Segment], live: Arr
         kept = np.isin(segment.spans, live)
         if kept.any():
             # Damage that was copied into a new segment would get a valid checksum, and never be found.
-            query = "SELECT 1 FROM segments WHERE name = ? AND checksum = ?"
-            if not writer.database.execute(query, (segment.path.name, checksum(segment.path))).fetchone():
+            if not writer.is_sound(segment):
                 raise DamagedError(f"The segment {segment.path} is damaged.")
             pieces += compress(segment.pieces(kind.unpack), kept)
     added = [writer.write(channel, pieces, kind.pack)] if pieces else []
@@ -65,9 +64,16 @@ def merge(writer: Writer, final: bool) -> None:
 
     @cache
     def live() -> Array:
-        return np.array([span for (span,) in writer.database.execute("SELECT id FROM spans")], np.int64)
+        return np.fromiter(writer.contents.span_contents(), np.int64)
 
     writer.commit()
-    for (channel,) in writer.database.execute("SELECT name FROM channels").fetchall():
+    for channel in writer.channels():
         while _merge_once(writer, channel, live, final):
             writer.sweep()  # after each step, so that the disk needs room for only one more segment
+
+
+def compact(writer: Writer) -> None:
+    """The end of a change. It is committed, and what no file has any more is erased."""
+    writer.contents.drop_unused()
+    with writer.tidying("the index is not compacted, so what was removed may still take up space"):
+        merge(writer, final=True)

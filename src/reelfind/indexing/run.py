@@ -10,19 +10,20 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.errors import ChangedError, InputError, MediaError, UnreachableError
 from reelfind.indexing.ledger import Ledger
 from reelfind.indexing.merging import merge
-from reelfind.indexing.places import size_in, stamp_of
 from reelfind.indexing.progress import Gauge, Progress
-from reelfind.indexing.tasks import Inspection, SpanResult, SpanTask, index_span, inspect
+from reelfind.indexing.tasks import Inspection, InspectionTask, SpanResult, SpanTask, index_span, inspect
 from reelfind.indexing.workers import Pool
-from reelfind.store.backup import back_up
+from reelfind.media.identity import look_at, size_in
+from reelfind.store.files import FileRecord
 from reelfind.store.status import Skipped
 from reelfind.types import Box, MediaInfo, Source
 
 COMMIT_SECONDS, COMMIT_BYTES = 10.0, 64 << 20
 _REPORT_SECONDS, _COMMITS_TO_A_BACKUP = 0.1, 100
+_CHANGED = "it changed while it was read. Add it again when it is complete, or its drive is back"
 
 
 @dataclass
@@ -41,6 +42,7 @@ class _File:
     source: Source
     stamp: str
     regions: Mapping[str, Box]
+    frame_rate: float | None
     content: int | None = None
     weight: float | None = None
     tasks_left: int = 0
@@ -74,23 +76,36 @@ class Run:
         self._active: dict[int, _File] = {}
         self._gauge, self._latest = Gauge(), Path()
 
-    def consider(self, source: Source, regions: Mapping[str, Box]) -> None:
+    def consider(self, source: Source, regions: Mapping[str, Box], frame_rate: float | None) -> None:
         """Queue the source if it needs work."""
+        known = self._ledger.files.at(source.path)
         try:
-            stamp = stamp_of(source)
-        except OSError as error:
-            self.postpone(source, error.strerror or str(error))
+            look = look_at(source)
+            if known and (known.stamp != look.stamp or known.touched not in (None, look.touched)):
+                known = None
+            if known:
+                self._ledger.refresh(known, source, look)
+        except UnreachableError as error:
+            self.postpone(source, str(error))
             return
-        content, reason = self._ledger.lookup(source, stamp) or (None, None)
-        if content is None and reason is not None:
-            self._report.skipped.append(Skipped(source.path, reason))
+        content = known.content if known and not self._takes_rate(known, frame_rate) else None
+        if known and known.content is None and known.reason is not None:
+            self._report.skipped.append(Skipped(source.path, known.reason))
         elif content is None or content in self._unfinished or regions:
-            if content is None and not regions:  # an `add` without paths would not know the regions
-                self._ledger.announce(source)
-            self._gauge.expect(source, size_in(stamp))
-            self._waiting.append(_File(source, stamp, regions, content))
+            if content is None and not (regions or frame_rate):  # an `add` without paths would not know them
+                self._ledger.files.announce(source)
+            self._gauge.expect(source, look.size)
+            self._waiting.append(_File(source, look.stamp, regions, frame_rate, content))
         else:
             self._report.unchanged += 1
+
+    def _takes_rate(self, file: FileRecord, frame_rate: float | None) -> bool:
+        if frame_rate is None or file.content is None or file.parts:
+            return False
+        info = self._ledger.contents.info(file.content)
+        # Format 1 did not record where a rate came from, but no bare stream can seek.
+        open_to_it = info.rate_origin != "file" or not info.seekable
+        return info.rate is not None and open_to_it and abs(info.rate - frame_rate) > 1e-3
 
     def postpone(self, source: Source, reason: str) -> None:
         self._report.skipped.append(Skipped(source.path, reason))
@@ -115,7 +130,7 @@ class Run:
                 self._ledger.commit()
                 merge(self._ledger.writer, final=False)
                 if commits % _COMMITS_TO_A_BACKUP == 0:
-                    back_up(self._ledger.writer.folder, self._ledger.database)
+                    self._ledger.writer.back_up()
                 committed, commits = time.monotonic(), commits + 1
         self._report.cancelled = True
 
@@ -143,10 +158,19 @@ class Run:
             self._gauge.done += job.weight
             return
         source = job.file.source
-        task, argument = (index_span, job.task) if job.task else (inspect, source)
+        task, argument = (index_span, job.task) if job.task else (inspect, self._inspection_of(job.file))
         future = self._pool.submit(task, argument, source.path, job.watch)
         self._running[future] = job
         future.add_done_callback(self._finished.put)
+
+    def _inspection_of(self, file: _File) -> InspectionTask:
+        """A rate that was given before carries over."""
+        known = self._ledger.files.at(file.source.path)
+        if known is None or known.content is None:
+            return InspectionTask(file.source, file.frame_rate, None)
+        info = self._ledger.contents.info(known.content)
+        given = float(info.rate) if info.rate and info.rate_origin == "given" else None
+        return InspectionTask(file.source, file.frame_rate or given, known.source)
 
     def _next_outcome(self) -> tuple[_Job | None, Any]:
         """A result, or an error that concerns only its file. Other errors are raised."""
@@ -170,14 +194,31 @@ class Run:
         if isinstance(outcome, Exception):
             self._fail(file, outcome)
         elif isinstance(outcome, Inspection):
-            file.regions = file.regions or self._ledger.regions(file.source)
-            file.content = self._ledger.admit(file.source, file.stamp, outcome)
-            self._plan(file, file.content)
-        elif job.task:
-            self._ledger.keep(job.task, outcome)
+            self._admit(file, outcome)
+        elif job.task and file.content is not None:
+            self._ledger.keep(file.content, job.task, outcome)
             file.tasks_left -= 1
             if not file.tasks_left:
                 self._complete(file, job.task.info)
+
+    def _admit(self, file: _File, inspection: Inspection) -> None:
+        stamp, info = inspection.identity.stamp, inspection.info
+        if stamp != file.stamp and self._ledger.shelves.is_swapped(file.source.folder):
+            self._fail(file, ChangedError())
+            return
+        try:
+            content = self._ledger.admit(file.source, inspection, file.regions)
+        except InputError as error:
+            self._fail(file, error)
+            return
+        self._weigh(file, info)
+        file.content, file.stamp, file.regions = content, stamp, {}
+        if self._ledger.contents.info(content).rate_origin == "assumed" and info.rate:
+            self._report.notes.append(
+                f"{file.source.path} states no frame rate, so {float(info.rate):g} a second is assumed. "
+                "If that is wrong, add it with --frame-rate."
+            )
+        self._plan(file, content)
 
     def _weigh(self, file: _File, info: MediaInfo | None) -> float:
         if file.weight is None:
@@ -189,12 +230,13 @@ class Run:
             self._active[content].copies.append(file)
             return
         try:
-            self._ledger.lay_out(content, file.regions)
+            if file.regions:
+                self._ledger.divide(file.source, content, file.regions)
         except InputError as error:
             self._fail(file, error)
             return
         tasks = self._ledger.tasks(file.source, content)
-        weight = self._weigh(file, tasks[0].info if tasks else self._ledger.info(content))
+        weight = self._weigh(file, tasks[0].info if tasks else self._ledger.contents.info(content))
         if not tasks:
             self._report.unchanged += 1
             self._gauge.files_done += 1
@@ -214,8 +256,7 @@ class Run:
             self._fail(file, error)
             return
         if _has_changed(file):
-            note = "it changed while it was read. Add it again when it is complete"
-            self._ledger.distrust(file.content)
+            note = _CHANGED
             for copy in file.copies:
                 copy.content = None
         if note:
@@ -228,11 +269,11 @@ class Run:
         self._weigh(file, None)
         if isinstance(error, MediaError):
             self._report.skipped.append(Skipped(file.source.path, str(error)))
-            self._ledger.skip(file.source, file.stamp, str(error))
-        elif isinstance(error, InputError) and file.content and self._ledger.intervals(file.content):
+            self._ledger.skip(file.source, file.stamp, str(error), admitted=file.content is not None)
+        elif isinstance(error, InputError) and file.content is not None:
             self._report.skipped.append(Skipped(file.source.path, str(error)))  # it stays as it was indexed
         else:
-            self.postpone(file.source, str(error))
+            self.postpone(file.source, _CHANGED if isinstance(error, ChangedError) else str(error))
         self._release(file)
 
     def _release(self, file: _File) -> None:
@@ -244,6 +285,6 @@ class Run:
 
 def _has_changed(file: _File) -> bool:
     try:
-        return stamp_of(file.source) != file.stamp
-    except OSError:
+        return look_at(file.source).stamp != file.stamp
+    except UnreachableError:
         return False

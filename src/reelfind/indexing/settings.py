@@ -7,7 +7,6 @@ from typing import Any
 from reelfind.channels import DEFAULT, KEYFRAMES, channel_class
 from reelfind.channels.base import PictureChannel
 from reelfind.errors import InputError, LibraryError
-from reelfind.store import catalogue
 from reelfind.store.writer import Writer
 from reelfind.types import Settings
 
@@ -45,18 +44,19 @@ def requested(channels: Sequence[str], preset: str | None) -> tuple[list[str], S
 
 def forget_unused_channels(writer: Writer) -> None:
     """Until something is indexed nothing is fixed, so an `add` with the wrong channels can be broken off."""
-    writer.database.execute("DELETE FROM channels WHERE NOT EXISTS (SELECT 1 FROM segments)")
+    for channel in () if writer.indexed_channels() else writer.channels():
+        writer.drop_channel(channel)
 
 
 def names_in_use(writer: Writer, wanted: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*catalogue.channels(writer.database), *wanted] or DEFAULT))
+    return list(dict.fromkeys([*writer.channels(), *wanted] or DEFAULT))
 
 
 def settle_channels(
     writer: Writer, wanted: Sequence[str], options: Settings, defaults: Settings
 ) -> tuple[dict[str, Settings], bool]:
     """The library's channels with the wanted ones among them, and whether any is new."""
-    stored, names = catalogue.channels(writer.database), names_in_use(writer, wanted)
+    stored, names = writer.channels(), names_in_use(writer, wanted)
     if any(issubclass(channel_class(name), PictureChannel) for name in names):
         names.append(KEYFRAMES)
     given = _Options({**defaults, **options})
@@ -69,8 +69,8 @@ def settle_channels(
         if channels[name] != stored[name]:
             raise LibraryError(
                 f"The library's {name} channel was made with {stored[name]}, and cannot be mixed with "
-                f"{channels[name]}. Use a new library for that."
+                f"{channels[name]}. To index it anew, first run `reelfind remove --channel {name}`."
             )
-    new = [(name, json.dumps(settings)) for name, settings in channels.items() if name not in stored]
-    writer.database.executemany("INSERT INTO channels VALUES (?, ?)", new)
+    new = {name: settings for name, settings in channels.items() if name not in stored}
+    writer.add_channels(new)
     return channels, bool(new)

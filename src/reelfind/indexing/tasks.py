@@ -1,6 +1,5 @@
 """The work done in child processes. Tasks read media and return values; they never open the library."""
 
-import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -11,10 +10,11 @@ from typing import NamedTuple
 from reelfind.channels import KEYFRAMES, channel_class
 from reelfind.channels.base import Channel, Extractor, FrameChannel, PictureChannel
 from reelfind.channels.keyframes import KeyframeExtractor
-from reelfind.errors import MediaError, UnreachableError
+from reelfind.errors import ChangedError, MediaError
 from reelfind.indexing.child import beat
+from reelfind.media.identity import begins_with_indexed, confirm, look_at, sample_of, size_in, sum_in, sum_of
 from reelfind.media.reader import probe, read_frames
-from reelfind.types import Box, Columns, Interval, MediaInfo, Settings, Source
+from reelfind.types import Box, Columns, Identity, Interval, MediaInfo, Settings, Source
 
 
 def warm_up(channels: Sequence[str]) -> None:
@@ -23,24 +23,37 @@ def warm_up(channels: Sequence[str]) -> None:
         channel_class(name)
 
 
+class InspectionTask(NamedTuple):
+    source: Source
+    frame_rate: float | None
+    """For a file that has none of its own."""
+    before: Source | None
+    """What the library has at its path."""
+
+
 class Inspection(NamedTuple):
-    fingerprint: str
+    identity: Identity
     info: MediaInfo
+    continues: bool = False
+    """Whether it still holds all that the library has at its path, whose index it then makes needless."""
 
 
-def inspect(source: Source) -> Inspection:
-    """Every byte goes into the fingerprint: an edit inside a DV or MXF file need not change its size."""
-    info = probe(source, beat)
-    digest = hashlib.sha256(str(source.frame_rate or "").encode())
-    try:
-        for path in source.parts or [source.path]:
-            with path.open("rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-                    beat()
-    except OSError as error:
-        raise UnreachableError(error.strerror or str(error)) from error
-    return Inspection(digest.hexdigest(), info)
+def inspect(task: InspectionTask) -> Inspection:
+    source, before = task.source, task.before
+    look = look_at(source)
+    sample = sample_of(source, look.size)
+    info = probe(source, beat, task.frame_rate)
+    total = sum_of(source, look.size, beat)
+    after = look_at(source)
+    if after != look and not (after.size > look.size and sample_of(source, look.size) == sample):
+        raise ChangedError
+    given = f"@{info.rate}" if info.rate_origin == "given" and not source.frame_rate else ""
+    continues = (
+        before is not None
+        and before.identity is not None
+        and (sum_in(before.identity.fingerprint) == total or begins_with_indexed(before, beat))
+    )
+    return Inspection(Identity(total + given, look.stamp, look.touched, sample), info, continues)
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,10 @@ class SpanResult(NamedTuple):
     """By span id and channel."""
     reached: float
     """The end of the last frame in the span."""
+    gaps: Sequence[Interval] = ()
+    """The time before that which no frame covers."""
+    grew: bool = False
+    """Whether the file is longer by now than when it was summed."""
 
 
 @cache
@@ -96,11 +113,15 @@ def index_span(task: SpanTask) -> SpanResult:
                 lead_in = max(lead_in, KeyframeExtractor.lead_in)
 
     reached, first = start, max(start - lead_in, 0.0)
+    gaps = []
     try:
         # A file that cannot seek is wound forward here, where the beats show that it has not hung.
         for frame in read_frames(
             task.source, task.info, first if task.info.seekable else 0.0, end + lead_out
         ):
+            gap = Interval(max(reached, task.info.picture_start), min(frame.time, end))
+            if gap.length > 1e-3:
+                gaps.append(gap)
             reached = max(reached, min(frame.time + frame.duration, end))
             beat(reached - start)
             if not first or frame.time + frame.duration > first + 1e-6:
@@ -109,10 +130,14 @@ def index_span(task: SpanTask) -> SpanResult:
     except MediaError:
         if (start, end, reached) == (0, math.inf, 0):
             raise
+    finally:
+        confirm(task.source)  # the reader did so first, but the drive may have been swapped since
+    known = task.source.identity
+    grew = known is not None and look_at(task.source).size > size_in(known.stamp)
 
     columns = {key: extractor.finish() for key, extractor in extractors.items()}
     for view in task.views:
         if chooser := choosers.get(view.span):
             made = {KEYFRAMES: chooser.finish()} | chooser.descriptions()
             columns |= {(view.span, name): made[name] for name in made if name in view.channels}
-    return SpanResult(columns, reached)
+    return SpanResult(columns, reached, gaps, grew)

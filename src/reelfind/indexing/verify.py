@@ -1,6 +1,5 @@
 """`verify`: find damage to a library, and mend it by indexing the affected files again."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from reelfind.channels import KEYFRAMES, channel_class
 from reelfind.channels.base import PictureChannel
 from reelfind.indexing.merging import rewrite
 from reelfind.indexing.progress import Progress
-from reelfind.store import backup, catalogue
+from reelfind.store import backup, catalogue, checks
 from reelfind.store.catalogue import DamagedError
 from reelfind.store.segment import Segment, allow_open, checksum
 from reelfind.store.snapshot import threads
@@ -95,16 +94,13 @@ def verify(
 def _examine(folder: Path) -> _Examination:
     found = _Examination()
     try:
-        with catalogue.connect(folder) as database:
-            database.execute("BEGIN")  # keeps a writer from deleting a segment before it is held
-            _check_catalogue(folder, database, found)
-            entries = database.execute("SELECT name, channel, checksum FROM segments").fetchall()
+        found.backup_damaged = checks.examine_catalogue(folder)
+        if found.backup_damaged:
+            found.report.problems.append(f"The catalogue's backup {found.backup_damaged} is damaged.")
+        with checks.reading(folder) as database:  # keeps a writer from deleting a segment before it is held
+            entries, spans = checks.segment_entries(database), checks.span_paths(database)
             allow_open(len(entries))
             held = [_held(folder / catalogue.SEGMENTS / name) for name, *_ in entries]
-            spans = database.execute(
-                "SELECT spans.id, path FROM spans JOIN recordings ON recordings.id = recording"
-                " JOIN files USING (content)"
-            ).fetchall()
     except DamagedError as error:
         found.catalogue_damaged = True
         found.report.problems.append(error.damage)
@@ -115,35 +111,6 @@ def _examine(folder: Path) -> _Examination:
         found.report.affected = sorted(map(Path, affected))
     found.report.problems += _check_saved(folder / catalogue.SAVED)
     return found
-
-
-def _check_catalogue(folder: Path, database: sqlite3.Connection, found: _Examination) -> None:
-    def damaged(how: str) -> DamagedError:
-        return DamagedError(f"The catalogue of {folder} is damaged: {how}.")
-
-    try:
-        (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
-        if verdict != "ok":
-            raise damaged(" ".join(verdict.split()))
-        if row := database.execute("PRAGMA foreign_key_check").fetchone():
-            raise damaged(f"a row of {row[0]} refers to {row[2]} that it does not have")
-        catalogue.channels(database)
-        for (info,) in database.execute("SELECT info FROM contents"):
-            catalogue.info_from_json(info)
-        for (area,) in database.execute("SELECT DISTINCT area FROM recordings"):
-            json.loads(area)
-        for path, parts in database.execute("SELECT path, parts FROM files"):
-            catalogue.source_from_row(path, parts)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise damaged("one of its values cannot be read") from error
-    # SQLite has no checksums: only the backup shows a value that has turned into another valid one.
-    path = backup.path_of(folder, database)
-    try:
-        if path.exists() and not backup.agrees(path, database):
-            raise damaged("it differs from its backup")
-    except backup.UNREADABLE:
-        found.backup_damaged = path
-        found.report.problems.append(f"The catalogue's backup {path} is damaged.")
 
 
 def _held(path: Path) -> Segment | None:
@@ -197,7 +164,7 @@ def _drop_damaged(writer: Writer, found: _Examination) -> None:
     if KEYFRAMES not in found.damaged:
         return
     kept = found.indexed[KEYFRAMES]
-    for channel in catalogue.channels(writer.database):
+    for channel in writer.channels():
         for segment in writer.segments(channel) if issubclass(channel_class(channel), PictureChannel) else []:
             if not np.isin(segment.spans, kept).all():
                 rewrite(writer, channel, [segment], kept)

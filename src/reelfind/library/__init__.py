@@ -56,6 +56,9 @@ class Library:
     def __repr__(self) -> str:
         return f"Library({str(self.path)!r})"
 
+    def __reduce__(self) -> tuple[type[Library], tuple[Path]]:
+        return type(self), (self.path,)
+
     @property
     def read_only(self) -> bool:
         return self.path.is_dir() and not os.access(self.path, os.W_OK)
@@ -85,7 +88,7 @@ class Library:
 
     def _search(self, search: Callable[[Snapshot], Results], cluster: str | None) -> Results:
         """On one snapshot, here or on a cluster."""
-        from reelfind.search.hits import searched_spans
+        from reelfind.search.searched import changed_notes, searched_spans
 
         snapshot = self.snapshot()
         if cluster is None:
@@ -96,6 +99,7 @@ class Library:
             with spreading(cluster, self.path) as spread:
                 results = search(snapshot.spread_by(spread))
         results.searched = searched_spans(snapshot, results)
+        results.notes += changed_notes(snapshot, results)
         return results
 
     def add(
@@ -107,6 +111,7 @@ class Library:
         regions: Mapping[str, Sequence[float]] | None = None,
         join_parts: bool = False,
         frame_rate: float | None = None,
+        volume: str | None = None,
         options: Settings | None = None,
         jobs: int | None = None,
         cluster: str | None = None,
@@ -124,6 +129,7 @@ class Library:
             regions={name: Box.of(box) for name, box in (regions or {}).items()},
             join_parts=join_parts,
             frame_rate=frame_rate,
+            volume=volume,
             options=options or {},
             jobs=jobs,
             cluster=cluster,
@@ -248,12 +254,21 @@ class Library:
     def status(self) -> status.Status:
         return status.status(self.path)
 
-    def remove(self, *paths: OneOrMany[PathLike]) -> int:
-        """Forget these files, or all under these folders, and return how many. The media stay untouched."""
+    def remove(
+        self, *paths: OneOrMany[PathLike], channels: OneOrMany[str] = (), replaced: bool = False
+    ) -> int:
+        """Forget these files, or all under these folders, and return how many. The media stay untouched.
+
+        `channels` go from the whole library. `replaced` erases the earlier index of changed files.
+        """
         from reelfind.indexing.care import remove
 
+        if paths_of(*paths) and (each(channels) or replaced):
+            raise InputError(
+                "A channel, or what was replaced, goes from the whole library. Name no path with it."
+            )
         self._snapshot = None
-        return remove(self.path, paths_of(*paths))
+        return remove(self.path, paths_of(*paths), each(channels), replaced)
 
     def relink(self, old: PathLike, new: PathLike) -> Relinked:
         """Tell the library that what lay at or under `old` now lies at `new`."""

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 import platformdirs
 
 from reelfind.errors import InputError, LibraryError, ReelfindError
-from reelfind.search.hits import has_grown
 from reelfind.search.review import Judged, reviewed
+from reelfind.search.searched import has_grown
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
 from reelfind.store.paths import comparable

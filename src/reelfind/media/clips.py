@@ -16,9 +16,9 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from reelfind.errors import MediaError
 from reelfind.media import sound
 from reelfind.media.files import replacing
-from reelfind.media.frame import SHORTEST_GAP, Frame, Size, fitted
+from reelfind.media.frame import Frame, Size, fitted
 from reelfind.media.reader import frame_at, read_frames
-from reelfind.types import WHOLE, Array, Box, Interval, MediaInfo, Source
+from reelfind.types import SHORTEST_GAP, WHOLE, Array, Box, Interval, MediaInfo, Source
 
 STILL_SECONDS = 2.0
 _TICKS = 120_000  # a second; a whole number a frame at every usual rate

@@ -8,12 +8,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from reelfind.types import WHOLE, Array, Box
+from reelfind.types import SHORTEST_GAP, WHOLE, Array, Box
 
 Size = tuple[int, int]
 """Width and height in pixels."""
-SHORTEST_GAP = 0.5
-"""Seconds without a frame that interrupt the footage. Less is a glitch."""
 
 
 def fitted(width: float, height: float, longest: float) -> Size:

@@ -13,8 +13,7 @@ import av
 from reelfind.errors import MediaError
 from reelfind.media.container import Video, opened
 from reelfind.media.decoding import frames_of
-from reelfind.media.frame import SHORTEST_GAP
-from reelfind.types import MediaInfo
+from reelfind.types import SHORTEST_GAP, MediaInfo
 
 # These give a frame the same time after a seek as in one pass, if their clock has no break.
 _SEEKABLE = {"mov", "matroska", "avi", "mxf", "dv", "flv", "asf", "nut", "mpegts", "mpeg", "yuv4mpegpipe"}

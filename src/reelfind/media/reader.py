@@ -85,7 +85,7 @@ def read_frames(
 
     Unreadable time is covered by no frame. Frames stay usable after the reader has moved on.
     """
-    confirm(source)
+    source = confirm(source)
     if info.rate is None:
         rgb = pictures.read_still(source.path)
         yield Frame.lazy(lambda: rgb, (info.width, info.height))

@@ -9,8 +9,7 @@ from av.video import VideoFrame
 
 from reelfind.media.container import Video
 from reelfind.media.damage import Packet, is_blank
-from reelfind.media.frame import SHORTEST_GAP
-from reelfind.types import Interval
+from reelfind.types import SHORTEST_GAP, Interval
 
 _ROUNDING = 1e-4
 _LARGEST_REPEAT = 32

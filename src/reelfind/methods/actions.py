@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from reelfind.actions.examples import Teaching, resolve_examples
 from reelfind.errors import InputError
-from reelfind.search.hits import ranked_hits, unsearched_note
+from reelfind.search.hits import ranked_hits
+from reelfind.search.searched import unsearched_note
 from reelfind.search.stages import Finding
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Example, Request, Results, Settings

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Protocol
 
 from reelfind.errors import InputError
-from reelfind.search.hits import unsearched_note
+from reelfind.search.searched import unsearched_note
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Request, Results, Settings, Topic

@@ -8,7 +8,7 @@ import numpy as np
 
 from reelfind.formats.text import counted
 from reelfind.intervals import Intervals
-from reelfind.search.hits import searched_spans
+from reelfind.search.searched import searched_spans
 from reelfind.store.scope import path_filter
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results
@@ -66,16 +66,17 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
             for at in spans.of_recording(recording.id)
             if (interval := Interval(spans.start[at], spans.end[at]).within(scope))
         ]
-        searched = Intervals(interval for interval, is_done in own if is_done)
-        status = NOT_SEARCHED if not searched else SEARCHED if all(is_done for _, is_done in own) else PARTLY
+        unreadable = snapshot.unreadable(recording.id).within(scope)
+        searched = Intervals(interval for interval, is_done in own if is_done) - unreadable
+        whole = not unreadable and all(is_done for _, is_done in own)
+        status = NOT_SEARCHED if not searched else SEARCHED if whole else PARTLY
         found += [
             Coverage(source.path, recording.region, status, searched, extent, recording.id)
             for source in recording.sources
         ]
-    for path, reason in snapshot.query(
-        "SELECT path, coalesce(reason, 'not indexed yet') FROM files WHERE content IS NULL"
-    ):
-        found.append(Coverage(Path(path), None, f"{NOT_SEARCHED}: {reason}", Intervals(), Interval(0.0, 0.0)))
+    for file in snapshot.unread_files():
+        status = f"{NOT_SEARCHED}: {file.reason or 'not indexed yet'}"
+        found.append(Coverage(Path(file.path), None, status, Intervals(), Interval(0.0, 0.0)))
     return sorted((one for one in found if fits(str(one.file))), key=lambda one: (one.file, one.region or ""))
 
 

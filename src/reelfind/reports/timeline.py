@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -63,7 +63,7 @@ def draw_timeline(title: str, lanes: Sequence[Lane]) -> bytes:
     return picture.getvalue()
 
 
-def _bars(intervals: Sequence[Interval]) -> list[tuple[float, float]]:
+def _bars(intervals: Iterable[Interval]) -> list[tuple[float, float]]:
     return [(start, end - start) for start, end in intervals]
 
 

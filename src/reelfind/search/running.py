@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from reelfind.search.hits import ranked_hits, unsearched_note
+from reelfind.search.hits import ranked_hits
+from reelfind.search.searched import require_footage, unsearched_note
 from reelfind.search.stages import Method, Queries
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Kind, Request, Results
@@ -11,6 +12,7 @@ from reelfind.types import Kind, Request, Results
 def run_search(
     snapshot: Snapshot, kind: Kind, method: Method[Queries, Any, Any], queries: Queries, request: Request
 ) -> Results:
+    require_footage(snapshot, kind, request.scope)
     results = Results(kind=kind)
     results.scope = request.scope
     results.settings = {"method": request.method, "channels": list(method.channels), **method.settings}

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from reelfind.store import catalogue
+from reelfind.store import catalogue, schema
 from reelfind.store.catalogue import BACKUPS
 
 UNREADABLE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError)
@@ -19,7 +19,7 @@ UNREADABLE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError)
 
 def path_of(folder: Path, database: sqlite3.Connection) -> Path:
     """Where the backup of this very state of the catalogue lies, if there is one."""
-    return folder / BACKUPS.replace("*", f"{catalogue.FORMAT}-{catalogue.generation(database)}")
+    return folder / BACKUPS.replace("*", f"{schema.format_of(database)}-{catalogue.generation(database)}")
 
 
 def _format_of(backup: Path) -> int | None:
@@ -30,7 +30,7 @@ def _format_of(backup: Path) -> int | None:
 
 def _lines(database: sqlite3.Connection) -> Iterator[bytes]:
     # The schema is there only to be compared.
-    for table in ("sqlite_master", *catalogue.TABLES, "sqlite_sequence"):
+    for table in ("sqlite_master", *schema.tables(database), "sqlite_sequence"):
         cursor = database.execute(f"SELECT * FROM {table} ORDER BY rowid")
         while rows := cursor.fetchmany(5000):
             yield json.dumps([table, rows], default=repr).encode() + b"\n"
@@ -64,35 +64,36 @@ def restore(folder: Path) -> bool:
     """Replace the catalogue with the newest whole backup, or else with an empty one. Hold the write lock."""
     draft = folder / f"{catalogue.CATALOGUE}.draft"
     backups = sorted(folder.glob(BACKUPS), key=lambda path: path.stat().st_mtime, reverse=True)
-    if (newest := max((_format_of(backup) or 0 for backup in backups), default=0)) > catalogue.FORMAT:
+    if (newest := max((_format_of(backup) or 0 for backup in backups), default=0)) > schema.FORMAT:
         raise catalogue.too_new(folder, newest)
-    restored = any(_load(backup, draft) for backup in backups if _format_of(backup) == catalogue.FORMAT)
+    restored = any(_load(backup, draft, version) for backup in backups if (version := _format_of(backup)))
     if not restored:
-        _empty(draft).close()
+        _empty(draft, schema.FORMAT).close()
     (folder / f"{catalogue.CATALOGUE}-journal").unlink(missing_ok=True)
     draft.replace(folder / catalogue.CATALOGUE)
     return restored
 
 
-def _empty(path: Path) -> sqlite3.Connection:
+def _empty(path: Path, version: int) -> sqlite3.Connection:
     path.unlink(missing_ok=True)
     database = catalogue.open_database(path)
-    database.executescript(catalogue.SCHEMA)
+    schema.upgrade(database, version)
     return database
 
 
-def _load(backup: Path, destination: Path) -> bool:
+def _load(backup: Path, destination: Path, version: int) -> bool:
     try:
         with gzip.open(backup) as packed:
             batches = [json.loads(line) for line in packed]
     except UNREADABLE:
         return False
-    with closing(_empty(destination)) as database:
+    with closing(_empty(destination, version)) as database:
+        wanted = {*schema.tables(database), "sqlite_sequence"} - {"state"}
         database.execute("BEGIN")
         for table, rows in batches:
             if table == "sqlite_sequence":
                 database.execute("DELETE FROM sqlite_sequence")
-            if table in (*catalogue.TABLES[1:], "sqlite_sequence"):
+            if table in wanted:
                 for row in rows:
                     places = ", ".join("CAST(? AS TEXT)" if isinstance(it, str) else "?" for it in row)
                     values = [catalogue.key(it) if isinstance(it, str) else it for it in row]

@@ -12,63 +12,18 @@ from typing import Any
 
 from reelfind.errors import LibraryError
 from reelfind.store.paths import pure
-from reelfind.types import MediaInfo, Source
+from reelfind.store.schema import FORMAT, format_of, upgrade
+from reelfind.types import Identity, MediaInfo, Source
 
-FORMAT = 1
 CATALOGUE, SEGMENTS, DERIVED = "catalogue.sqlite", "segments", "derived"
 SAVED, LOCK, BACKUPS = "saved.sqlite", "writer.lock", "backup-*.jsonl.gz"
+SOFT_LOCK = "writer.pid"
 SEGMENT_SUFFIX = ".safetensors"
-TABLES = ("state", "channels", "contents", "files", "recordings", "spans", "segments")
-"""Each refers only to those before it."""
 
-SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-BEGIN;
-CREATE TABLE state (generation TEXT NOT NULL);  -- changes with every commit
-INSERT INTO state VALUES (hex(randomblob(8)));
-CREATE TABLE channels (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
-CREATE TABLE contents (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    fingerprint TEXT NOT NULL UNIQUE,
-    info TEXT NOT NULL,
-    note TEXT  -- what part of it could not be read
-);
-CREATE TABLE files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    path TEXT NOT NULL UNIQUE,  -- as `key` gives it
-    stamp TEXT NOT NULL,  -- size and time of change; empty when the file must be looked at again
-    parts TEXT,
-    content INTEGER REFERENCES contents,
-    reason TEXT,  -- why it was skipped or, beside a content, why it must be looked at again
-    drive TEXT  -- where its drive was mounted, which tells a moved file from an unplugged one
-);
-CREATE INDEX files_by_content ON files (content);
-CREATE TABLE recordings (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    content INTEGER NOT NULL REFERENCES contents ON DELETE CASCADE,
-    region TEXT,
-    area TEXT NOT NULL
-);
-CREATE INDEX recordings_by_content ON recordings (content);
-CREATE TABLE spans (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
-    start REAL NOT NULL,
-    end REAL NOT NULL
-);
-CREATE INDEX spans_by_recording ON spans (recording, start, end);
-CREATE TABLE segments (
-    name TEXT PRIMARY KEY,
-    channel TEXT NOT NULL REFERENCES channels,
-    bytes INTEGER NOT NULL,
-    checksum TEXT NOT NULL
-);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-
-ORPHANS = "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)"
-"""Contents whose file has changed. They stay until an `add` ends, in case they turn up under another name."""
+SOURCE = "path, parts, home, volume, fingerprint, stamp, touched, sample"
+"""The columns of `files` and `contents` that `source_from_row` takes."""
+VIEWS = "views JOIN files ON files.id = views.file JOIN recordings ON recordings.id = views.recording"
+"""Every file with each of its recordings."""
 WAITING = "(content IS NULL AND reason IS NULL)"
 """Files that an `add` has found and not yet opened."""
 
@@ -84,9 +39,9 @@ class DamagedError(LibraryError):
         return f"{self.damage} Run `reelfind verify --repair`."
 
 
-def key(path: PurePath | str) -> bytes:
+def key(path: PurePath | str | None) -> bytes | None:
     """A path to bind as `CAST(? AS TEXT)`. A str will not do, since file names need not be valid Unicode."""
-    return str(path).encode(errors="surrogatepass")
+    return None if path is None else str(path).encode(errors="surrogatepass")
 
 
 def open_database(path: Path | str) -> sqlite3.Connection:
@@ -117,16 +72,17 @@ def explained(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """The file as it is: unchecked, and perhaps of an older format. Readers use `checks.reading`."""
     path = folder / CATALOGUE
     if not path.is_file():
         _check_creation(folder, create)
     with explained(folder), closing(open_database(path)) as database:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
+        version = format_of(database)
         if version > FORMAT:
             raise too_new(folder, version)
         if version == 0:
             _check_creation(folder, create)
-            database.executescript(SCHEMA)
+            upgrade(database)
         # On macOS only a full sync empties the drive's cache, which then holds the new segments too.
         database.executescript("PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON")
         yield database
@@ -145,7 +101,7 @@ def has_segments(folder: Path) -> bool:
 
 def is_own_file(path: Path) -> bool:
     """Whether a library keeps one of its files at this path, or may come to."""
-    names = (f"{CATALOGUE}*", f"{SAVED}*", LOCK, BACKUPS, SEGMENTS, DERIVED)
+    names = (f"{CATALOGUE}*", f"{SAVED}*", LOCK, SOFT_LOCK, BACKUPS, SEGMENTS, DERIVED)
     return any(
         any(fnmatch(inner.name.casefold(), name) for name in names)
         and os.path.isfile(inner.parent / CATALOGUE)  # noqa: PTH113 (never raises)
@@ -187,10 +143,18 @@ def parts_to_json(source: Source) -> str | None:
     return json.dumps({"names": names, "frame_rate": source.frame_rate}) if names else None
 
 
-def source_from_row(path: str, parts: str | None) -> Source:
-    if parts is None:
-        return Source(Path(path))
-    values = json.loads(parts)
-    folder = pure(path) if values["frame_rate"] else pure(path).parent
-    members = tuple(Path(str(folder / name)) for name in values["names"])
-    return Source(Path(path), members, values["frame_rate"])
+def source_from_row(
+    path: str,
+    parts: str | None,
+    home: str | None = None,
+    volume: str | None = None,
+    fingerprint: str | None = None,
+    *identity: Any,
+) -> Source:
+    values: dict[str, Any] = json.loads(parts) if parts else {"names": (), "frame_rate": None}
+    members = tuple(
+        Path(str((pure(path) if values["frame_rate"] else pure(path).parent) / name))
+        for name in values["names"]
+    )
+    known = Identity(fingerprint, *identity) if fingerprint else None
+    return Source(Path(path), members, values["frame_rate"], known, Path(home) if home else None, volume)

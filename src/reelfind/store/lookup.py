@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reelfind.store import catalogue
+from reelfind.intervals import Intervals
+from reelfind.store import catalogue, checks
+from reelfind.store.contents import joined_gaps
 from reelfind.store.paths import folded, folded_name, same_file
 from reelfind.types import Box, MediaInfo, Source
 
 _FILES = "files LEFT JOIN contents ON contents.id = content"
 _COLUMNS = (
-    "files.id, path, parts, coalesce(reason, note), fingerprint, info,"
-    " (SELECT json_group_object(region, json(area))"
-    " FROM recordings WHERE recordings.content = files.content AND region IS NOT NULL)"
+    "files.id, coalesce(reason, note), fingerprint, info,"
+    " (SELECT json_group_object(region, json(area)) FROM views JOIN recordings ON recordings.id = recording"
+    " WHERE file = files.id AND region IS NOT NULL),"
+    " (SELECT json_group_array(json_array(start, end)) FROM gaps WHERE gaps.content = files.content),"
+    f" {catalogue.SOURCE}"
 )
 _KINDS = {
     "all": f"NOT ({catalogue.WAITING})",
@@ -31,6 +35,7 @@ class KnownFile(NamedTuple):
     fingerprint: str
     stored_info: str | None
     stored_regions: str
+    stored_gaps: str
 
     @property
     def info(self) -> MediaInfo | None:
@@ -40,6 +45,10 @@ class KnownFile(NamedTuple):
     @property
     def regions(self) -> dict[str, Box]:
         return {name: Box(*area) for name, area in json.loads(self.stored_regions).items()}
+
+    @property
+    def unreadable(self) -> Intervals:
+        return joined_gaps(json.loads(self.stored_gaps))
 
 
 @dataclass
@@ -74,7 +83,7 @@ def holds(folder: Path, files: Iterable[Path]) -> list[Path]:
     for file in files:
         by_name[folded_name(file.resolve())].append(file)
     held = []
-    for path, parts in _rows(folder, "SELECT path, parts FROM files") if by_name else ():
+    for path, parts in _rows(folder, "SELECT coalesce(home, path), parts FROM files") if by_name else ():
         for own in map(str, catalogue.source_from_row(path, parts).parts) if parts else [path]:
             held += [file for file in by_name.get(folded_name(own), ()) if same_file(file, own)]
     return held
@@ -110,15 +119,12 @@ def _indexed(folder: Path, column: str, values: Iterable[str | int]) -> list[Kno
 
 def _files(folder: Path, chosen: str, values: Sequence[Any]) -> list[KnownFile]:
     rows = _rows(folder, f"SELECT {_COLUMNS} FROM {_FILES} WHERE {chosen} ORDER BY path", values)
-    return [
-        KnownFile(number, catalogue.source_from_row(path, parts), *rest)
-        for number, path, parts, *rest in rows
-    ]
+    return [KnownFile(row[0], catalogue.source_from_row(*row[6:]), *row[1:6]) for row in rows]
 
 
 def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]:
     if not (folder / catalogue.CATALOGUE).is_file():
         return []
-    with catalogue.connect(folder) as database:
+    with checks.reading(folder) as database:
         database.create_function("folded", 1, lambda path: folded(path.decode(errors="replace")))
         return database.execute(statement, values).fetchall()

@@ -16,14 +16,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reelfind.errors import LibraryError
+from reelfind.errors import LibraryError, UnreachableError
+from reelfind.media.identity import Look, look_at, sample_of
+from reelfind.store import seals
 from reelfind.store.catalogue import DamagedError
-from reelfind.types import Array, Columns
+from reelfind.types import Array, Columns, Source
 
 if sys.platform != "win32":
     import fcntl
     import resource
 
+SEALED_BYTES = 2 << 20
 _SPANS, _BOUNDS = "spans", "bounds/"
 _KINDS = {"U": "u", "I": "i", "F": "f"}
 
@@ -42,6 +45,7 @@ class Segment:
 
     def __init__(self, path: Path, hold: bool = True) -> None:
         self.path = path
+        self._checked: Look | None = None
         try:
             descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             try:
@@ -64,6 +68,22 @@ class Segment:
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
+    def check(self, expected: str) -> None:
+        """Raises DamagedError unless the file has this checksum, or is sealed as having it."""
+        look, seal = _seal_of(self.path, expected)
+        if seal is None or seal not in seals.read(self.path):
+            if checksum(self.path) != expected:
+                raise DamagedError(f"The segment {self.path} is damaged.")
+            if seal:
+                seals.remember(self.path, seal)
+        self._checked = look
+
+    def is_checked(self) -> bool:
+        """Whether nothing has touched the file since `check`."""
+        with suppress(UnreachableError):
+            return self._checked == look_at(Source(self.path))
+        return False
+
     def bounds(self, column: str) -> Array:
         """Piece `i` owns rows `bounds[i]` up to `bounds[i + 1]` of the column."""
         return self.arrays[_BOUNDS + column]
@@ -84,9 +104,25 @@ class Segment:
 _open_segments: weakref.WeakValueDictionary[Path, Segment] = weakref.WeakValueDictionary()
 
 
-def open_segment(path: Path) -> Segment:
-    """The segment at `path`, shared with whoever in this process has it open."""
-    return _open_segments.get(path) or _open_segments.setdefault(path, Segment(path))
+def open_segment(path: Path, expected: str) -> Segment:
+    """The segment at `path`, checked, and shared with whoever in this process has it open."""
+    segment = _open_segments.get(path)
+    if segment is None or not segment.is_checked():
+        segment = Segment(path)
+        segment.check(expected)
+        _open_segments[path] = segment
+    return segment
+
+
+def _seal_of(path: Path, expected: str) -> tuple[Look, str | None]:
+    """A small segment has no seal, since it is as quickly summed."""
+    try:
+        look = look_at(source := Source(path))
+        if look.size <= SEALED_BYTES:
+            return look, None
+        return look, f"{expected} {look.stamp} {look.touched} {sample_of(source, look.size)}"
+    except UnreachableError as error:
+        raise LibraryError(f"Cannot read the segment {path}: {error}.") from error
 
 
 _borrowed_segments: dict[Path, Segment] = {}
@@ -141,6 +177,8 @@ def write_segment(path: Path, pieces: Sequence[Piece], pack: Packing) -> str:
             digest.update(block)
         file.flush()
         os.fsync(file.fileno())
+    if seal := _seal_of(path, digest.hexdigest())[1]:
+        seals.write(path, seal)
     return digest.hexdigest()
 
 
@@ -178,10 +216,23 @@ def delete_unless_held(path: Path) -> None:
         path.unlink()
 
 
-def _lock(descriptor: int, exclusive: bool) -> None:
+def has_locks(folder: Path) -> bool:
+    if sys.platform == "win32":
+        return True
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        return _lock(descriptor, exclusive=False)
+    finally:
+        os.close(descriptor)
+
+
+def _lock(descriptor: int, exclusive: bool) -> bool:
+    """False on a file system without locks."""
     if sys.platform != "win32":
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
         except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK):  # a file system without locks
+            if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.ENOLCK):
                 raise
+            return False
+    return True

@@ -10,6 +10,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -18,16 +19,22 @@ from typing import Any, TypeVar
 import numpy as np
 
 from reelfind.errors import InputError, LibraryError
-from reelfind.store import catalogue
+from reelfind.intervals import Intervals
+from reelfind.media.identity import resembles
+from reelfind.store import catalogue, checks
+from reelfind.store.catalogue import SOURCE, VIEWS
+from reelfind.store.contents import ContentTable, joined_gaps
+from reelfind.store.files import FileRecord, FileTable
 from reelfind.store.naming import Names
 from reelfind.store.rows import Rows, Spans
 from reelfind.store.scope import path_filter
 from reelfind.store.segment import Segment, allow_open, open_segment
-from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings
+from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings, Source
 
 T = TypeVar("T")
 Spread = Callable[..., Iterator[Any]]
 """Like `Executor.map`, with segments as the first iterable."""
+_NO_TIME = Intervals()
 
 
 @cache
@@ -58,9 +65,10 @@ class _Copy:
     def __del__(self) -> None:
         self._database.close()
 
-    def query(self, sql: str, *values: Any) -> list[Any]:
+    @contextmanager
+    def __call__(self) -> Iterator[sqlite3.Connection]:
         with self._lock, catalogue.explained(self._folder):
-            return self._database.execute(sql, values).fetchall()
+            yield self._database
 
 
 class Snapshot:
@@ -71,28 +79,32 @@ class Snapshot:
         self._spread: Spread | None = None
         self._memo: dict[Hashable, Any] = {}
         self._segments: dict[str, list[Segment]] = defaultdict(list)
-        with catalogue.connect(folder) as database:
-            # No writer can commit, and so none can delete a segment, until this transaction ends.
-            database.execute("BEGIN")
+        # No writer can commit, and so none can delete a segment, while the catalogue is being read.
+        with checks.reading(folder) as database:
             self.generation = catalogue.generation(database)
             self.channels: dict[str, Settings] = dict(catalogue.channels(database))
-            self.query = _Copy(folder, database).query
-            """Runs SQL, with its values, on the catalogue as it was."""
-            names = self.query("SELECT name, channel FROM segments ORDER BY rowid")
-            allow_open(len(names))
-            for name, channel in names:
-                self._segments[channel].append(open_segment(folder / catalogue.SEGMENTS / name))
+            self._catalogue = _Copy(folder, database)
+            entries = checks.segment_entries(database)
+            allow_open(2 * len(entries))
+            # Summing them can take long, and a writer need wait only until they are held.
+            held = [Segment(folder / catalogue.SEGMENTS / name) for name, *_ in entries]
+        for segment, (_, channel, checksum) in zip(held, entries, strict=True):
+            self._segments[channel].append(open_segment(segment.path, checksum))
         self.spans = _span_arrays(
-            self.query(
-                "SELECT id, recording, start, end FROM spans WHERE recording NOT IN"
-                f" (SELECT id FROM recordings WHERE content IN ({catalogue.ORPHANS}))"
-                " ORDER BY recording, start"
+            self._query(
+                "SELECT id, recording, start, end FROM spans"
+                " WHERE recording IN (SELECT recording FROM views) ORDER BY recording, start"
             )
         )
 
+    def _query(self, sql: str, *values: Any) -> list[Any]:
+        with self._catalogue() as database:
+            return database.execute(sql, values).fetchall()
+
     def is_current(self) -> bool:
         with catalogue.connect(self.folder) as database:
-            return catalogue.generation(database) == self.generation
+            same = catalogue.generation(database) == self.generation
+        return same and all(segment.is_checked() for it in self._segments.values() for segment in it)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once for this state of the library."""
@@ -128,25 +140,61 @@ class Snapshot:
         return self.memo(("recording", recording), lambda: self._recording(int(recording)))
 
     def _recording(self, recording: int) -> Recording:
-        rows = self.query(
-            "SELECT path, parts, region, area, info FROM recordings"
-            " JOIN contents ON contents.id = recordings.content"
-            " JOIN files ON files.content = contents.id WHERE recordings.id = ? ORDER BY path",
+        rows = self._query(
+            f"SELECT region, area, info, {SOURCE} FROM {VIEWS}"
+            " JOIN contents ON contents.id = files.content WHERE recordings.id = ? ORDER BY path",
             recording,
         )
         if not rows:
             raise KeyError(recording)
-        sources = tuple(catalogue.source_from_row(path, parts) for path, parts, *_ in rows)
-        *_, region, area, info = rows[0]
+        sources = tuple(catalogue.source_from_row(*row[3:]) for row in rows)
+        region, area, info = rows[0][:3]
         return Recording(recording, sources, catalogue.info_from_json(info), region, Box(*json.loads(area)))
+
+    def unreadable(self, recording: int) -> Intervals:
+        """The time in which the recording has no pictures that can be read."""
+        return self.gaps_of(self.damaged().get(int(recording)))
+
+    def damaged(self) -> dict[int, int]:
+        """The content of each recording that has gaps."""
+        query = "SELECT id, content FROM recordings WHERE content IN (SELECT content FROM gaps)"
+        return self.memo("damaged", lambda: dict(self._query(query)))
+
+    def gaps_of(self, content: int | None) -> Intervals:
+        return self.memo("gaps", self._gaps).get(content, _NO_TIME)
+
+    def _gaps(self) -> dict[int | None, Intervals]:
+        pairs = defaultdict(list)
+        for content, *pair in self._query("SELECT content, start, end FROM gaps"):
+            pairs[content].append(pair)
+        return {content: joined_gaps(own) for content, own in pairs.items()}
+
+    def files(self) -> list[FileRecord]:
+        with self._catalogue() as database:
+            return FileTable(database).all()
+
+    def source_at(self, path: Path) -> Source | None:
+        with self._catalogue() as database:
+            file = FileTable(database).at(path)
+        return file.source if file else None
+
+    def unread_files(self) -> list[FileRecord]:
+        """Those that were skipped, which have a reason, and those that an `add` has yet to open."""
+        with self._catalogue() as database:
+            return FileTable(database).unread()
+
+    def replaced(self) -> list[Path]:
+        """Where other content took the place of some whose index is kept."""
+        with self._catalogue() as database:
+            return [Path(path) for _, path in ContentTable(database).replaced()]
 
     def recordings(self) -> Iterator[Recording]:
         return map(self._recording, np.unique(self.spans.recording).tolist())
 
     def _paths(self) -> list[tuple[str, int]]:
         """Every file with each of its recordings."""
-        sql = "SELECT path, recordings.id FROM recordings JOIN files USING (content) ORDER BY 2, 1"
-        return self.memo("paths", lambda: self.query(sql))
+        sql = f"SELECT path, recording FROM {VIEWS} ORDER BY 2, 1"
+        return self.memo("paths", lambda: self._query(sql))
 
     def unindexed(self, channel: str) -> Array:
         """For each span position, whether the channel has yet to index it."""
@@ -158,18 +206,25 @@ class Snapshot:
     def unfinished_files(self) -> list[Path]:
         lacking = {it for name in self.channels for it in self.spans.recording[self.unindexed(name)].tolist()}
         begun = {path for path, recording in self._paths() if recording in lacking} if lacking else set()
-        waiting = {path for (path,) in self.query(f"SELECT path FROM files WHERE {catalogue.WAITING}")}
+        waiting = {file.path for file in self.unread_files() if file.reason is None}
         return [Path(path) for path in sorted(begun | waiting)]
 
     def recordings_of(self, file: PathLike) -> list[Recording]:
         """A file's recordings, one for each region, by its path or else by a unique end of its path."""
-        sql = "SELECT recordings.id FROM recordings JOIN files USING (content) WHERE path = CAST(? AS TEXT)"
-        rows = self.query(sql, catalogue.key(Path(file).resolve())) or self.query(
-            sql, catalogue.key(str(file))
-        )
+        sql, path = f"SELECT recording FROM {VIEWS} WHERE path = CAST(? AS TEXT)", Path(file).resolve()
+        back = (it.path for it in self.memo("set aside", self._set_aside).get(path, ()) if resembles(it))
+        rows = self._query(sql, catalogue.key(next(back, path))) or self._query(sql, catalogue.key(str(file)))
         found = sorted(recording for (recording,) in rows)
         found = found or self.memo("names", self._names).recordings(os.fspath(file))
         return [self.recording(recording) for recording in found]
+
+    def _set_aside(self) -> dict[Path, list[Source]]:
+        """By their true paths. When their card is back, those paths mean them."""
+        sources = defaultdict(list)
+        with self._catalogue() as database:
+            for file in FileTable(database).set_aside():
+                sources[Path(file.place)].append(file.source)
+        return dict(sources)
 
     def resolve(self, file: PathLike, region: str | None = None) -> Recording:
         recordings = self.recordings_of(file)
@@ -183,8 +238,7 @@ class Snapshot:
 
     def _names(self) -> Names:
         size = "CASE WHEN parts IS NULL AND stamp != '' THEN CAST(stamp AS INTEGER) END"
-        files = "recordings JOIN files USING (content)"
-        return Names(self.query(f"SELECT path, {size}, recordings.id FROM {files} ORDER BY 1, 3"))
+        return Names(self._query(f"SELECT path, {size}, recording FROM {VIEWS} ORDER BY 1, 3"))
 
     def spans_within(self, scope: Scope) -> Array:
         """For each span position, whether some of the span lies in the scope."""

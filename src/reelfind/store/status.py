@@ -1,20 +1,43 @@
 """What a library holds, for people."""
 
 import os
-from collections.abc import Callable
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
-from reelfind.store import catalogue
+from reelfind.errors import UnreachableError
+from reelfind.media.identity import at_home, has_changed
+from reelfind.store.files import FileRecord
 from reelfind.store.snapshot import Snapshot
+from reelfind.store.volumes import Survey
+from reelfind.types import Source
+
+State = Literal["online", "offline", "changed"]
 
 
 @dataclass(frozen=True)
 class Skipped:
     file: Path
     reason: str
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    file: Path
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """What a library has of one card or drive."""
+
+    name: str
+    files: int
+    offline: int
 
 
 @dataclass(frozen=True)
@@ -30,44 +53,63 @@ class Status:
     """The next `add` will finish them."""
     partial: list[Skipped]
     """Indexed as far as they could be read."""
+    unreadable: list[Unreadable]
+    changed: list[Path]
+    """Searches show what they were when they were indexed, until the next `add`."""
+    replaced: list[Path]
+    """An earlier content of these files is kept in the index, and is not searched."""
+    volumes: list[Shelf]
 
 
 def status(folder: Path) -> Status:
     snapshot = Snapshot(folder)
-    rows = snapshot.query(
-        "SELECT path, content, coalesce(reason, note), json_extract(info, '$.duration')"
-        f" FROM files LEFT JOIN contents ON contents.id = content WHERE NOT {catalogue.WAITING} ORDER BY path"
-    )
-    indexed = [row for row in rows if row[1] is not None]
-    present = _presence()
+    files = snapshot.files()
+    indexed = [file for file in files if file.content is not None]
+    partial = [file for file in indexed if file.reason or file.note]
+    states = list(zip(indexed, map(_Presence().state, indexed), strict=True))
+    held = Counter(file.volume for file in indexed if file.volume)
+    away = Counter(file.volume for file, state in states if state == "offline")
     return Status(
         files=len(indexed),
-        seconds=float(sum(seconds for *_, seconds in indexed)),
+        seconds=float(sum(file.seconds or 0 for file in indexed)),
         bytes=_size(folder),
         channels=[name for name in snapshot.channels if name != "keyframes"] or list(snapshot.channels),
-        skipped=[Skipped(Path(path), reason) for path, content, reason, _ in rows if content is None],
-        offline=[Path(path) for path, *_ in indexed if not present(path)],
+        skipped=[Skipped(Path(it.path), it.reason) for it in files if it.content is None and it.reason],
+        offline=[Path(file.path) for file, state in states if state == "offline"],
         unfinished=snapshot.unfinished_files(),
-        partial=[Skipped(Path(path), reason) for path, _, reason, _ in indexed if reason],
+        partial=[Skipped(Path(file.path), str(file.reason or file.note)) for file in partial],
+        unreadable=[
+            Unreadable(Path(file.path), *gap) for file in indexed for gap in snapshot.gaps_of(file.content)
+        ],
+        changed=[Path(file.path) for file, state in states if state == "changed"],
+        replaced=snapshot.replaced(),
+        volumes=[Shelf(name, count, away[name]) for name, count in sorted(held.items())],
     )
 
 
-def _presence() -> Callable[[str], bool]:
-    """Lists each folder once: asking a network drive for every file would take minutes."""
+def state_of(source: Source) -> State:
+    """Reads a few blocks of the file at most."""
+    try:
+        changed = has_changed(source)
+    except UnreachableError:
+        return "offline"
+    return "online" if not changed else "offline" if source.home else "changed"
 
-    @cache
-    def names(folder: str) -> frozenset[str] | None:
-        try:
-            return frozenset(os.listdir(folder))  # noqa: PTH208
-        except OSError:
-            return None
 
-    def present(path: str) -> bool:
-        folder, name = os.path.split(path)
-        listed = names(folder)
-        return listed is not None and (name in listed or os.path.exists(path))  # noqa: PTH110 (another case)
+class _Presence:
+    """Asks about each folder once: asking an unplugged network drive for every file would take hours."""
 
-    return present
+    def __init__(self) -> None:
+        self._survey, self._exists = Survey(), cache(os.path.isdir)
+
+    def state(self, file: FileRecord) -> State:
+        if not self._exists(os.path.dirname(file.place)):  # noqa: PTH120
+            return "offline"
+        state = state_of(source := file.source)
+        if state == "changed" and file.folders:
+            another_folder = self._survey.id_of(at_home(source).folder) != file.folders.split()[0]
+            return "offline" if another_folder else state
+        return state
 
 
 def _size(folder: Path) -> int:

@@ -1,22 +1,36 @@
 """The one writer. Segments are written and synced first, then published in one transaction."""
 
 import gc
+import json
 import os
+import shutil
 import sqlite3
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
 from reelfind.errors import LibraryError
-from reelfind.store import backup, catalogue
-from reelfind.store.catalogue import LOCK, SEGMENT_SUFFIX
-from reelfind.store.segment import Packing, Piece, Segment, delete_unless_held, open_segment, write_segment
+from reelfind.store import backup, catalogue, checks, seals
+from reelfind.store.catalogue import LOCK, SEGMENT_SUFFIX, SOFT_LOCK
+from reelfind.store.contents import ContentTable
+from reelfind.store.files import FileTable
+from reelfind.store.segment import (
+    Packing,
+    Piece,
+    Segment,
+    checksum,
+    delete_unless_held,
+    has_locks,
+    open_segment,
+    write_segment,
+)
+from reelfind.types import Settings
 
-_MAY_PRECEDE = (LOCK, catalogue.SAVED, ".", "lost+found", "desktop.ini", "Thumbs.db")
+_MAY_PRECEDE = (LOCK, SOFT_LOCK, catalogue.SAVED, ".", "lost+found", "desktop.ini", "Thumbs.db")
 """How the names may start in a folder that is yet to become a library."""
 
 Entry = tuple[str, str, int, str]
@@ -28,6 +42,9 @@ class Writer:
 
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self.database = folder, database
+        self.files, self.contents = FileTable(database), ContentTable(database)
+        self.notes: list[str] = []
+        """What could not be tidied after a change that has been made."""
         # Spilling uncommitted pages to the file would lock readers out until the commit.
         database.executescript("PRAGMA cache_spill = OFF; PRAGMA secure_delete = ON; BEGIN")
         self._committed = database.total_changes
@@ -38,18 +55,49 @@ class Writer:
             self.database.execute("COMMIT")
             self.database.execute("BEGIN")
             self._committed = self.database.total_changes
+            checks.seal_catalogue(self.folder, self.database)
+
+    def back_up(self) -> None:
+        backup.back_up(self.folder, self.database)
+
+    @contextmanager
+    def tidying(self, undone: str) -> Iterator[None]:
+        """Commits first. The change then stands, so a failure in the block is only noted."""
+        self.commit()
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError, LibraryError) as error:
+            self.database.rollback()
+            self.database.execute("BEGIN")
+            self._committed = self.database.total_changes
+            reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+            self.notes.append(f"The change is made, but {undone}: {reason}. The next `add` sees to that.")
+
+    def channels(self) -> dict[str, Settings]:
+        return dict(catalogue.channels(self.database))
+
+    def add_channels(self, channels: Mapping[str, Settings]) -> None:
+        rows = [(name, json.dumps(settings)) for name, settings in channels.items()]
+        self.database.executemany("INSERT INTO channels VALUES (?, ?)", rows)
+
+    def drop_channel(self, channel: str) -> None:
+        self.database.execute("DELETE FROM segments WHERE channel = ?", (channel,))
+        self.database.execute("DELETE FROM channels WHERE name = ?", (channel,))
+
+    def indexed_channels(self) -> set[str]:
+        return {name for (name,) in self.database.execute("SELECT DISTINCT channel FROM segments")}
 
     def write(self, channel: str, pieces: Sequence[Piece], pack: Packing) -> Entry:
         """Write a segment that no reader sees until `publish` is given the returned entry."""
         path = self.folder / catalogue.SEGMENTS / f"{channel}-{uuid.uuid4().hex}{SEGMENT_SUFFIX}"
         path.parent.mkdir(exist_ok=True)
-        checksum = write_segment(path, pieces, pack)
+        digest = write_segment(path, pieces, pack)
         if sys.platform != "win32":
             descriptor = os.open(path.parent, os.O_RDONLY)
             with suppress(OSError):  # some network file systems cannot sync a folder
                 os.fsync(descriptor)
             os.close(descriptor)
-        return path.name, channel, path.stat().st_size, checksum
+        return path.name, channel, path.stat().st_size, digest
 
     def publish(self, added: Sequence[Entry], dropped: Sequence[str] = ()) -> None:
         """Takes effect with the next commit."""
@@ -57,12 +105,13 @@ class Writer:
         self.database.executemany("DELETE FROM segments WHERE name = ?", [(name,) for name in dropped])
 
     def segments(self, channel: str) -> list[Segment]:
-        names = self.database.execute("SELECT name FROM segments WHERE channel = ?", (channel,)).fetchall()
-        return [open_segment(self.folder / catalogue.SEGMENTS / name) for (name,) in names]
+        rows = self.database.execute("SELECT name, checksum FROM segments WHERE channel = ?", (channel,))
+        return [open_segment(self.folder / catalogue.SEGMENTS / name, it) for name, it in rows.fetchall()]
 
-    def drop_orphans(self) -> None:
-        """Forget the contents that no file has any more."""
-        self.database.execute(f"DELETE FROM contents WHERE id IN ({catalogue.ORPHANS})")
+    def is_sound(self, segment: Segment) -> bool:
+        """Sums all of it, whatever its seal says."""
+        query = "SELECT 1 FROM segments WHERE name = ? AND checksum = ?"
+        return bool(self.database.execute(query, (segment.path.name, checksum(segment.path))).fetchone())
 
     def sweep(self) -> None:
         """Delete the segments that were merged away or never published, and what was derived from them."""
@@ -72,8 +121,9 @@ class Writer:
     def erase_derived(self) -> None:
         """What is derived from the whole library holds traces of every file. Searches make it anew."""
         for path in (self.folder / catalogue.DERIVED).rglob("*"):
-            with suppress(OSError):  # a folder or, on Windows, a file in use
-                path.unlink()
+            if path.suffix != seals.SUFFIX:
+                with suppress(OSError):  # a folder or, on Windows, a file in use
+                    path.unlink()
 
 
 def _unpublished(folder: Path, database: sqlite3.Connection) -> list[Path]:
@@ -94,14 +144,19 @@ def lingering(folder: Path) -> list[Path]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The right to change the library. The system releases it when a process dies."""
+    """The right to change the library. It ends when its process dies."""
+    advice = "Try again when it has finished."
     try:
-        with FileLock(folder / LOCK, timeout=0):
+        if has_locks(folder):
+            lock: FileLock | SoftFileLock = FileLock(folder / LOCK, timeout=0)
+        else:
+            # The first try only clears away a dead process's lock, and only on that process's computer.
+            lock = SoftFileLock(folder / SOFT_LOCK, timeout=0.5)
+            advice += f" If none is, delete {folder / SOFT_LOCK}."
+        with lock:
             yield
     except Timeout as error:
-        raise LibraryError(
-            f"Another process is writing to the library at {folder}. Try again when it has finished."
-        ) from error
+        raise LibraryError(f"Another process is writing to the library at {folder}. {advice}") from error
     except OSError as error:
         raise _unwritable(folder, error) from error
 
@@ -137,6 +192,7 @@ def writing(folder: Path, create: bool = False) -> Iterator[Writer]:
 
 @contextmanager
 def _committing(folder: Path, database: sqlite3.Connection) -> Iterator[Writer]:
+    checks.check_and_upgrade(folder, database)
     writer = Writer(folder, database)
     try:
         yield writer
@@ -150,7 +206,8 @@ def _committing(folder: Path, database: sqlite3.Connection) -> Iterator[Writer]:
     if _unpublished(folder, database):
         gc.collect()  # a snapshot that nobody uses any more may hold them
         writer.sweep()
-    backup.back_up(folder, database)
+    with writer.tidying("the catalogue's backup is not renewed"):
+        writer.back_up()
 
 
 def _make_folder(folder: Path) -> list[Path]:
@@ -176,3 +233,4 @@ def _take_away(folder: Path) -> None:
             path.unlink()
     with suppress(OSError):
         (folder / catalogue.SEGMENTS).rmdir()
+    shutil.rmtree(folder / catalogue.DERIVED, ignore_errors=True)
