@@ -1,9 +1,9 @@
 """Editors' formats, against frame counts worked out by hand and as OpenTimelineIO reads them back."""
 
+import json
 from fractions import Fraction
 from xml.etree import ElementTree
 
-import opentimelineio as otio
 import pytest
 from numbered import numbered, write
 from PIL import Image
@@ -11,6 +11,8 @@ from PIL import Image
 from reelfind import Hit, Library, Results
 from reelfind.errors import InputError
 from reelfind.formats import edl
+
+otio = pytest.importorskip("opentimelineio", reason="it has no wheels for the newest Python")
 
 NTSC = 30_000 / 1001
 MIXED = [("a", "pal.mov", 1.0, 2.48), ("a", "ntsc.mov", 0.5005, 2.002), ("b", "cine.mov", 1.5, 4.0)]
@@ -49,9 +51,22 @@ def test_one_edl_for_each_rate(archive, tmp_path):
         archive.library.export(archive.results(*MIXED), format="edl")
 
 
+def read_otio(path):
+    """Also checks that OpenTimelineIO would write the same itself, but for an empty `color`."""
+
+    def parsed(text):
+        return json.loads(
+            text, object_pairs_hook=lambda pairs: dict(it for it in pairs if it != ("color", None))
+        )
+
+    timeline = otio.adapters.read_from_file(str(path))
+    assert parsed(otio.core.serialize_json_to_string(timeline)) == parsed(path.read_bytes())
+    return timeline
+
+
 def test_otio_reads_back_to_the_frame(archive, tmp_path):
     (path,) = archive.library.export(archive.results(*MIXED), tmp_path / "cut.otio")
-    timeline = otio.adapters.read_from_file(str(path))
+    timeline = read_otio(path)
     assert ranges(timeline) == SOURCE_RANGES
     assert timeline.video_tracks()[0][0].media_reference.target_url.endswith("/day%201/pal.mov")
     assert len(timeline.audio_tracks()[0].find_clips()) == 1
@@ -125,7 +140,7 @@ def test_numbered_frames_in_otio_are_the_files_that_exist(tmp_path):
         Image.fromarray(numbered(index)).save(folder / f"take #{100 + 5 * index}.png")
     library = indexed(tmp_path, folder, frame_rate=2)
     found = Results([Hit("a", 1, folder, 1, 2, 1, "match", 1)])
-    (clip,) = otio.adapters.read_from_file(str(library.export(found, tmp_path / "a.otio")[0])).find_clips()
+    (clip,) = read_otio(library.export(found, tmp_path / "a.otio")[0]).find_clips()
     images = clip.media_reference
     urls = [images.target_url_for_image_number(it) for it in range(images.number_of_images_in_sequence())]
     assert urls == [path.as_uri() for path in sorted(folder.iterdir())]

@@ -1,6 +1,5 @@
 from fractions import Fraction
 
-import opentimelineio as otio
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +34,7 @@ def test_known_timecodes(timecode, rate, frames):
     st.sampled_from([(NTSC, True), (NTSC, False), (2 * NTSC, True), (Fraction(25), False)]),
 )
 def test_timecode_agrees_with_opentimelineio(frames, mode):
+    otio = pytest.importorskip("opentimelineio")
     rate, drop = mode
     timecode = frames_to_timecode(frames, rate, drop)
     assert timecode == otio.opentime.to_timecode(

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import av
 import openpyxl
-import opentimelineio as otio
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -118,10 +117,11 @@ def test_the_archivist_hands_over_the_tower(in_demo):
             clip_lengths.append(clip.duration / av.time_base)
     assert sorted(clip_lengths) == near(sorted(lengths), 0.1)
     assert len(intervals("flower.csv", verdict="match")) == 5
+    assert not Library("library").status().offline
+    otio = pytest.importorskip("opentimelineio")
     cuts = [clip.source_range for clip in otio.adapters.read_from_file("spins.otio").find_clips()]
     times = [(cut.start_time.to_seconds(), cut.end_time_exclusive().to_seconds()) for cut in cuts]
     assert sorted(times) == near(SPINS, 0.7)
-    assert not Library("library").status().offline
 
 
 def test_the_brand_analyst_gets_the_true_screen_time(in_demo):

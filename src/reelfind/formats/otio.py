@@ -1,12 +1,15 @@
-"""OpenTimelineIO: the hits end to end, each at its own frame rate."""
+"""OpenTimelineIO: the hits end to end, each at its own frame rate.
 
+The JSON is written here, because the format's library has no wheels for the newest Python.
+"""
+
+import json
 import os
+from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-
-import opentimelineio as otio
 
 from reelfind.errors import InputError
 from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
@@ -14,45 +17,64 @@ from reelfind.formats.job import Documents, Job
 from reelfind.media.parts import split_number
 from reelfind.store.paths import file_url, pure
 
+_Object = dict[str, Any]
+_MEDIA_KEY = "DEFAULT_MEDIA"
+
 
 def write_otio(job: Job) -> Documents:
     cuts = cuts_of(job)
-    timeline = otio.schema.Timeline(
-        "reelfind", global_start_time=otio.opentime.RationalTime(0, float(sequence_rate(job)))
-    )
     references = {path: _reference(reel) for path, reel in {cut.reel.path: cut.reel for cut in cuts}.items()}
-    timeline.tracks.append(otio.schema.Track("V1", [_clip(cut, references) for cut in cuts]))
+    tracks = [_item("Track.1", "V1", children=[_clip(cut, references) for cut in cuts], kind="Video")]
     if any(cut.reel.info.has_sound for cut in cuts):
         sounds = [
             _clip(cut, references)
             if cut.reel.info.has_sound
-            else otio.schema.Gap(source_range=_range(cut.reel, 0, cut.last - cut.first))
+            else _item("Gap.1", "", _range(cut.reel, 0, cut.last - cut.first))
             for cut in cuts
         ]
-        timeline.tracks.append(otio.schema.Track("A1", sounds, kind=otio.schema.TrackKind.Audio))
-    return {"": otio.core.serialize_json_to_string(timeline) + "\n"}
-
-
-def _range(reel: Reel, first: int, count: int) -> Any:
-    return otio.opentime.TimeRange(
-        *(otio.opentime.RationalTime(value, float(reel.rate)) for value in (first, count))
+        tracks.append(_item("Track.1", "A1", children=sounds, kind="Audio"))
+    timeline = _named(
+        "Timeline.1",
+        "reelfind",
+        global_start_time=_time(0, sequence_rate(job)),
+        tracks=_item("Stack.1", "tracks", children=tracks),
     )
+    return {"": json.dumps(timeline, indent=4, ensure_ascii=False) + "\n"}
 
 
-def _clip(cut: Cut, references: dict[Path, Any]) -> Any:
+def _named(schema: str, name: str, **fields: Any) -> _Object:
+    return {"OTIO_SCHEMA": schema, "metadata": {}, "name": name} | fields
+
+
+def _item(schema: str, name: str, source_range: _Object | None = None, **fields: Any) -> _Object:
+    return _named(schema, name, source_range=source_range, effects=[], markers=[], enabled=True, **fields)
+
+
+def _time(frames: int, rate: Fraction) -> _Object:
+    return {"OTIO_SCHEMA": "RationalTime.1", "rate": float(rate), "value": float(frames)}
+
+
+def _range(reel: Reel, first: int, count: int) -> _Object:
+    start, duration = _time(first, reel.rate), _time(count, reel.rate)
+    return {"OTIO_SCHEMA": "TimeRange.1", "duration": duration, "start_time": start}
+
+
+def _clip(cut: Cut, references: dict[Path, _Object]) -> _Object:
     hit = cut.hit
-    return otio.schema.Clip(
+    return _item(
+        "Clip.2",
         cut.name,
-        references[cut.reel.path].clone(),
         _range(cut.reel, cut.reel.origin + cut.first, cut.last - cut.first),
-        {"reelfind": {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}},
+        metadata={"reelfind": {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}},
+        media_references={_MEDIA_KEY: references[cut.reel.path]},
+        active_media_reference_key=_MEDIA_KEY,
     )
 
 
-def _reference(reel: Reel) -> Any:
-    available = _range(reel, reel.origin, reel.length)
+def _reference(reel: Reel) -> _Object:
+    available = {"available_range": _range(reel, reel.origin, reel.length), "available_image_bounds": None}
     if not reel.frames:
-        return otio.schema.ExternalReference(file_url(reel.path), available)
+        return _named("ExternalReference.1", "", **available, target_url=file_url(reel.path))
     first = pure(reel.path)
     prefix, digits, suffix = split_number(first.stem)
     numbers = [int(split_number(pure(frame).stem)[1]) for frame in reel.frames]
@@ -62,7 +84,10 @@ def _reference(reel: Reel) -> Any:
             f"The frames in {first.parent} are numbered unevenly, which OpenTimelineIO cannot express. "
             "Use --format clips."
         )
-    return otio.schema.ImageSequenceReference(
+    return _named(
+        "ImageSequenceReference.1",
+        "",
+        **available,
         target_url_base=file_url(first.parent) + "/",
         name_prefix=quote(os.fsencode(prefix)),
         name_suffix=quote(os.fsencode(suffix + first.suffix)),
@@ -70,5 +95,5 @@ def _reference(reel: Reel) -> Any:
         frame_step=step,
         rate=float(reel.info.rate or reel.rate) * step,  # of numbers, not of pictures
         frame_zero_padding=len(digits),
-        available_range=available,
+        missing_frame_policy="error",
     )
