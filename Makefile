@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheels lower-bounds bench
 
 demo: $(VENV)/.installed
 	$(BIN)/reelfind demo
@@ -18,6 +18,12 @@ lint: $(VENV)/.installed-dev node_modules/.package-lock.json
 	mkdir -p build
 	$(BIN)/python -m scripts.openapi > build/openapi.json
 	npm run lint
+
+wheels: $(VENV)/.installed-dev
+	$(BIN)/python scripts/check_wheels.py
+
+lower-bounds: $(VENV)/.installed-dev
+	$(BIN)/python scripts/check_lower_bounds.py -n auto --dist loadfile
 
 # DATA is the folder of labelled sets that docs/performance.md describes. WORK keeps the libraries between runs.
 WORK ?= build/bench
@@ -36,9 +42,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m pip install --prefer-binary --editable .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[dev]"
+	$(BIN)/python -m pip install --prefer-binary --editable ".[dev]"
 	touch $@ $(VENV)/.installed
