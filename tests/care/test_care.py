@@ -1,7 +1,6 @@
 import json
 import random
 import shutil
-import sqlite3
 
 import pytest
 from care.rig import clip, contents, names
@@ -223,9 +222,7 @@ def test_repair_waits_for_offline_files(filled, media):
 )
 def test_a_damaged_catalogue_is_restored_without_decoding(filled, media, pool, damage):
     before = contents(filled.path)
-    with sqlite3.connect(filled.path / "saved.sqlite") as saved:
-        saved.execute("CREATE TABLE kept (x)")
-    saved.close()
+    filled.saved.put_picture(b"kept")
     searches = (filled.path / "saved.sqlite").read_bytes()
     damage(filled.path / catalogue.CATALOGUE)
     assert "catalogue" in filled.verify().problems[0]

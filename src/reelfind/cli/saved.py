@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reelfind.cli import common, output
-from reelfind.errors import InputError
+from reelfind.errors import InputError, LibraryError
 
 if TYPE_CHECKING:
     from reelfind.types import Hit
@@ -160,7 +161,9 @@ def import_searches(
     """Add the searches of an export. Nothing that the library has is overwritten."""
     searches = common.open_library(library).saved
     for name in searches.import_from(file):
-        common.say(" ".join([f"Imported {name!r}.", *searches[name].notes]))
+        common.say(f"Imported {name!r}.")
+        with suppress(LibraryError):  # the import stands, even if the index cannot be read
+            common.say(*searches[name].notes)
 
 
 def _ranges(given: list[str] | None) -> list[range]:

@@ -1,9 +1,7 @@
 """`verify`: find damage to a library, and mend it by indexing the affected files again."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,7 +107,6 @@ def _examine(folder: Path) -> _Examination:
         sound = [set(found.indexed[channel].tolist()) for channel in found.damaged]
         affected = {path for span, path in spans if not all(span in it for it in sound)}
         found.report.affected = sorted(map(Path, affected))
-    found.report.problems += _check_saved(folder / catalogue.SAVED)
     return found
 
 
@@ -142,20 +139,6 @@ def _check_segments(
         found.damaged[channel].append(name)
     found.indexed = {channel: np.concatenate(parts) for channel, parts in spans.items()}
     found.report.segments = len(entries)
-
-
-def _check_saved(path: Path) -> list[str]:
-    if not path.exists():
-        return []
-    try:
-        with closing(catalogue.open_database(path)) as database:
-            if database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",):
-                return []
-    except (sqlite3.DatabaseError, DamagedError):
-        pass
-    return [
-        f"The saved searches in {path} are damaged. Move that file away, and import your last export of them."
-    ]
 
 
 def _drop_damaged(writer: Writer, found: _Examination) -> None:

@@ -84,7 +84,7 @@ class Library:
         """Saved searches, with their examples and judgements."""
         from reelfind.library.saved import Saved
 
-        return Saved.of(self)
+        return Saved(self)
 
     def _search(self, search: Callable[[Snapshot], Results], cluster: str | None) -> Results:
         """On one snapshot, here or on a cluster."""
@@ -268,7 +268,8 @@ class Library:
                 "A channel, or what was replaced, goes from the whole library. Name no path with it."
             )
         self._snapshot = None
-        return remove(self.path, paths_of(*paths), each(channels), replaced)
+        with self.saved.removing():
+            return remove(self.path, paths_of(*paths), each(channels), replaced)
 
     def relink(self, old: PathLike, new: PathLike) -> Relinked:
         """Tell the library that what lay at or under `old` now lies at `new`."""
@@ -276,14 +277,18 @@ class Library:
 
         _, place = paths_of(old, new)  # the old one stays as it is spelt: it may be another system's
         report = relink(self.path, os.fspath(old), place)
-        self.saved.relink(os.fspath(old), place.resolve())
+        report.notes += self.saved.relink(os.fspath(old), place.resolve())
         return report
 
     def verify(
         self, repair: bool = False, progress: Callable[[Progress], None] | None = None
     ) -> Verification:
-        """Check the catalogue and every segment. A repair indexes the affected files again."""
+        """Check the catalogue, the segments and the saved searches. A repair indexes files again."""
         from reelfind.indexing.verify import verify
 
         self._snapshot = None
-        return verify(self.path, repair, progress)
+        found, saved = verify(self.path, repair, progress), self.saved.verify(repair)
+        found.problems += saved.problems
+        found.repaired += saved.repaired
+        found.notes += saved.notes
+        return found

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import platformdirs
 
 from reelfind.errors import InputError, LibraryError, ReelfindError
 from reelfind.search.review import Judged, reviewed
 from reelfind.search.searched import has_grown
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
-from reelfind.store.paths import comparable
-from reelfind.store.saved import pictures, rows
-from reelfind.store.saved.places import locate, look_of
+from reelfind.store.saved import pictures
+from reelfind.store.saved.entries import Key, MarkRow, checked_name
+from reelfind.store.saved.moves import follow_move, remembering_places
+from reelfind.store.saved.places import locate, look_of, mark_rows
+from reelfind.store.saved.private import SavedFiles
 from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch
-from reelfind.store.saved.rows import Key
+from reelfind.store.saved.rescue import Health
 from reelfind.store.saved.searches import SavedSearches
 from reelfind.types import Hit, Judgement, PathLike, Request, Results, Scope, Topic
 
@@ -34,40 +32,21 @@ if TYPE_CHECKING:
 
 class Saved(SavedSearches):
     def __init__(self, library: Library, path: Path | None = None) -> None:
-        super().__init__(path or library.path / SAVED)
+        """`path` keeps them in another file than the library's."""
+        super().__init__(SavedFiles(path or library.path / SAVED, lambda: library.read_only and not path))
         self._library = library
 
-    @classmethod
-    def of(cls, library: Library) -> Saved:
-        """While a library is read-only, a user's searches are kept in their data folder instead."""
-        name = hashlib.sha256(os.fsencode(library.path)).hexdigest()[:32]
-        shared = cls(library)
-        own = cls(library, platformdirs.user_data_path("reelfind") / "saved" / f"{name}.sqlite")
-        if library.read_only:
-            own._take(shared, [one.id for one in shared if one.kept and one.name not in own])
-            return own
-        if own.path.exists() and library.path.exists():
-            shared._take(own, [one.id for one in own if one.kept])
-            own.path.unlink(missing_ok=True)
-        return shared
-
-    def _take(self, other: SavedSearches, keys: list[int]) -> None:
-        if keys:
-            with tempfile.TemporaryDirectory(prefix="reelfind-") as scratch:
-                other.export(archive := Path(scratch, "searches.zip"), keys)
-                self.import_from(archive)
-
     def __getitem__(self, key: Key) -> SavedSearch:
-        with self.reading() as database:
-            number, name, kept, query = rows.find(database, key)
-            stored = rows.marks(database, number)
+        with self.files.reading() as tables:
+            entry = tables.entry(key)
+            query, stored = entry.head.query, [(row.mark, row.fingerprint) for row in entry.marks]
         places = locate(self._library.path, ((mark.file, fingerprint) for mark, fingerprint in stored))
         marks, missing, changed = [], set(), set()
         for mark, fingerprint in stored:
             place = places.get((mark.file, fingerprint))
             if place is None:
                 missing.add(mark.file)
-            elif place.changed and not (mark.look and mark.look == look_of(self._library.snapshot(), mark)):
+            elif place.changed and not self._looks_the_same(mark):
                 changed.add(mark.file)
             else:
                 marks.append(mark.model_copy(update={"file": place.path}))
@@ -78,7 +57,7 @@ class Saved(SavedSearches):
             )
         if changed:
             notes.append(f"Marks are kept but not used where the footage has changed: {_listed(changed)}.")
-        return SavedSearch(number, name, kept, query, marks, notes)
+        return SavedSearch(entry.id, entry.head.name, bool(entry.head.kept), query, marks, notes)
 
     def keep(
         self,
@@ -93,7 +72,7 @@ class Saved(SavedSearches):
     ) -> Results:
         """Run a search and, only if it works, save it. An overwritten search keeps its judgements."""
         marks = [*examples, *map(Mark.of, request.judgements)]
-        if exists := rows.checked_name(name) in self:
+        if exists := checked_name(name) in self:
             if not overwrite:
                 raise InputError(
                     f"There is already a saved search called {name!r}. Choose another name, or give "
@@ -106,11 +85,11 @@ class Saved(SavedSearches):
             ]
             request = replace(request, judgements=(*earlier, *request.judgements))
         results = search(request)
-        located = self._fingerprinted(marks)
-        with self.writing() as database:
+        rows = mark_rows(self._library.snapshot, self._library.path, marks)
+        with self.files.writing() as tables:
             query = Query(
                 kind=results.kind,
-                things=tuple(pictures.store_topic(database, topic) for topic in topics),
+                things=tuple(pictures.store_topic(tables, topic) for topic in topics),
                 labels=tuple(labels),
                 complete=complete,
                 method=request.method,
@@ -119,13 +98,40 @@ class Saved(SavedSearches):
                 limits=Limits.of(request.scope),
                 options={option: str(value) for option, value in request.options.items()},
             )
-            number = (
-                rows.set_query(database, name, query) if exists else rows.insert(database, name, query, True)
-            )
-            rows.set_kept(database, number)
-            rows.drop_examples(database, number)
-            rows.put_marks(database, number, located)
-        return self.conclude(self[number], results, request.top)
+            entry = tables.entry(name).with_query(query) if exists else tables.new(name, query, kept=True)
+            old_examples = [row.id for row in entry.marks if row.mark.role == "example"]
+            tables.put(entry.with_marks(rows, old_examples).kept())
+        return self.conclude(self[entry.id], results, request.top)
+
+    def mark(self, key: Key, put: Sequence[Mark] = (), drop: Iterable[str] = ()) -> None:
+        """Add or overwrite the marks in `put`, and delete those with the ids in `drop`."""
+        rows = mark_rows(self._library.snapshot, self._library.path, put)
+        self._refuse_stale(key, rows)
+        with self.files.writing() as tables:
+            tables.put(tables.entry(key).with_marks(rows, drop).kept())
+
+    def _refuse_stale(self, key: Key, rows: Sequence[MarkRow]) -> None:
+        """A page, or a program, may still hold a hit or a mark of what lay at a path before."""
+        with self.files.reading() as tables:
+            entry = tables.entry(key)
+            run, stored = tables.run(entry.id) if rows else None, {row.id: row for row in entry.marks}
+            edited = {row.id: stored[row.id].mark for row in rows if row.id in stored}
+        shown = dict(run.fingerprints) if run else {}
+        for row in rows:
+            mark = row.mark
+            if (old := edited.get(row.id)) and old.file == mark.file:
+                stale = stored[row.id].fingerprint != row.fingerprint and not self._looks_the_same(old)
+            elif run and not old and shown.get(mark.file, row.fingerprint) != row.fingerprint:
+                stale = any(map(Judged([mark]).of, run.hits))
+            else:
+                stale = False
+            if stale:
+                raise InputError(
+                    f"{mark.file} holds other footage than when this was shown. Run the search again."
+                )
+
+    def _looks_the_same(self, mark: Mark) -> bool:
+        return bool(mark.look) and mark.look == look_of(self._library.snapshot(), mark)
 
     def judge(
         self, key: Key, right: Iterable[Hit] = (), wrong: Iterable[Hit] = (), forget: Iterable[Hit] = ()
@@ -149,17 +155,17 @@ class Saved(SavedSearches):
         files = lookup.by_path(self._library.path, {hit.file for hit in (*results, *results.known)})
         run = Run.of(results, [(path, file.fingerprint) for path, file in files.items()])
         try:
-            with self.writing() as database:
-                rows.put_run(database, rows.find(database, search.id).id, run)
+            with self.files.writing() as tables:
+                tables.put_run(tables.id_of(search.id), run)
         except LibraryError as error:
             results.notes.append(f"These hits cannot be judged by rank. {error}")
         return results
 
     def last_run(self, key: Key) -> Results | None:
         """As it was shown, with the files where they lie now, without those that were removed or changed."""
-        with self.reading() as database:
-            number, _, _, query = rows.find(database, key)
-            run = rows.run(database, number)
+        with self.files.reading() as tables:
+            number = tables.id_of(key)
+            query, run = tables.heads[number].query, tables.run(number)
         if run is None:
             return None
         located = locate(self._library.path, run.fingerprints)
@@ -183,43 +189,24 @@ class Saved(SavedSearches):
             raise InputError(f"The saved search {search.name!r} has no results yet. Run it first.")
         return reviewed(results, search.marks)
 
-    def relink(self, old: str, new: Path) -> None:
-        """Searches that are limited to a folder follow it. Marks and hits follow their footage unaided."""
+    def relink(self, old: str, new: Path) -> list[str]:
+        """Follow a move that the library has made. The move stands, so a failure here is only a note."""
+        try:
+            follow_move(self.files, self._library.path, old, new)
+        except LibraryError as error:
+            return [
+                f"{error} Marks follow their footage all the same, but a saved search that is limited to "
+                f"{old} keeps that limit."
+            ]
+        return []
 
-        def moved(path: str) -> str:
-            for spelling in (old, os.path.realpath(os.path.expanduser(old))):  # noqa: PTH111 (never raises)
-                root = comparable(spelling).rstrip("/") + "/"
-                if f"{comparable(path)}/".startswith(root):
-                    return str(new.joinpath(*path.replace("\\", "/").split("/")[root.count("/") :]))
-            return path
+    def removing(self) -> AbstractContextManager[None]:
+        """Around a removal of footage."""
+        return remembering_places(self.files, self._library.path)
 
-        for summary in self:
-            query = self[summary.id].query
-            limits = query.limits.model_copy(update={"paths": tuple(map(moved, query.limits.paths))})
-            if limits != query.limits:
-                self.change(summary.id, query.model_copy(update={"limits": limits}))
-
-    def _fingerprinted(self, marks: Sequence[Mark]) -> list[tuple[Mark, str]]:
-        files = lookup.by_path(self._library.path, (mark.file for mark in marks))
-        for path in {mark.file for mark in marks} - files.keys():
-            raise InputError(f"{path} is not in the library. Add it first.")
-        snapshot = self._library.snapshot() if marks else None
-        return [
-            (
-                mark.model_copy(update={"look": snapshot and look_of(snapshot, mark)}),
-                files[mark.file].fingerprint,
-            )
-            for mark in marks
-        ]
-
-    def mark(self, key: Key, put: Sequence[Mark] = (), drop: Iterable[str] = ()) -> None:
-        """Add or overwrite the marks in `put`, and delete those with the ids in `drop`."""
-        self.put_marks(key, self._fingerprinted(put), drop)
-
-    def query(self, key: Key) -> Query:
-        """Quicker than the whole search, which has to find the footage of every mark."""
-        with self.reading() as database:
-            return rows.find(database, key).query
+    def verify(self, repair: bool = False) -> Health:
+        """Check them and their backup. A repair rescues what is sound, and keeps the damaged file."""
+        return self.files.verify(repair)
 
     def run(
         self, key: Key, *, top: int | None = None, scope: Scope | None = None, cluster: str | None = None

@@ -18,6 +18,7 @@ from reelfind.types import Identity, MediaInfo, Source
 CATALOGUE, SEGMENTS, DERIVED = "catalogue.sqlite", "segments", "derived"
 SAVED, LOCK, BACKUPS = "saved.sqlite", "writer.lock", "backup-*.jsonl.gz"
 SOFT_LOCK = "writer.pid"
+SAVED_BACKUP = "saved-backup"
 SEGMENT_SUFFIX = ".safetensors"
 
 SOURCE = "path, parts, home, volume, fingerprint, stamp, touched, sample"
@@ -101,7 +102,7 @@ def has_segments(folder: Path) -> bool:
 
 def is_own_file(path: Path) -> bool:
     """Whether a library keeps one of its files at this path, or may come to."""
-    names = (f"{CATALOGUE}*", f"{SAVED}*", LOCK, SOFT_LOCK, BACKUPS, SEGMENTS, DERIVED)
+    names = (f"{CATALOGUE}*", f"{SAVED}*", SAVED_BACKUP, LOCK, SOFT_LOCK, BACKUPS, SEGMENTS, DERIVED)
     return any(
         any(fnmatch(inner.name.casefold(), name) for name in names)
         and os.path.isfile(inner.parent / CATALOGUE)  # noqa: PTH113 (never raises)

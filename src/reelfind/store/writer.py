@@ -15,7 +15,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 
 from reelfind.errors import LibraryError
 from reelfind.store import backup, catalogue, checks, seals
-from reelfind.store.catalogue import LOCK, SEGMENT_SUFFIX, SOFT_LOCK
+from reelfind.store.catalogue import LOCK, SAVED, SAVED_BACKUP, SEGMENT_SUFFIX, SOFT_LOCK
 from reelfind.store.contents import ContentTable
 from reelfind.store.files import FileTable
 from reelfind.store.segment import (
@@ -30,7 +30,7 @@ from reelfind.store.segment import (
 )
 from reelfind.types import Settings
 
-_MAY_PRECEDE = (LOCK, SOFT_LOCK, catalogue.SAVED, ".", "lost+found", "desktop.ini", "Thumbs.db")
+_MAY_PRECEDE = (LOCK, SOFT_LOCK, SAVED, SAVED_BACKUP, ".", "lost+found", "desktop.ini", "Thumbs.db")
 """How the names may start in a folder that is yet to become a library."""
 
 Entry = tuple[str, str, int, str]

@@ -1,22 +1,35 @@
 """Saved searches as one ZIP file: `searches.json`, and each picture under its digest."""
 
 import json
-import sqlite3
+import lzma
 import zipfile
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.files import replacing
 from reelfind.store.catalogue import is_own_file
-from reelfind.store.saved import pictures, rows
-from reelfind.store.saved.database import FORMAT, refuse_newer
+from reelfind.store.saved.database import refuse_newer
+from reelfind.store.saved.entries import Entry, Head, Key, MarkRow, checked_name
+from reelfind.store.saved.merging import take_in
 from reelfind.store.saved.records import Mark, Query, Record
+from reelfind.store.saved.tables import Tables, digest_of
 
-_INDEX = "searches.json"
+FORMAT = 1
 LARGEST_MEMBER = 256 << 20
+_INDEX = "searches.json"
+_MALFORMED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    KeyError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+)
 
 
 class _Search(Record):
@@ -30,43 +43,84 @@ class _Index(Record):
     format: int
     searches: list[_Search]
 
+    def digests(self) -> list[str]:
+        return sorted({digest for search in self.searches for digest in search.query.digests()})
 
-def write_archive(database: sqlite3.Connection, keys: Iterable[rows.Key], output: Path) -> list[str]:
-    found = [rows.find(database, key) for key in keys]
-    if not found:
+
+def write_archive(tables: Tables, keys: Iterable[Key], output: Path) -> list[str]:
+    """An earlier export is replaced only by one that has been read back whole."""
+    searches = [
+        _Search(
+            name=one.head.name, query=one.head.query, marks=[(row.mark, row.fingerprint) for row in one.marks]
+        )
+        for one in map(tables.entry, keys)
+    ]
+    if not searches:
         raise InputError("The library has no saved searches to export.")
     if is_own_file(output.resolve()) or (output.exists() and not _is_export(output)):
         raise InputError(f"{output} is in use, and is not an export of saved searches. Choose another name.")
-    searches = [_Search(name=row.name, query=row.query, marks=rows.marks(database, row.id)) for row in found]
-    with replacing(output) as path, zipfile.ZipFile(path, "w") as archive:
-        index = _Index(format=FORMAT, searches=searches).to_json(indent=1)
-        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
-        for digest in sorted({digest for row in found for digest in row.query.digests()}):
-            archive.writestr(f"pictures/{digest}", pictures.get(database, digest))
-    return [row.name for row in found]
+    index = _Index(format=FORMAT, searches=searches)
+    with replacing(output) as path:
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(_INDEX, index.to_json(indent=1), zipfile.ZIP_DEFLATED)
+            for digest in index.digests():
+                archive.writestr(f"pictures/{digest}", tables.picture(digest))
+        try:
+            with _opened(path) as archive:
+                for digest in _index(archive, path).digests():
+                    _picture(archive, digest)
+        except InputError as error:
+            raise InputError(f"Nothing was written, as the export could not be imported. {error}") from error
+    return [search.name for search in searches]
+
+
+def read_archive(tables: Tables, path: Path) -> list[str]:
+    with _opened(path) as archive:
+        index = _index(archive, path)
+        for digest in index.digests():
+            tables.put_picture(_picture(archive, digest))
+    names = []
+    for search in index.searches:
+        entry = Entry(0, Head(search.name, 1, search.query.to_json()))
+        names.append(take_in(tables, entry.with_marks(MarkRow.of(*mark) for mark in search.marks)))
+    return names
 
 
 def _is_export(path: Path) -> bool:
     """A workbook is a ZIP file too."""
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+    with suppress(OSError, *_MALFORMED), zipfile.ZipFile(path) as archive:
         return _INDEX in archive.namelist()
     return False
 
 
-def read_archive(database: sqlite3.Connection, path: Path) -> list[str]:
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            values = json.loads(_member(archive, _INDEX))
-            refuse_newer(values["format"], path)
-            searches = _Index.model_validate(values).searches
-            for digest in {digest for search in searches for digest in search.query.digests()}:
-                if pictures.put(database, _member(archive, f"pictures/{digest}")) != digest:
-                    raise ValueError(digest)
+        file = path.open("rb")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, RuntimeError) as error:
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            yield archive
+    except (OSError, *_MALFORMED) as error:
         raise InputError(f"{path.name} is not an export of saved searches, or is a damaged one.") from error
-    return [_merge(database, search) for search in searches]
+
+
+def _index(archive: zipfile.ZipFile, path: Path) -> _Index:
+    values = json.loads(_member(archive, _INDEX))
+    refuse_newer(values["format"], FORMAT, path)
+    index = _Index.model_validate(values)
+    for search in index.searches:
+        checked_name(search.name)
+        for mark, fingerprint in search.marks:
+            (mark.id + fingerprint).encode()  # SQLite takes only valid Unicode
+    return index
+
+
+def _picture(archive: zipfile.ZipFile, digest: str) -> bytes:
+    if digest_of(picture := _member(archive, f"pictures/{digest}")) != digest:
+        raise ValueError(digest)
+    return picture
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -74,36 +128,3 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         if (size := archive.getinfo(name).file_size) > LARGEST_MEMBER:
             raise InputError(f"The export holds a file of more than {LARGEST_MEMBER >> 20} MB.")
         return member.read(size)
-
-
-def _merge(database: sqlite3.Connection, search: _Search) -> str:
-    queries = dict(database.execute("SELECT name, query FROM searches"))
-    name = next(
-        name
-        for name in rows.names_like(search.name)
-        if name not in queries or _same(database, rows.find(database, name), search)
-    )
-    number = (
-        rows.find(database, name).id if name in queries else rows.insert(database, name, search.query, True)
-    )
-    own = rows.marks(database, number)
-    ids, stretches = {mark.id for mark, _ in own}, {_stretch(*one) for one in own}
-    new = [one for one in search.marks if one[0].id not in ids and _stretch(*one) not in stretches]
-    rows.put_marks(database, number, new)
-    rows.set_kept(database, number)
-    return name
-
-
-def _same(database: sqlite3.Connection, row: rows.Row, search: _Search) -> bool:
-    """Detectors' queries are all alike, so they must also share an example."""
-    if row.query != search.query:
-        return False
-    own, other = (
-        {_stretch(mark, fingerprint) for mark, fingerprint in marks if mark.role == "example"}
-        for marks in (rows.marks(database, row.id), search.marks)
-    )
-    return own == other or bool(own & other)
-
-
-def _stretch(mark: Mark, fingerprint: str) -> tuple[object, ...]:
-    return mark.role == "example", mark.query, fingerprint, mark.region, mark.start, mark.end

@@ -2,15 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
 from reelfind.errors import InputError
 from reelfind.store import lookup
 from reelfind.store.keyframes import thumbnail_at
+from reelfind.store.saved.entries import MarkRow
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Example
@@ -30,10 +33,27 @@ def locate(folder: Path, footage: Iterable[tuple[Path, str]]) -> dict[tuple[Path
     places = {}
     for path, fingerprint in wanted:
         if paths := copies.get(fingerprint):
-            places[path, fingerprint] = Place(path if path in paths else paths[0], False)
+            places[path, fingerprint] = Place(max(paths, key=partial(_likeness, path)), False)
         elif path in same_path:
             places[path, fingerprint] = Place(path, True)
     return places
+
+
+def _likeness(path: Path, copy: Path) -> int:
+    """How many of their last parts they share: of several copies, the one that moved keeps those."""
+    return sum(takewhile(bool, map(eq, reversed(path.parts), reversed(copy.parts))))
+
+
+def mark_rows(snapshot: Callable[[], Snapshot], folder: Path, marks: Sequence[Mark]) -> list[MarkRow]:
+    """Each mark with the fingerprint and the look of what lies at its path now."""
+    files = lookup.by_path(folder, (mark.file for mark in marks))
+    for path in {mark.file for mark in marks} - files.keys():
+        raise InputError(f"{path} is not in the library. Add it first.")
+    now = cache(snapshot)
+    return [
+        MarkRow.of(mark.model_copy(update={"look": look_of(now(), mark)}), files[mark.file].fingerprint)
+        for mark in marks
+    ]
 
 
 def look_of(snapshot: Snapshot, mark: Mark) -> str | None:

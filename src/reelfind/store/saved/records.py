@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from reelfind.types import Array, Box, Example, Hit, Interval, Judgement, Kind, Request, Results, Scope
 
@@ -74,6 +74,20 @@ class Query(Record):
     limits: Limits = Field(default_factory=Limits)
     options: dict[str, str] = Field(default_factory=dict)
 
+    @field_validator("options")
+    @classmethod
+    def _current(cls, options: dict[str, str]) -> dict[str, str]:
+        """Format 1 may hold `full_scan`, which every detection now does."""
+        return {name: value for name, value in options.items() if name != "full_scan"}
+
+    def without(self, digests: set[str]) -> Self:
+        """Without the pictures whose image or mask is among these."""
+        things = []
+        for thing in self.things:
+            pictures = tuple(one for one in thing.pictures if digests.isdisjoint([one.image, one.mask]))
+            things.append(thing.model_copy(update={"pictures": pictures}))
+        return self.model_copy(update={"things": tuple(things)})
+
     def digests(self) -> set[str]:
         pictures = [picture for thing in self.things for picture in thing.pictures]
         return {digest for picture in pictures for digest in (picture.image, picture.mask) if digest}
@@ -136,7 +150,7 @@ class Run(Record):
     @classmethod
     def of(cls, results: Results, fingerprints: list[tuple[Path, str]]) -> Self:
         """Takes every attribute of the results that it has a field for."""
-        converted = {
+        converted: dict[str, Any] = {
             "hits": list(results),
             "details": plain(results.details),
             "settings": plain(results.settings),

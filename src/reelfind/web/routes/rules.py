@@ -9,8 +9,8 @@ from reelfind.channels.presets import RUNS
 from reelfind.media.pictures import SUFFIXES
 from reelfind.methods import actions, things
 from reelfind.search.hits import LEAST_HITS
+from reelfind.store.saved.entries import LONGEST_NAME
 from reelfind.store.saved.records import Query
-from reelfind.store.saved.rows import LONGEST_NAME
 from reelfind.types import REVIEWED, Kind
 
 router = APIRouter(tags=["Starting"])
