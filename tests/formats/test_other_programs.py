@@ -1,6 +1,7 @@
 """Files as BORIS, ELAN and trec_eval write and read them. The expected values follow their sources."""
 
 import json
+import re
 import zipfile
 from datetime import UTC, datetime
 from xml.etree import ElementTree
@@ -108,6 +109,10 @@ def test_an_export_that_counts_from_creation_dates(tmp_path):
         assert read(tmp_path / "a.tsv", export(start=CREATED - zone * 3600)) == walk
     with pytest.raises(InputError, match="times are dates"):
         read(tmp_path / "a.tsv", export(start=CREATED + 100))
+
+
+def test_an_export_saved_again_with_decimal_commas(tmp_path):
+    assert read(tmp_path / "a.tsv", re.sub(r"\.(?=\d)", ",", export(start=0))) == [("a.mp4", 1, 1.4, "walk")]
 
 
 def test_an_exports_separators_in_a_files_name(tmp_path):

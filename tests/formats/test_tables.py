@@ -42,6 +42,7 @@ def expected(folder):
         "Study 4, room B\n\n, file , start , end , label ,note\n,,,\n"
         ', day/a.mp4 , 4.5 s, 75.25 ,"walk","a, b\nc"\n'
         '# checked\n, file , start , end , label ,note\n,b.mp4,"1,234.5",1:01:40 AM,café\u00a0\n,,,,\n',
+        f"```csv\n{HEADER},(ms),[ms],-\nday/a.mp4,4500,75250,walk\nb.mp4,1234500,3700000,café\nTotal,1,2,\n```",
         HEADER.replace("\n", "\r") + 'day/a.mp4,"4,5","75,25",walk\rb.mp4,"1234,5","3,7E+03",café\r',
     ],
 )
@@ -118,7 +119,8 @@ def test_time_cell_without_seconds_is_ambiguous(tmp_path):
         ("file,start,label\na,1,b", "no column named end"),
         (HEADER, "no rows"),
         pytest.param(HEADER + "," * 2_000_000, "too long a line", id="endless line"),
-        ("", "needs a header row"),
+        ("", "is empty. It needs a header row"),
+        ("file,start,duration\na,1,2", r"no column named label\."),
         ((HEADER + "a.mp4,1,2,café").encode("cp1252"), "line 2: this is not UTF-8"),
         ("file\tstart\tend\tlabel\r\n".encode("utf-16"), 'Save it as "CSV UTF-8" or as xlsx'),
     ],
@@ -221,6 +223,11 @@ def test_topics(tmp_path, pictures):
 def test_wrong_topics(tmp_path, pictures, row, message):
     with pytest.raises(InputError, match=f"row 3: .*{message}"):
         read_topics(saved(tmp_path, f"topic,image,x,y,width,height,text\na,,,,,,words\n{row}"))
+
+
+def test_a_topic_may_be_named_total(tmp_path, pictures):
+    text = "topic,image,x,text\nkite,,,a kite\nTotal,,,a fuel brand\nSum,logos/a.png,,\nTotal,,7,"
+    assert [topic.name for topic in read_topics(saved(tmp_path, text))] == ["kite", "Total", "Sum"]
 
 
 def test_a_box_by_its_corners_is_not_passed_over(tmp_path):

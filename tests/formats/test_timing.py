@@ -7,6 +7,8 @@ from numbered import write
 
 from reelfind.errors import InputError
 from reelfind.formats.examples import read_examples
+from reelfind.formats.videos import Video, Videos
+from reelfind.types import MediaInfo, Source
 
 
 @pytest.fixture
@@ -53,6 +55,13 @@ def test_each_video_counts_at_its_own_rate_even_when_it_is_offline(read):
     assert "counted from 0" in read.notes and "gone.mp4 were taken to be evenly spaced" in read.notes
 
 
+@pytest.mark.parametrize(
+    "row", ['pal.mov,"1,000","1,250",a', "pal.mov,1.000,1.250,a", "pal.mov,1000.000,1250.000,a"]
+)
+def test_frames_have_no_decimals(read, row):
+    assert read(f"file,start_frame,end_frame,label\n{row}") == [("a", 40, 50)]
+
+
 def test_minutes_and_points(read):
     assert read("file,start (min),duration (min),label\na,0.5,0.25,walk\na,1,NA,peck") == [
         ("peck", 60, 60),
@@ -79,6 +88,15 @@ def test_timecodes_that_fit_only_from_zero(read):
 def test_without_a_library_the_video_beside_the_table_is_read(read, tmp_path):
     write(tmp_path / "night.mov", range(75), metadata={"timecode": "23:59:59:00"})
     assert read("file,start,end,label\nnight,23:59:59:20,00:00:01:00,a", library=False) == [("a", 0.8, 2)]
+
+
+def test_a_timecode_track_at_half_the_videos_rate(tmp_path):
+    info = MediaInfo(16, 9, 2.0, Fraction(50), timecode="10:00:00:24", timecode_rate=25)
+    videos = Videos()
+    videos.find = lambda file: Video(Source(file), info)
+    (tmp_path / "a.csv").write_text("file,start,end,label\na.mov,10:00:01:18,10:00:01:48,a")
+    found = read_examples(tmp_path / "a.csv", videos=videos)
+    assert (found[0].start, found[0].end) == (0.4, 1) and "not at the 25" in found.notes[0]
 
 
 def test_an_hour_of_drop_frame_without_the_video(read):

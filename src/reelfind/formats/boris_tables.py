@@ -40,6 +40,7 @@ _ZONES = range(-12 * 3600, 14 * 3600 + 1, 900)
 
 
 def read_export(path: Path, table: Table, videos: Videos, found: Examples) -> None:
+    table.decimal_marks = {".", ","} - table.thousands_marks  # BORIS writes three decimals, and no groups
     observations: dict[str, list[Row]] = {}
     for row in table.rows:
         observations.setdefault(row.text("observation id"), []).append(row)
@@ -136,8 +137,7 @@ def _dates_by_tags(
     try:
         tags = []
         for file in files:
-            confirm(source := videos.find(file).source)
-            with opened(source.path) as video:
+            with opened(confirm(videos.find(file).source).path) as video:
                 tags.append(datetime.fromisoformat(video.container.metadata["creation_time"][:19]))
     except (ReelfindError, KeyError, ValueError):
         tags = []

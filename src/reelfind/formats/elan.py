@@ -134,7 +134,7 @@ def _video(path: Path, root: ElementTree.Element, videos: Videos, found: Example
 def _located(path: Path, url: str, relative: str, videos: Videos) -> Path:
     """Looks where ELAN does. ELAN's URLs are plain paths, and other writers' are percent-encoded."""
     name = pure(url.replace("\\", "/")).name
-    plain = [re.sub(r"^file:(/{1,3}(?=[A-Za-z]:)|//(?=/))?", "", url), relative.removeprefix("file:/"), name]
+    plain = [re.sub(r"^file:(/{1,3}(?=[A-Za-z]:)|//(?=/))?", "", url), name, relative.removeprefix("file:/")]
     plain += [f"../Media/{name}", f"../media/{name}"]
     decoded = [
         url if url.startswith("file:") else unquote(url),

@@ -34,6 +34,9 @@ _UNITS = {
     FRAMES: ("frame", "frames", "frame number", "frame no", "frame index", "frame idx", "frame id"),
 }
 """What the heading of a time may say before or after its name. Of several columns, the first here is read."""
+_UNIT_WORDS = {re.sub(r"\W", "", word): unit for unit, words in _UNITS.items() for word in words}
+_UNIT_WORDS |= dict.fromkeys(("s", "sec", "secs", "seconds"), "s") | dict.fromkeys(("px", "pixels"), "")
+_TOTALS = {"total", "totals", "sum", "mean", "average"}
 _SECONDS_IN = {"ms": 0.001, "min": 60.0}
 _IN_SECONDS = re.compile(r"[(\[ _](s|secs?|seconds|px)[)\]]?$", re.IGNORECASE)
 
@@ -74,6 +77,10 @@ class Layout:
                 if {"", "min"} <= {headings[heading] for heading in present}:  # may be two halves of a time
                     found[column] = [index for heading in present for index in places[heading]]
         return found
+
+    def missing(self, header: Sequence[Cell]) -> list[str]:
+        present = self.positions(header)
+        return [column for column in self.required if column not in present]
 
     def unit(self, column: str, heading: Cell) -> str:
         """Empty if the heading names none."""
@@ -171,10 +178,13 @@ def _bare(text: str) -> str:
     return re.sub(r"^'|\s*(s|secs?|seconds|px)$", "", text).replace("\u2212", "-")
 
 
+def _letters(cell: Cell) -> str:
+    return re.sub(r"[\W_]+", "", str(cell).casefold())
+
+
 @lru_cache(4096)
 def _heading(cell: Cell) -> str:
-    text = unicodedata.normalize("NFKC", str(cell)).casefold()
-    return re.sub(r"[\W_]+", "", _IN_SECONDS.sub("", text))
+    return _letters(_IN_SECONDS.sub("", unicodedata.normalize("NFKC", str(cell))))
 
 
 class NoHeader(InputError):
@@ -183,29 +193,30 @@ class NoHeader(InputError):
 
 def _headers(path: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Table, Grid, Line]]:
     """Of the layouts that fit, the most demanding is taken. If none does, the first is recommended."""
-    nearest = list(layouts[0].required)
+    nearest, empty = list(layouts[0].required), True
     for grid in read_grids(path):
         preamble: list[list[Cell]] = []
         for header in islice(grid.lines, HEADER_WITHIN):
-            present = [layout.positions(header.cells) for layout in layouts]
-            if fitting := [
-                one for one, has in zip(layouts, present, strict=True) if has.keys() >= {*one.required}
-            ]:
-                yield (
-                    Table(grid.name, max(fitting, key=lambda one: len(one.required)), preamble),
-                    grid,
-                    header,
-                )
+            missing = [layout.missing(header.cells) for layout in layouts]
+            if fitting := [layout for layout, names in zip(layouts, missing, strict=True) if not names]:
+                layout = max(fitting, key=lambda layout: len(layout.required))
+                yield Table(grid.name, layout, preamble), grid, header
                 if grid.delimiter:
                     return
                 nearest = []
                 break
-            nearest = min(nearest, [name for name in layouts[0].required if name not in present[0]], key=len)
+            alike = (
+                names
+                for one, names in zip(layouts, missing, strict=True)
+                if one.columns is layouts[0].columns
+            )
+            nearest = min(nearest, *alike, key=len)
+            empty &= not any(header.cells)
             preamble.append(header.cells)
     if nearest:
+        cause = "is empty" if empty else f"has no column named {' or '.join(nearest)}"
         raise NoHeader(
-            f"{path.name} has no column named {' or '.join(nearest)}. "
-            f"It needs a header row with at least {','.join(layouts[0].required)}."
+            f"{path.name} {cause}. It needs a header row with at least {','.join(layouts[0].required)}."
         )
 
 
@@ -242,8 +253,12 @@ def fill(table: Table, grid: Grid, header: Line, room: int) -> Iterator[tuple[Ro
         if unclosed:
             raise row.error("a quotation mark is left open")
         filled = [cell for cell in cells if cell != ""]
-        is_comment = len(filled) == 1 and str(cells[0]).startswith("#")
-        if not filled or is_comment or cells == header.cells:
+        is_comment = len(filled) == 1 and str(cells[0]).startswith(("#", "```"))
+        if not filled or is_comment or cells == header.cells or _is_total(row, filled):
+            continue
+        if not table.rows and all(_letters(cell) in _UNIT_WORDS for cell in filled):  # a row of units
+            for column in table.units:
+                table.units[column] = _UNIT_WORDS[_letters(row.text(column))] or table.units[column]
             continue
         if grid.delimiter and any(cells[len(header.cells) :]):
             raise row.error(
@@ -259,6 +274,15 @@ def fill(table: Table, grid: Grid, header: Line, room: int) -> Iterator[tuple[Ro
             _unify(table.rows, column)
 
 
+def _is_total(row: Row, filled: list[Cell]) -> bool:
+    """A row of sums under the others. One that is complete is about something named Total."""
+    if not row.table.rows or str(filled[0]).casefold().rstrip(":") not in _TOTALS:
+        return False
+    required = row.table.layout.required
+    numbers = all(isinstance(cell, float) or not re.search(r"[^\W\d]", cell) for cell in filled[1:])
+    return numbers and not (required and all(map(row.text, required)))
+
+
 def _marks(table: Table, delimiter: str) -> tuple[set[str], set[str]]:
     cells = (row.cells.get(column) for row in table.rows for column in table.layout.numeric)
     numbers = [_bare(cell) for cell in cells if isinstance(cell, str) and cell.casefold() not in _BLANKS]
@@ -268,6 +292,10 @@ def _marks(table: Table, delimiter: str) -> tuple[set[str], set[str]]:
             thousands.update([] if _DECIMAL.fullmatch(text) else [grouped["group"]])
             text = grouped["rest"] or ""
         decimal.update(re.findall("[.,]", text)[-1:])
+    whole = ",000" if delimiter == ";" else ".000"
+    for column in (column for column, unit in table.units.items() if unit == FRAMES):  # 1.250 is no frame
+        groups = (_GROUPED.fullmatch(row.text(column)) for row in table.rows)
+        thousands.update(match["group"] for match in groups if match and not match[0].endswith(whole))
     # Semicolons go with decimal commas, unless every number has a point.
     usual = "," if delimiter == ";" and not all("." in text for text in numbers) else "."
     return decimal or {usual} - thousands, thousands

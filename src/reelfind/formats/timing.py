@@ -127,8 +127,7 @@ class Clock:
 
         if isinstance(video := self._video, Video) and video.info.rate and not video.source.parts:
             try:
-                confirm(video.source)
-                return uneven_frame_times(video.source.path, video.info.rate)
+                return uneven_frame_times(confirm(video.source).path, video.info.rate)
             except (MediaError, UnreachableError) as error:
                 self._notes.append(
                     f"The frames of {self.file.name} were taken to be evenly spaced, as {error}."
@@ -193,6 +192,11 @@ class Clock:
             return [cell for cell in cells if self._timecode_frame(*cell, origin) > info.duration * rate + 1]
 
         origin = _start_count(info, rate)
+        if origin is not None and (info.timecode_rate or round(rate)) != round(rate):
+            self._notes.append(
+                f"{first.table.name}: the timecodes of {self.file.name} were read at the video's "
+                f"{round(rate)} frames a second, not at the {info.timecode_rate} of its timecode track."
+            )
         if not (misfits := outside(origin)):
             return origin
         if origin and not outside(None):

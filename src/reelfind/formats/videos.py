@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.names import paired_files
-from reelfind.media.identity import reachable
+from reelfind.media.identity import confirm, reachable
 from reelfind.store.paths import folded_name
 from reelfind.types import Example, MediaInfo, Recording, Source
 
@@ -28,10 +28,23 @@ class Video(NamedTuple):
 
 
 class _LaterPart(NamedTuple):
-    path: Path
-    recording: Path
+    whole: Video
+    number: int
     offset: float
     """When it begins on the recording's clock."""
+
+    def video(self) -> Video:
+        """The library knows its rate and length. Only the file knows its timecode."""
+        from reelfind.media.reader import probe
+
+        try:
+            source = Source(confirm(self.whole.source).parts[self.number])
+            return Video(source, probe(source))
+        except (MediaError, UnreachableError):
+            length = self.whole.info.part_durations[self.number]
+            return Video(
+                self.whole.source, replace(self.whole.info, duration=length, part_durations=(), timecode=None)
+            )
 
 
 class Videos:
@@ -46,8 +59,8 @@ class Videos:
 
         reason = f"there is no video {file}"
         if part := self._later_part(file):
-            file = part.path
-        elif self.snapshot:
+            return part.video()
+        if self.snapshot:
             try:
                 recording = self.snapshot.recordings_of(file)[0]
                 return Video(_best_copy(recording), recording.info)
@@ -80,7 +93,7 @@ class Videos:
         """An example in one of a recording's numbered parts gets the recording's file and clock."""
         if part := self._later_part(Path(example.file)):
             start, end = example.start + part.offset, example.end + part.offset
-            return replace(example, file=part.recording, start=start, end=end)
+            return replace(example, file=part.whole.source.path, start=start, end=end)
         return example
 
     def _later_part(self, file: Path) -> _LaterPart | None:
@@ -94,8 +107,8 @@ class Videos:
         with suppress(InputError):
             self.snapshot.recordings_of(file)
             return None
-        first, *others = named.values()
-        return None if others or _differ(path, first.path) else first
+        first, *others = named
+        return None if others or _differ(path, first) else named[first]
 
 
 def _best_copy(recording: Recording) -> Source:
@@ -110,10 +123,9 @@ def _later_parts(snapshot: Snapshot) -> dict[str, dict[Path, _LaterPart]]:
     parts: dict[str, dict[Path, _LaterPart]] = {}
     for recording in snapshot.recordings():
         for source in recording.sources:
-            for path, offset in zip(
-                source.parts[1:], accumulate(recording.info.part_durations), strict=False
-            ):
-                parts.setdefault(folded_name(path), {})[path] = _LaterPart(path, source.path, offset)
+            whole, offsets = Video(source, recording.info), accumulate(recording.info.part_durations)
+            for number, (path, offset) in enumerate(zip(source.parts[1:], offsets, strict=False), 1):
+                parts.setdefault(folded_name(path), {})[path] = _LaterPart(whole, number, offset)
     return parts
 
 
