@@ -12,6 +12,7 @@ import typer
 
 from reelfind.cli.common import LibraryOption, open_library, say
 from reelfind.cli.progress import indexing_progress
+from reelfind.cli.windows import expand_patterns
 from reelfind.errors import LibraryError
 from reelfind.formats.text import counted, one_line
 
@@ -69,7 +70,10 @@ def status(
 @commands.command()
 def remove(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="PATH", help="Files or folders, as the library knows them.")
+        list[str] | None,
+        typer.Argument(
+            metavar="PATH", callback=expand_patterns, help="Files or folders, as the library knows them."
+        ),
     ] = None,
     channel: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Drop this channel from the whole library.")
