@@ -18,7 +18,9 @@ from footage import texture, write_video
 from reelfind.channels import channel_class
 from reelfind.indexing.child import beat
 from reelfind.indexing.tasks import index_span
+from reelfind.store import volumes
 from reelfind.store.snapshot import Snapshot
+from reelfind.store.volumes import Volume
 
 SIZE = (96, 64)
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
@@ -59,6 +61,27 @@ class InlinePool:
         """The names of the files decoded since the last call."""
         names, self.decoded = sorted({task.source.path.name for task in self.decoded}), []
         return names
+
+
+class Slot:
+    """A card is a folder, which is moved to the mount point. Those in `labels` have a serial."""
+
+    def __init__(self, root, monkeypatch):
+        self.root, self.path, self.card, self.labels = root, root / "media" / "card", None, {}
+        self.path.parent.mkdir()
+        is_mount = os.path.ismount
+        monkeypatch.setattr(os.path, "ismount", lambda it: self.volume(Path(it)) or is_mount(it))
+        monkeypatch.setattr(volumes, "_outside_volume_at", self.volume)
+
+    def volume(self, drive):
+        mounted = drive == self.path and self.card in self.labels
+        return Volume(f"0000-000{self.card}", self.labels[self.card]) if mounted else None
+
+    def insert(self, card):
+        if self.card:
+            self.path.rename(self.root / self.card)
+        self.card = card
+        return (self.root / card).rename(self.path) if card else None
 
 
 def contents(folder, by_path=False):

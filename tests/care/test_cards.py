@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from care.rig import clip, contents
+from care.rig import Slot, clip, contents
 from footage import texture
 
 from reelfind import Library
@@ -15,31 +15,9 @@ from reelfind.errors import UnreachableError
 from reelfind.indexing import run, tasks
 from reelfind.media.identity import confirm
 from reelfind.store import volumes
-from reelfind.store.volumes import Volume
 from reelfind.types import Source
 
 SIZE = (160, 120)
-
-
-class Slot:
-    """A card is a folder, which is moved to the mount point. Those in `labels` have a serial."""
-
-    def __init__(self, root, monkeypatch):
-        self.root, self.path, self.card, self.labels = root, root / "media" / "card", None, {}
-        self.path.parent.mkdir()
-        is_mount = os.path.ismount
-        monkeypatch.setattr(os.path, "ismount", lambda it: self.volume(Path(it)) or is_mount(it))
-        monkeypatch.setattr(volumes, "_outside_volume_at", self.volume)
-
-    def volume(self, drive):
-        mounted = drive == self.path and self.card in self.labels
-        return Volume(f"0000-000{self.card}", self.labels[self.card]) if mounted else None
-
-    def insert(self, card):
-        if self.card:
-            self.path.rename(self.root / self.card)
-        self.card = card
-        return (self.root / card).rename(self.path) if card else None
 
 
 @pytest.fixture
