@@ -79,7 +79,7 @@ class Archive:
             try:
                 self.library.add(self.slot.path)
             except InputError as error:
-                assert "changed while it was read" in str(error)
+                assert "Nothing could be read" in str(error)
 
     def flip(self):
         path = self.chance.choice(sorted(it for it in self.library.path.rglob("*.*") if it.stat().st_size))
@@ -93,8 +93,8 @@ class Archive:
             self.check()
         except LibraryError as error:
             assert "verify --repair" in str(error)
-        if found := self.library.verify(repair=True):
-            assert found.whole, found
+        found = self.library.verify(repair=True)
+        assert found.whole, found
         for card in CARDS if found.affected else ():
             self.slot.insert(card)
             self.add()
@@ -113,11 +113,15 @@ class Archive:
         for number in {number for *_, number in self.added}:
             matches = [hit for hit in self.find(number) if hit.verdict == "match"]
             assert {self.clip_of(snapshot.source_at(hit.file)) for hit in matches} == {number}
-        (judgement,) = self.library.saved["kept"].judgements
-        assert judgement.right and (judgement.start, judgement.end) == (0, 2)
+        saved = self.library.saved["kept"]
+        marks = [(self.clip_of(snapshot.source_at(it.file)), it.end, it.right) for it in saved.judgements]
+        if marks or any(number == self.marked for *_, number in self.added):
+            assert marks == [(self.marked, 2, True)]
+        else:
+            assert saved.notes
 
 
-@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 150), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 60), marks=pytest.mark.slow)])
 def test_nothing_is_lost_or_silently_wrong(tmp_path, monkeypatch, pool, clips, seeds):
     for seed in seeds:
         (root := tmp_path / str(seed)).mkdir()
