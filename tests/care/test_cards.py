@@ -11,7 +11,7 @@ from care.rig import Slot, clip, contents
 from footage import texture
 
 from reelfind import Library
-from reelfind.errors import UnreachableError
+from reelfind.errors import InputError, UnreachableError
 from reelfind.indexing import run, tasks
 from reelfind.media.identity import confirm
 from reelfind.store import volumes
@@ -51,7 +51,10 @@ def test_a_card_that_is_away_is_searched_under_its_name_and_comes_back(library, 
 
     slot.insert("A")
     assert confirm(away).path == first
-    assert library.snapshot().resolve(first).sources[0].volume == "Shoot A"
+    assert library.snapshot().resolve(first).sources[0].volume == "Shoot B"  # as its hits call it
+    (table := slot.root / "examples.csv").write_text(f"file,start,end,label\n{first},0,1,walk\n")
+    with pytest.raises(InputError, match="is the file of Shoot A just now"):
+        library.detect(table)
     status = library.status()
     assert (status.offline, status.changed) == ([first, first.with_name("copy.MP4")], [])
     pool.take()

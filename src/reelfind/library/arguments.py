@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reelfind.errors import InputError
+from reelfind.media.identity import resembles
 from reelfind.types import Example, OneOrMany, PathLike, PictureLike, Sample, Topic, each
 
 if TYPE_CHECKING:
@@ -80,4 +81,21 @@ def examples_of(given: Iterable[PathLike | Example], snapshot: Snapshot) -> Exam
             (path,) = paths_of(one)
             examples += (found := read_examples(path, snapshot))
             examples.notes += found.notes
+            _require_settled_paths(found, snapshot)
     return examples
+
+
+def _require_settled_paths(examples: Iterable[Example], snapshot: Snapshot) -> None:
+    """While a card is back and no `add` has seen it, its paths could mean its files or the other card's."""
+    paths = {str(Path(file).resolve()) for file in {example.file for example in examples}}
+    for file in snapshot.set_aside():
+        if file.home in paths and resembles(file.source) and not _is_listed_here(snapshot, Path(file.place)):
+            raise InputError(
+                f"{file.home} is the file of {file.volume} just now, and the library last saw another card "
+                "there. Run `reelfind add` first."
+            )
+
+
+def _is_listed_here(snapshot: Snapshot, path: Path) -> bool:
+    listed = snapshot.source_at(path)
+    return listed is not None and resembles(listed)

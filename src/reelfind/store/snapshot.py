@@ -20,7 +20,6 @@ import numpy as np
 
 from reelfind.errors import InputError, LibraryError
 from reelfind.intervals import Intervals
-from reelfind.media.identity import resembles
 from reelfind.store import catalogue, checks
 from reelfind.store.catalogue import SOURCE, VIEWS
 from reelfind.store.contents import ContentTable, joined_gaps
@@ -211,20 +210,17 @@ class Snapshot:
 
     def recordings_of(self, file: PathLike) -> list[Recording]:
         """A file's recordings, one for each region, by its path or else by a unique end of its path."""
-        sql, path = f"SELECT recording FROM {VIEWS} WHERE path = CAST(? AS TEXT)", Path(file).resolve()
-        back = (it.path for it in self.memo("set aside", self._set_aside).get(path, ()) if resembles(it))
-        rows = self._query(sql, catalogue.key(next(back, path))) or self._query(sql, catalogue.key(str(file)))
+        sql = f"SELECT recording FROM {VIEWS} WHERE path = CAST(? AS TEXT)"
+        rows = self._query(sql, catalogue.key(Path(file).resolve())) or self._query(
+            sql, catalogue.key(str(file))
+        )
         found = sorted(recording for (recording,) in rows)
         found = found or self.memo("names", self._names).recordings(os.fspath(file))
         return [self.recording(recording) for recording in found]
 
-    def _set_aside(self) -> dict[Path, list[Source]]:
-        """By their true paths. When their card is back, those paths mean them."""
-        sources = defaultdict(list)
+    def set_aside(self) -> list[FileRecord]:
         with self._catalogue() as database:
-            for file in FileTable(database).set_aside():
-                sources[Path(file.place)].append(file.source)
-        return dict(sources)
+            return FileTable(database).set_aside()
 
     def resolve(self, file: PathLike, region: str | None = None) -> Recording:
         recordings = self.recordings_of(file)
