@@ -124,7 +124,7 @@ class Source:
     """What the reader opens: one file, a camera's numbered parts, or a folder of numbered frames."""
 
     path: Path
-    """Absolute. The file itself, the first of the parts, or the folder of frames."""
+    """Absolute. The file itself, the first of the parts or frames, or the folder of frames."""
     parts: tuple[Path, ...] = ()
     """Every part or frame in playing order; empty for a single file."""
     frame_rate: float | None = None
@@ -146,7 +146,7 @@ class Source:
 
     def at(self, path: Path) -> Source:
         """The same footage in another place."""
-        folder = path if self.frame_rate else path.parent
+        folder = path if self.path == self.folder else path.parent
         return replace(self, path=path, parts=tuple(folder / part.name for part in self.parts), home=None)
 
 

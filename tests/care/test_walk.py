@@ -36,7 +36,7 @@ def test_clutter_is_passed_over_and_counted(tmp_path):
         "recycle bins": 1,
         "thumbnail folders": 1,
         "camera proxies": 2,
-        "other files": 1,
+        ".txt files": 1,
         "libraries": 1,
         "excluded": 2,
     }

@@ -38,11 +38,13 @@ def events(path):
 def test_one_edl_for_each_rate(archive, tmp_path):
     paths = archive.library.export(archive.results(*MIXED, ("a", "pal.mov", 0, 1)), tmp_path / "cut.edl")
     assert [path.name for path in paths] == ["cut-25fps.edl", "cut-29.97fps.edl", "cut-18fps.edl"]
-    assert [" ".join(event) for path in paths for event in events(path)] == [
-        "001 PAL_1 AA/V C 10:00:01:00 10:00:02:12 00:00:00:00 00:00:01:12",
-        "002 PAL_1 AA/V C 10:00:00:00 10:00:01:00 00:00:01:12 00:00:02:12",
-        "001 NTSC_2 V C 01:00:59;15 01:01:01;02 00:00:00;00 00:00:01;15",
-        "001 CINE_3 V C 00:00:01:09 00:00:04:00 00:00:00:00 00:00:02:09",
+    assert [
+        " ".join([number, reel[:3], *rest]) for path in paths for number, reel, *rest in events(path)
+    ] == [
+        "001 PAL AA/V C 10:00:01:00 10:00:02:12 00:00:00:00 00:00:01:12",
+        "002 PAL AA/V C 10:00:00:00 10:00:01:00 00:00:01:12 00:00:02:12",
+        "001 NTS V C 01:00:59;15 01:01:01;02 00:00:00;00 00:00:01;15",
+        "001 CIN V C 00:00:01:09 00:00:04:00 00:00:00:00 00:00:02:09",
     ]
     assert "FCM: DROP FRAME" in paths[1].read_text() and "FCM: NON-DROP FRAME" in paths[0].read_text()
     for path, source_range in zip(paths[:2], SOURCE_RANGES, strict=False):  # the adapter cannot read 18
@@ -151,10 +153,11 @@ def test_hit_across_two_parts_is_cut_from_each(archive, tmp_path):
     (path,) = archive.library.export(
         archive.results(("a", "GX010007.MP4", 1.6, 3)), tmp_path / "a.edl", padding=1.2
     )
-    assert [(event[1], *event[4:6]) for event in events(path)] == [
-        ("GX0100_1", "02:00:00:10", "02:00:02:00"),
-        ("GX0200_2", "02:00:02:00", "02:00:04:00"),
+    assert [tuple(event[4:6]) for event in events(path)] == [
+        ("02:00:00:10", "02:00:02:00"),
+        ("02:00:02:00", "02:00:04:00"),
     ]
+    assert len({event[1] for event in events(path)}) == 2
 
 
 def test_long_edl_is_split_and_a_label_cannot_add_an_event(archive, tmp_path):

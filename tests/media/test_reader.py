@@ -14,8 +14,9 @@ from PIL import Image
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media import container
+from reelfind.media.kinds import SUFFIXES
 from reelfind.media.parts import parts_in
-from reelfind.media.reader import SUFFIXES, frame_at, probe, read_frames
+from reelfind.media.reader import frame_at, probe, read_frames
 from reelfind.types import Interval, Source
 
 
@@ -262,4 +263,4 @@ def test_numbered_frames(tmp_path):
     assert info.duration == 1.2
     assert probe(Source(tmp_path, parts, 29.97)).rate == Fraction(30_000, 1001)
     parts[10].write_bytes(b"damaged")
-    assert shown(source, info, 0.4, 0.48) == [(9, 0.4), (11, 0.44)]
+    assert shown(source, info, 0.4, 0.48) == [(11, 0.44)]

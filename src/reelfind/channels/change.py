@@ -15,6 +15,8 @@ _BLOCK, _BLOCKS = 5, 576
 _AROUND = 2
 """Frames on each side that a sudden change must stand out from."""
 _CHECK_SECONDS, _SETTLE_SECONDS = 0.2, 0.3
+_SLIDE_SECONDS, _SLIDE_SHARE = 0.5, 0.02
+"""A frame that stays for so long, as in a stack of pages or a time-lapse, needs only so much that is new."""
 _LEAST_BLOCKS = 3
 _PATIENCE = ((0.3, 0.6), (0.7, 0.2), (1.3, 0.1), (2.0, 0.02), (5.0, _LEAST_BLOCKS / _BLOCKS))
 """After so many seconds, so large a share of the picture must be new: slight change waits longer."""
@@ -154,6 +156,15 @@ class ChangeDetector:
         self._waiting -= 1
         look = self._looks[index]
         time = look.frame.time
+        if look.frame.duration >= _SLIDE_SECONDS:
+            closed = self._close()
+            if (
+                self._reference is None
+                or self._reference.novelty(look.grey, self._habit > 1.5) >= _SLIDE_SHARE
+            ):
+                return closed + self._begin(look, time, cut=self._is_sudden(index)) + self._close()
+            if closed:
+                return closed
         if self._open is None and self._reference is None:
             return self._begin(look, time, cut=self._is_sudden(index))
         if self._is_sudden(index):

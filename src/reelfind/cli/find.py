@@ -14,6 +14,9 @@ def find(
     images: common.ImagesArgument = None,
     box: common.BoxOption = None,
     mask: common.MaskOption = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="TIME", help="Take this frame of a video as the picture.")
+    ] = None,
     text: common.TextOption = None,
     topics: common.TopicsOption = None,
     exact: Annotated[bool, typer.Option("--exact", help="Read the video for ends to the frame.")] = False,
@@ -36,6 +39,7 @@ def find(
     library: common.LibraryOption = None,
 ) -> None:
     """Find where a thing appears, from pictures of it or from words."""
+    from reelfind.formats import typed
     from reelfind.types import Scope
 
     if not (topics or images or (text and text.strip())):
@@ -48,6 +52,7 @@ def find(
         images or (),
         box=boxes,
         mask=mask,
+        at=[common.parsed(typed.seconds, time) for time in at or ()],
         text=text,
         topics=topics,
         method=method,

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from reelfind.errors import InputError
+from reelfind.formats.earlier import replace_earlier
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.names import distinct
 from reelfind.formats.saving import chosen_format, save
@@ -73,6 +74,7 @@ FORMATS = {
     ),
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
+_IN_SEVERAL_FILES = ("sheet", "edl", "vtt", "elan")
 OPTIONS = ("maybes", "padding", "shots")
 
 
@@ -112,7 +114,10 @@ def export(
         paths = [output.with_stem(f"{output.stem}-{part}") for part in distinct(documents)]
     job.protect(paths)
     pairs = zip(documents.values(), paths, strict=True)
-    return [saved for content, path in pairs for saved in save(content, path, keep_old=kind.annotated)]
+    saved = [file for content, path in pairs for file in save(content, path, keep_old=kind.annotated)]
+    if output and name in _IN_SEVERAL_FILES:
+        replace_earlier(job, output.parent, output.name, saved)
+    return saved
 
 
 def _checked(options: Settings) -> Settings:

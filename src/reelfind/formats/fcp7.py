@@ -40,27 +40,54 @@ def write_fcp7(job: Job) -> Documents:
     lengths = [_at_rate(cut.last, cut.reel, rate) - _at_rate(cut.first, cut.reel, rate) for cut in cuts]
     root = Element("xmeml", version="4")
     sequence = _add(root, "sequence", name="reelfind", duration=sum(lengths), rate=rate)
+    sequence.set("explodedTracks", "true")
     _timecode(sequence, 0, rate, False)
     media = _add(sequence, "media")
     video = _add(media, "video")
     sizes = [(cut.reel.info.width, cut.reel.info.height) for cut in cuts if not cut.reel.info.still]
     _picture(_add(video, "format"), rate, *max(sizes, default=(1920, 1080)))
-    tracks = {"video": _add(video, "track")}
-    if any(cut.reel.info.has_sound for cut in cuts):
-        tracks["audio"] = _add(_add(media, "audio"), "track")
+    channels = {cut.reel.channels for cut in cuts} - {0}
+    layout = "Stereo" if channels == {2} else "Mono"
+    tracks = [_add(video, "track"), *_sound_tracks(media, max(channels, default=0), layout)]
     files: dict[Path, str] = {}
-    start = 0
+    start, counts = 0, [0] * len(tracks)
     for number, (cut, length) in enumerate(zip(cuts, lengths, strict=True), 1):
-        kinds = ["video", "audio"] if cut.reel.info.has_sound else ["video"]
-        for kind in kinds:
-            item = _item(tracks[kind], cut, rate, start, files)
-            item.set("id", f"{kind}-{number}")
-            _add(item, "sourcetrack", mediatype=kind, trackindex=1)
-            for linked in kinds if len(kinds) > 1 else []:
-                _add(item, "link", linkclipref=f"{linked}-{number}")
+        used = range(cut.reel.channels + 1)  # the picture's track, and then one for each channel
+        counts = [count + (track in used) for track, count in enumerate(counts)]
+        for track in used:
+            item = _item(tracks[track], cut, rate, start, files)
+            item.set("id", f"clipitem-{number}-{track}")
+            if track:
+                item.set("premiereChannelType", layout.lower())
+            _add(item, "sourcetrack", **_place(track))
+            for other in used if cut.reel.channels else ():
+                link = _add(item, "link", linkclipref=f"clipitem-{number}-{other}", **_place(other))
+                _filled(
+                    link, clipindex=counts[other], **{"groupindex": 1} if other and layout == "Stereo" else {}
+                )
         start += length
+    for index, sound in enumerate(tracks[1:]):
+        _filled(sound, outputchannelindex=index % 2 + 1)
     indent(root)
     return {"": f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE xmeml>\n{tostring(root, "unicode")}\n'}
+
+
+def _place(track: int) -> dict[str, object]:
+    return {"mediatype": "audio" if track else "video", "trackindex": max(track, 1)}
+
+
+def _sound_tracks(media: Element, count: int, layout: str) -> list[Element]:
+    """Premiere writes a stereo track as two, one for each channel, and joins them when it reads them."""
+    if not count:
+        return []
+    audio, width = _add(media, "audio", numOutputChannels=2), 2 if layout == "Stereo" else 1
+    outputs = _add(audio, "outputs")
+    for index in (1, 2):
+        _add(_add(outputs, "group", index=index, numchannels=1, downmix=0), "channel", index=index)
+    shared = {"totalExplodedTrackCount": str(width), "premiereTrackType": layout}
+    return [
+        SubElement(audio, "track", shared, currentExplodedTrackIndex=str(at % width)) for at in range(count)
+    ]
 
 
 def _at_rate(frame: int, reel: Reel, rate: Fraction) -> int:
@@ -88,6 +115,6 @@ def _describe(file: Element, reel: Reel) -> None:
     _filled(file, name=pure(reel.path).name, pathurl=url, rate=reel.rate, duration=reel.length)
     _timecode(file, reel.origin, reel.rate, reel.drop)
     media = _add(file, "media")
-    _add(media, "video")
-    if reel.info.has_sound:
-        _add(media, "audio")
+    _picture(_add(media, "video"), reel.rate, reel.info.width, reel.info.height)
+    if reel.channels:
+        _add(media, "audio", channelcount=reel.channels)

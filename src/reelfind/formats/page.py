@@ -10,7 +10,7 @@ import jinja2
 
 from reelfind.formats.job import Documents, Job, about
 from reelfind.formats.plain import summary
-from reelfind.formats.previews import preview
+from reelfind.formats.previews import preview, unread_notes
 from reelfind.formats.text import valid
 from reelfind.formats.times import clock
 from reelfind.store.paths import file_url
@@ -29,10 +29,9 @@ def write_html(job: Job) -> Documents:
         (query, summary(hits), list(threads().map(partial(_card, job), hits[:PICTURED])), hits[PICTURED:])
         for query, hits in job.by_query().items()
     ]
+    notes = [*job.results.notes, *unread_notes(job, job.hits if job.results.kind == "actions" else ())]
     volumes = any(hit.volume for hit in job.hits)
-    page = template.render(
-        sections=sections, volumes=volumes, notes=job.results.notes, about=about(job.results)
-    )
+    page = template.render(sections=sections, volumes=volumes, notes=notes, about=about(job.results))
     return {"": valid(page)}
 
 

@@ -3,16 +3,15 @@
 import io
 from collections.abc import Sequence
 from functools import cache, partial
-from importlib.util import find_spec
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.plain import summary
-from reelfind.formats.previews import Preview, preview
+from reelfind.formats.previews import Preview, preview, unread_notes
 from reelfind.formats.text import one_line
 from reelfind.formats.times import clock
+from reelfind.media.fonts import font_folder
 from reelfind.store.snapshot import threads
 from reelfind.types import Hit
 
@@ -25,9 +24,7 @@ _VERDICTS = {"match": "#3ddc84", "maybe": "#ffb340"}
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has far more letters than Pillow's own."""
-    home = Path(str(getattr(find_spec("matplotlib"), "origin", ""))).parent
-    return ImageFont.truetype(home / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf", size)
+    return ImageFont.truetype(font_folder() / "DejaVuSans.ttf", size)
 
 
 def write_sheet(job: Job) -> Documents:
@@ -39,12 +36,13 @@ def write_sheet(job: Job) -> Documents:
     ] or [("No match", True, [])]
     kind = "PNG" if job.output and job.output.suffix.lower() == ".png" else "JPEG"
     pages: Documents = {}
+    notes = [*job.results.notes, *unread_notes(job, job.hits)]
     for first in range(0, len(rows), ROWS):
         strips: list[Image.Image] = []
         for heading, is_first, hits in rows[first : first + ROWS]:
             strips += [_line(heading, 20, _INK)] if is_first or not strips else []
             strips += [_strip(job, hits)] if hits else []
-        strips += [_line(note, 14, _FAINT) for note in job.results.notes]
+        strips += [_line(note, 14, _FAINT) for note in notes]
         page, top = Image.new("RGB", (_WIDTH, sum(strip.height for strip in strips)), _PAPER), 0
         for strip in strips:
             page.paste(strip, (0, top))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.tables import FRAMES, Layout, Row, Table, beside
-from reelfind.formats.times import frames_to_timecode, is_drop_frame, timecode_to_frames
+from reelfind.formats.times import frames_to_timecode, is_drop_frame, start_count, timecode_to_frames
 from reelfind.formats.videos import Video, Videos
 from reelfind.media.identity import confirm
 from reelfind.types import Interval, MediaInfo
@@ -191,7 +191,7 @@ class Clock:
         def outside(origin: int | None) -> list[tuple[Row, str]]:
             return [cell for cell in cells if self._timecode_frame(*cell, origin) > info.duration * rate + 1]
 
-        origin = _start_count(info, rate)
+        origin = start_count(info, rate)
         if origin is not None and (info.timecode_rate or round(rate)) != round(rate):
             self._notes.append(
                 f"{first.table.name}: the timecodes of {self.file.name} were read at the video's "
@@ -210,14 +210,6 @@ class Clock:
             f"the {column} {row.text(column)} is outside {self.file.name}, "
             f"which starts at {info.timecode or '00:00:00:00'} and lasts {info.duration:g} s"
         )
-
-
-def _start_count(info: MediaInfo, rate: Fraction) -> int | None:
-    """In frames at `rate`. A video of 50 frames a second may have a timecode track that counts 25."""
-    if not info.timecode:
-        return None
-    base = info.timecode_rate or max(round(info.rate or rate), 1)
-    return round(Fraction(timecode_to_frames(info.timecode, Fraction(base)) * max(round(rate), 1), base))
 
 
 def frame_number(row: Row, column: str) -> int:

@@ -74,7 +74,7 @@ class Videos:
             raise InputError(f"{path} cannot be read: {error}") from error
 
     def _on_disk(self, file: Path) -> Path | None:
-        from reelfind.media.reader import SUFFIXES
+        from reelfind.media.kinds import SUFFIXES
 
         if os.path.isfile(file):  # noqa: PTH113 (never raises)
             return file

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from reelfind.media.pictures import SUFFIXES as PICTURE_SUFFIXES
+from reelfind.media.kinds import PICTURE_SUFFIXES
 from reelfind.types import MediaInfo, Source
 
 _STILL_SECONDS = 3.0

@@ -17,6 +17,7 @@ from reelfind.indexing.progress import Gauge, Progress
 from reelfind.indexing.tasks import Inspection, InspectionTask, SpanResult, SpanTask, index_span, inspect
 from reelfind.indexing.workers import Pool
 from reelfind.media.identity import look_at, size_in
+from reelfind.media.reader import takes_frame_rate
 from reelfind.store.files import FileRecord
 from reelfind.store.status import Skipped
 from reelfind.types import Box, MediaInfo, Source
@@ -103,9 +104,7 @@ class Run:
         if frame_rate is None or file.content is None or file.parts:
             return False
         info = self._ledger.contents.info(file.content)
-        # Format 1 did not record where a rate came from, but no bare stream can seek.
-        open_to_it = info.rate_origin != "file" or not info.seekable
-        return info.rate is not None and open_to_it and abs(info.rate - frame_rate) > 1e-3
+        return takes_frame_rate(info) and abs((info.rate or 0) - frame_rate) > 1e-3
 
     def postpone(self, source: Source, reason: str) -> None:
         self._report.skipped.append(Skipped(source.path, reason))

@@ -3,11 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reelfind.errors import InputError
-from reelfind.media.reader import SUFFIXES
+from reelfind.media.kinds import COMPANION_SUFFIXES, SUFFIXES, has_video_signature, is_footage
 from reelfind.store.catalogue import CATALOGUE, SEGMENTS
 from reelfind.store.scope import pattern_filter
 from reelfind.store.status import Skipped
@@ -26,7 +27,9 @@ _SYSTEM_FOLDERS = {
     "thmbnl": "thumbnail folders",
 }
 _PROXY_SUFFIXES = {".lrv", ".thm", ".lrf"}
+_SOUND_IN_VIDEO_CONTAINERS = {".m4a", ".mka", ".wma"}
 _WINDOWS_HIDDEN = 2
+_MOST_LISTED = 20
 
 
 @dataclass
@@ -37,7 +40,10 @@ class Walk:
 
 
 def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
-    """A file that is named is always taken. Links are followed, and nothing is visited twice."""
+    """A file that is named is taken, unless it is excluded or is a subtitle file or the like.
+
+    Links are followed, and nothing is visited twice.
+    """
     for path in paths:
         try:
             path.stat()
@@ -51,8 +57,14 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
             raise InputError(f"{path} is a device or a pipe. Save it as a file first.")
     excluded = pattern_filter(exclude)
     found, seen = Walk(), set[str]()
+    named = []
+    for path in paths:
+        if not path.is_dir() and (reason := _reason_to_pass_named(path, excluded)):
+            found.passed_over[reason] += 1
+        else:
+            named.append(path)
     # Each has the path by which the user knows it, for the patterns, and its real one.
-    stack = [(path.absolute().as_posix(), os.path.realpath(path), path.is_dir()) for path in reversed(paths)]
+    stack = [(path.absolute().as_posix(), os.path.realpath(path), path.is_dir()) for path in reversed(named)]
     while stack:
         shown, real, is_folder = stack.pop()
         if real in seen:
@@ -66,7 +78,28 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
 
 
 def passed_over_sentence(counts: Mapping[str, int]) -> str:
-    return f"Passed over: {', '.join(f'{why} ({count:,})' for why, count in counts.items())}."
+    """The commonest first, so that a form of footage which was not taken stands out."""
+    commonest = Counter(counts).most_common()
+    items = [f"{why} ({count:,})" for why, count in commonest[:_MOST_LISTED]]
+    if rest := commonest[_MOST_LISTED:]:
+        items.append(f"{len(rest):,} more kinds ({sum(count for _, count in rest):,})")
+    return f"Passed over: {', '.join(items)}."
+
+
+def _kind(path: Path) -> str:
+    return f"{path.suffix.lower()} files" if path.suffix else "files without a suffix"
+
+
+def _reason_to_pass_named(path: Path, excluded: Callable[[str], bool]) -> str | None:
+    """A shell's pattern names whatever lies in the folder."""
+    if excluded(path.absolute().as_posix()):
+        return "excluded"
+    with suppress(OSError):  # which is reported when the file is opened
+        if path.suffix.lower() in COMPANION_SUFFIXES and (
+            path.suffix.lower() in _SOUND_IN_VIDEO_CONTAINERS or not has_video_signature(path)
+        ):
+            return _kind(path)
+    return None
 
 
 def _entries(
@@ -111,11 +144,9 @@ def _reason_to_pass(entry: os.DirEntry[str]) -> str | None:
         return "hidden files and folders"
     if entry.is_dir():
         return None
-    suffix = name[name.rfind(".") :]
-    if suffix in _PROXY_SUFFIXES:
+    path = Path(entry.path)
+    if path.suffix.lower() in _PROXY_SUFFIXES:
         return "camera proxies"
-    if suffix not in SUFFIXES:
-        return "other files"
-    if entry.is_symlink():
+    if path.suffix.lower() in SUFFIXES and entry.is_symlink():
         entry.stat()  # raises for a broken link
-    return None if entry.is_file() else "other files"
+    return None if entry.is_file() and is_footage(path) else _kind(path)

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Any
 import platformdirs
 
 from reelfind.errors import InputError
-from reelfind.library.arguments import examples_of, files_among, paths_of, pictures_of, topic_of, topics_of
+from reelfind.library.arguments import (
+    examples_of,
+    files_among,
+    frames_of,
+    paths_of,
+    pictures_of,
+    topic_of,
+    topics_of,
+)
 from reelfind.store import status
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import (
@@ -143,6 +151,7 @@ class Library:
         *pictures: OneOrMany[PictureLike | Sample],
         box: OneOrMany[Sequence[float] | None] = None,
         mask: OneOrMany[PictureLike | None] = None,
+        at: OneOrMany[float | None] = None,
         text: str | None = None,
         topics: OneOrMany[PathLike | Topic] | None = None,
         method: str = "fused",
@@ -157,6 +166,7 @@ class Library:
     ) -> Results:
         """Find one thing from pictures and words, or several from `topics`.
 
+        With `at`, a picture is a video, and its frame at that second is the example.
         `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
         """
         from reelfind.methods.things import find
@@ -164,14 +174,15 @@ class Library:
         shown, listed = each(*pictures), [] if topics is None else each(topics)
         if topics is not None and (shown or text or box is not None or mask is not None):
             raise InputError("Give topics, or pictures and words, but not both.")
-        wanted = [topic_of(shown, box, mask, text)] if topics is None else topics_of(listed)
+        frames = frames_of(shown, at, self.snapshot)
+        wanted = [topic_of(shown, box, mask, text, frames)] if topics is None else topics_of(listed)
         request = Request(method, top, scope, exact, tuple(judgements), options or {})
 
         def search(judged: Request) -> Results:
             return self._search(lambda snapshot: find(snapshot, wanted, judged), cluster)
 
         results = search(request) if save is None else self.saved.keep(save, replace, request, search, wanted)
-        results.topics, results.inputs = wanted, files_among(listed) + pictures_of(wanted)
+        results.topics, results.inputs = wanted, files_among(listed + shown) + pictures_of(wanted)
         return results
 
     def detect(

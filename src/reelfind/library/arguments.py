@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reelfind.errors import InputError
-from reelfind.media.identity import resembles
-from reelfind.types import Example, OneOrMany, PathLike, PictureLike, Sample, Topic, each
+from reelfind.errors import InputError, UnreachableError
+from reelfind.media.identity import reachable, resembles
+from reelfind.store.paths import same_file
+from reelfind.types import Array, Example, OneOrMany, PathLike, PictureLike, Sample, Source, Topic, each
 
 if TYPE_CHECKING:
     from reelfind.formats.labelled import Examples
@@ -41,8 +43,12 @@ def topic_of(
     box: OneOrMany[Sequence[float] | None],
     mask: OneOrMany[PictureLike | None],
     text: str | None,
+    frames: Sequence[Array | None] = (),
 ) -> Topic:
-    """Boxes and masks pair with the pictures in order. It is named after its words or its first picture."""
+    """Boxes, masks and the `frames` that stand for videos pair with the pictures in order.
+
+    It is named after its words or its first picture.
+    """
     text = (text or "").strip() or None
     if not pictures and not text:
         raise InputError("Give a picture, some words, or topics to find.")
@@ -56,7 +62,37 @@ def topic_of(
         for own, box, mask in zip_longest(Topic("", pictures).samples, boxes, masks)
     ]
     first = files_among(sample.image for sample in samples[:1])
+    for index, frame in enumerate(frames):
+        if frame is not None:
+            samples[index] = Sample(frame, samples[index].box, samples[index].mask)
     return Topic(text or (first[0].stem if first else "picture"), samples, text)
+
+
+def frames_of(
+    videos: Sequence[PictureLike | Sample], at: OneOrMany[float | None], snapshot: Callable[[], Snapshot]
+) -> list[Array | None]:
+    """Times pair with the videos in order. An indexed one is read on the clock of its hits."""
+    if not (times := [] if at is None else each(at)):
+        return []
+    from reelfind.media.reader import example_frame
+
+    if len(times) > len(videos):
+        raise InputError("There are more times than videos. Name a video again for each further frame.")
+    frames: list[Array | None] = []
+    for sample, time in zip(Topic("", videos).samples, times, strict=False):
+        if time is None:
+            frames.append(None)
+            continue
+        if not (isinstance(time, Real) and files_among([sample.image])):
+            raise InputError("`at` takes a time in seconds, for a video that is given by its path.")
+        (path,) = files_among([sample.image])
+        source, info = Source(path), None
+        with suppress(InputError, UnreachableError):
+            recording = snapshot().recordings_of(path.resolve() if path.exists() else path)[0]
+            if not path.exists() or any(same_file(path, known.path) for known in recording.sources):
+                source, info = reachable(recording), recording.info
+        frames.append(example_frame(source, info, float(time)))
+    return frames
 
 
 def topics_of(given: Iterable[PathLike | Topic]) -> list[Topic]:

@@ -1,6 +1,6 @@
 """Cut a stretch of any source to an MP4 that every browser and editor plays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -17,6 +17,7 @@ from reelfind.errors import MediaError
 from reelfind.media import sound
 from reelfind.media.files import replacing
 from reelfind.media.frame import Frame, Size, fitted
+from reelfind.media.identity import confirm
 from reelfind.media.reader import frame_at, read_frames
 from reelfind.types import SHORTEST_GAP, WHOLE, Array, Box, Interval, MediaInfo, Source
 
@@ -36,13 +37,15 @@ def write_clip(
     longest: int | None = None,
     fragmented: bool = False,
     area: Box = WHOLE,
+    tags: Callable[[float], Mapping[str, str]] = lambda start: {},
 ) -> Interval:
     """Write H.264 and AAC, upright and in standard range, and return the stretch that the clip holds.
 
     That is the padded interval, widened to whole frames and cut to the recording. `longest` limits the
     longer side in pixels. A `fragmented` clip is a piece for a browser to join to others: it is encoded in
-    haste, and is not widened.
+    haste, and is not widened. `tags` gives the metadata for a clip that starts at a time.
     """
+    source = confirm(source)
     start, end = max(interval.start - padding, 0.0), interval.end + padding
     if info.still:
         start, end = 0.0, STILL_SECONDS
@@ -64,6 +67,7 @@ def write_clip(
         width, height = fitted(shown.width, shown.height, longest or max(shown.width, shown.height))
         size = max(width - width % 2, 2), max(height - height % 2, 2)
         with _created(destination, fragmented) as container:
+            container.metadata.update(tags(start))
             clip = _Clip(container, size, rate, hasty=fragmented)
             if info.has_sound:
                 clip.add_sound(sound.read_sound(source, info, Interval(start, end + widening)))

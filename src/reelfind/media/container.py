@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -19,6 +19,7 @@ from av.video import VideoStream
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.media.damage import ByteAudit, Packet
 from reelfind.media.files import open_file
+from reelfind.media.kinds import PICTURE_SUFFIXES
 from reelfind.types import Interval
 
 MOST_FRAME_PIXELS = 8192 * 8192
@@ -28,7 +29,8 @@ _CHUNK_HEADER = 8  # bytes, in AVI
 _DEMUXERS = (
     "mov,matroska,avi,mxf,dv,flv,live_flv,asf,nut,mpegts,mpeg,ogg,ivf,yuv4mpegpipe,rm,ivr,wtv,gxf,lxf,nsv,nuv,"
     "ty,pva,swf,gif,apng,dhav,ifv,hxvs,cine,ser,r3d,mv,mtv,vivo,flic,bink,smk,roq,mpjpeg,mxg,mjpeg,"
-    "h261,h263,h264,hevc,vvc,evc,av1,obu,apv,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,cavsvideo,avs2,avs3"
+    "h261,h263,h264,hevc,vvc,evc,av1,obu,apv,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,cavsvideo,avs2,avs3,"
+    "mjpeg_2000,jpeg_pipe,png_pipe,ppm_pipe,pgm_pipe,bmp_pipe,j2k_pipe"
 )
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
 # PyAV 19 tolerates tags that are not UTF-8 by itself, and no longer has the argument. Python 3.11 gets 18.
@@ -43,7 +45,8 @@ class _Bytes:
     def __init__(self, file: io.FileIO, suffix: str, beat: Callable[[], None]) -> None:
         self._file, self.tell, self._beat = file, file.tell, beat
         self.size = os.fstat(file.fileno()).st_size
-        self.name = f"media{suffix if suffix.isascii() else ''}"
+        # By a picture's suffix FFmpeg would choose a demuxer that reads one frame only.
+        self.name = f"media{suffix if suffix.isascii() and suffix not in PICTURE_SUFFIXES else ''}"
         self._failure: OSError | None = None
 
     def read(self, size: int) -> bytes:
@@ -76,16 +79,22 @@ class _Bytes:
 class Video:
     """An open file and its main video stream."""
 
-    def __init__(self, container: InputContainer, source: _Bytes) -> None:
+    def __init__(self, container: InputContainer, source: _Bytes, rate: Fraction | None) -> None:
         self.container, self._source = container, source
+        self.size, self.read_at = source.size, source.read_at
         self.stream = _main_stream(container)
         self.format = container.format.name.partition(",")[0]
         self.origin = (container.start_time or 0) / av.time_base
         """What the file's own clock reads when a player's reads 0."""
-        self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
+        flags = [flag for flag in Flags if container.format.flags & flag.value]
+        is_picture_stream = self.format == "mjpeg" or self.format.endswith("_pipe")
+        self.timed = is_picture_stream or Flags.no_timestamps not in flags
+        """Whether packets have times. FFmpeg gives pictures that lie end to end some, at the given rate."""
+        self.has_clock = self.timed and not is_picture_stream
+        stated = self.stream.guessed_rate or self.stream.average_rate or 25
+        self.stated_rate = Fraction(stated.numerator, stated.denominator)
+        self.rate = self.stated_rate if self.has_clock or not rate else rate
         self.step = float(1 / self.rate)
-        flags = [flag for flag in Flags if container.format.flags & cast(int, flag.value)]
-        self.timed = Flags.no_timestamps not in flags
         self.leaps = Flags.ts_discont in flags
         self.may_be_spliced = self.leaps or self.format.endswith("flv")
         self.stamps_decoding = self.format in ("avi", "asf")
@@ -101,10 +110,6 @@ class Video:
         self.others_end = 0.0
         """How far the sound and subtitles reached that it passed over."""
 
-    @property
-    def size(self) -> int:
-        return self._source.size
-
     def time_of(self, packet: Packet) -> float:
         """NaN, which no comparison accepts, where the packet has none."""
         stamp = packet.dts if packet.pts is None or self.stamps_decoding else packet.pts
@@ -118,7 +123,7 @@ class Video:
     def packets(self, stream: Stream) -> Iterator[Packet]:
         """From the current position to the end, past any damage, on a clock without breaks."""
         self.losses = []
-        audit = ByteAudit(self.format, self._source.read_at)
+        audit = ByteAudit(self.format, self.read_at)
         packets = self._of_stream(stream, audit)
         if self.format == "avi" and stream is self.stream:
             packets = self._as_indexed(packets)
@@ -132,7 +137,7 @@ class Video:
             audit.add(packet, wanted)
             if wanted:
                 yield packet
-            elif packet.stream.type in ("audio", "subtitle") and packet.time_base:
+            elif packet.stream and packet.stream.type in ("audio", "subtitle") and packet.time_base:
                 end = self.time_of(packet) + float((packet.duration or 0) * packet.time_base)
                 self.others_end = max(self.others_end, end)
 
@@ -173,7 +178,7 @@ class Video:
         """DV's demuxer takes zeros for the smaller frames of NTSC, and loses its place and its clock."""
         tick = self.stream.time_base or Fraction(1)
         for number in range(math.floor(self._sought / self.step), self.size // self._tape_frame):
-            packet: Packet = av.Packet(self._source.read_at(number * self._tape_frame, self._tape_frame))
+            packet: Packet = av.Packet(self.read_at(number * self._tape_frame, self._tape_frame))
             self._source.check()
             packet.time_base, packet.is_keyframe = tick, True
             packet.pts = packet.dts = round(number / self.rate / tick)
@@ -265,17 +270,31 @@ def _main_stream(container: InputContainer) -> VideoStream:
 
 
 @contextmanager
-def opened(path: Path, beat: Callable[[], None] = lambda: None) -> Iterator[Video]:
-    """`beat` is called at every read."""
+def opened(
+    path: Path, beat: Callable[[], None] = lambda: None, rate: Fraction | None = None
+) -> Iterator[Video]:
+    """`beat` is called at every read. `rate` is for a file without a clock of its own."""
+    with _opened(path, beat, rate, {}) as video:
+        if not rate or video.has_clock or not video.timed:
+            yield video
+            return
+    with _opened(path, beat, rate, {"framerate": str(rate)}) as video:  # which other demuxers would warn of
+        yield video
+
+
+@contextmanager
+def _opened(
+    path: Path, beat: Callable[[], None], rate: Fraction | None, more: dict[str, str]
+) -> Iterator[Video]:
     with open_file(path) as file:
         source = _Bytes(file, path.suffix.lower(), beat)
         try:
             container = av.open(
-                source, "r", container_options=dict(_OPTIONS), buffer_size=1 << 16, **_LENIENT_TAGS
+                source, "r", container_options=_OPTIONS | more, buffer_size=1 << 16, **_LENIENT_TAGS
             )
         except av.FFmpegError as error:
             source.check()
             raise MediaError("not a video, or a damaged or unfinished one") from error
         with container:
             source.check()
-            yield Video(container, source)
+            yield Video(container, source, rate)

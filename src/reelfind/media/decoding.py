@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from fractions import Fraction
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ def decoded(decoder: Any, packets: Iterable[Packet]) -> Iterator[Any]:
 
 
 def frames_from(
-    path: Path, start: float, seekable: bool, offset: float = 0.0
+    path: Path, start: float, seekable: bool, offset: float = 0.0, rate: Fraction | None = None
 ) -> Generator[Frame, None, None]:
     """The frame on screen at `start` and all later ones. `offset` is added to their times."""
     if seekable and start > 0:
@@ -49,7 +50,7 @@ def frames_from(
             if landed := _after_seeking(video, start):
                 yield from _shown(landed, start, offset)
                 return
-    with opened(path) as video:
+    with opened(path, rate=rate) as video:
         yield from frames_of(video, start, offset)
 
 

@@ -1,11 +1,13 @@
 """Still pictures, upright and in 8-bit RGB however they were saved."""
 
+import errno
 import math
 import os
+import re
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
@@ -16,6 +18,8 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps
 
 from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.media import film, hdr, kinds, svg
+from reelfind.media.container import opened
 from reelfind.media.files import open_file
 from reelfind.media.frame import Size, fitted
 from reelfind.types import Array, Box, PictureLike, Sample
@@ -23,35 +27,57 @@ from reelfind.types import Array, Box, PictureLike, Sample
 pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS decides
 
-FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
-SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .jp2 .ppm .pgm".split()  # noqa: SIM905
+FORMATS = (
+    *("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM", "PSD", "QOI", "SGI"),
+    *(film.FORMAT, svg.FORMAT, "PCX", "TGA"),  # the last have next to no signature
 )
 MOST_PIXELS = 120_000_000
-_TOO_LARGE = f"it is over the limit of {MOST_PIXELS // 10**6} million pixels"
 _ENOUGH_SIDE = 1920
+_COLOUR_TAG = {"AVIF": rb"colrnclx...(.)", "PNG": rb"\0\0\0\x04cICP.(.)"}
+"""Where the header holds the number of its transfer function, which Pillow does not pass on."""
+
+
+class TooLargeError(MediaError):
+    def __str__(self) -> str:
+        return f"it is over the limit of {MOST_PIXELS // 10**6} million pixels"
 
 
 @contextmanager
-def _opened(picture: PictureLike) -> Iterator[Image.Image]:
-    """Pillow decodes late, so this also speaks for failures in the block."""
+def decoding() -> Iterator[None]:
+    """Pillow's many failures, as ours."""
     try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise TooLargeError from error
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        EOFError,
+        RuntimeError,
+        TypeError,
+        LookupError,
+        struct.error,
+    ) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise UnreachableError(error.strerror) from error
+        raise MediaError("not a picture, or a damaged one") from error
+
+
+@contextmanager
+def opened_picture(picture: PictureLike) -> Iterator[Image.Image]:
+    """Pillow decodes late, so this also speaks for failures in the block."""
+    with decoding():
         if isinstance(picture, str | os.PathLike):
             with BufferedReader(open_file(Path(picture))) as file, Image.open(file, formats=FORMATS) as image:
                 yield _within_limit(image)
         else:
             yield _within_limit(picture if isinstance(picture, Image.Image) else _from_array(picture))
-    except Image.DecompressionBombError as error:
-        raise MediaError(_TOO_LARGE) from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise UnreachableError(error.strerror) from error
-        raise MediaError("not a picture, or a damaged one") from error
 
 
 def _within_limit(image: Image.Image) -> Image.Image:
     if image.width * image.height > MOST_PIXELS:
-        raise MediaError(_TOO_LARGE)
+        raise TooLargeError
     if not image.width * image.height:
         raise MediaError("it has no pixels")
     return image
@@ -70,7 +96,7 @@ def _from_array(given: object) -> Image.Image:
     if not is_picture or not pixels.size or pixels.dtype.kind not in "buif":
         raise MediaError(f"an array of {pixels.dtype} with the shape {shape} is not a picture")
     if pixels.shape[0] * pixels.shape[1] > MOST_PIXELS:
-        raise MediaError(_TOO_LARGE)
+        raise TooLargeError
     return Image.fromarray(_eight_bits(pixels))
 
 
@@ -91,25 +117,42 @@ def _eight_bits(pixels: Array) -> Array:
 
 def read_picture(picture: PictureLike) -> tuple[Array, Array | None]:
     """The RGB pixels and, where some are transparent, the opacity."""
-    with _opened(picture) as image:
+    with opened_picture(picture) as image:
         return _pixels(image)
 
 
+def _transfer(image: Image.Image) -> int | None:
+    """The number of its transfer function in ITU-T H.273. It is kept, as loading closes the file."""
+    file, tag = getattr(image, "fp", None), _COLOUR_TAG.get(image.format or "")
+    if tag and file and "nclx_profile" not in image.info:
+        place = file.tell()
+        file.seek(0)
+        found = re.search(tag, file.read(1 << 14), re.DOTALL)
+        file.seek(place)
+        image.info["nclx_profile"] = {"transfer_characteristics": found and found[1][0]}
+    transfer: int | None = image.info.get("nclx_profile", {}).get("transfer_characteristics")
+    return transfer
+
+
 def _pixels(image: Image.Image) -> tuple[Array, Array | None]:
+    transfer = _transfer(image)
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(_eight_bits(np.asarray(image)))
-    if not image.has_transparency_data:
-        return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None
-    pixels = np.asarray(image.convert("RGBA"))
-    opacity = pixels[..., 3]
-    return np.ascontiguousarray(pixels[..., :3]), (opacity if opacity.min() < 255 else None)
+    if image.has_transparency_data:
+        pixels = np.asarray(image.convert("RGBA"))
+        rgb, opacity = np.ascontiguousarray(pixels[..., :3]), pixels[..., 3]
+    else:
+        rgb, opacity = np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None
+    if transfer in (hdr.PQ, hdr.HLG):
+        rgb = hdr.standard_rgb(rgb, transfer)
+    return rgb, (opacity if opacity is not None and opacity.min() < 255 else None)
 
 
 def still_size(path: Path) -> Size:
     """The upright size, where possible from the header alone: whether it decodes shows when it is read."""
-    with _opened(path) as image:
+    with opened_picture(path) as image:
         if image.format == "TIFF":
             image.load()  # which turns it
         width, height = image.size
@@ -117,11 +160,26 @@ def still_size(path: Path) -> Size:
         return (height, width) if sideways else (width, height)
 
 
+def may_move(path: Path) -> bool:
+    """Whether a picture is animated, or has more like it strung after it. Nothing is decoded."""
+    with opened_picture(path) as image, BufferedReader(open_file(path)) as file:
+        if image.format == "MPO":  # a photograph with a second view, or with a map of depth or brightness
+            return False
+        if path.suffix.lower() not in kinds.PICTURE_SUFFIXES or getattr(image, "is_animated", False):
+            return True
+        head = file.read(32 << 20)
+        return head.count(head[:11]) > 2  # a photograph may hold a preview too
+
+
 def read_still(path: Path) -> Array:
-    """A picture as footage: perhaps reduced, if it is huge, and with nothing showing that is transparent."""
-    with _opened(path) as image:
-        image.draft(None, fitted(*image.size, _ENOUGH_SIDE))
-        rgb, opacity = _pixels(image)
+    with opened_picture(path) as image:
+        return as_footage(image)
+
+
+def as_footage(image: Image.Image) -> Array:
+    """Perhaps reduced, if it is huge, and with nothing showing that is transparent."""
+    _within_limit(image).draft(None, fitted(*image.size, _ENOUGH_SIDE))
+    rgb, opacity = _pixels(image)
     if opacity is None or not opacity.any():
         return rgb
     is_light = np.mean(cv2.mean(rgb, np.ascontiguousarray(opacity))[:3]) > 170
@@ -143,14 +201,14 @@ class Marked:
 def read_sample(sample: Sample) -> Marked:
     """Raises InputError, naming the picture, for anything wrong with it, its box or its mask."""
     name = _name(sample.image, "the example picture")
-    rgb, opacity = _read_named(sample.image, name)
+    rgb, opacity, size = _read_named(sample.image, name)
     mask = np.ones(rgb.shape[:2], bool) if opacity is None else opacity > opacity.max() // 2
     if not mask.any():
         raise InputError(f"All of {name} is transparent.")
     if sample.mask is not None:
-        mask &= _read_mask(sample.mask, mask.shape, name)
+        mask &= _scaled(_read_mask(sample.mask, size, name), mask.shape)
     if sample.box is not None:
-        mask &= _boxed(sample.box, mask.shape, name)
+        mask &= _boxed(sample.box, size, mask.shape, name)
     if not mask.any():
         raise InputError(f"The box or mask leaves nothing of {name}.")
     return Marked(rgb, mask, opacity)
@@ -160,31 +218,48 @@ def _name(picture: PictureLike, otherwise: str) -> str:
     return os.fspath(picture) if isinstance(picture, str | os.PathLike) else otherwise
 
 
-def _read_named(picture: PictureLike, name: str) -> tuple[Array, Array | None]:
+def _read_named(picture: PictureLike, name: str) -> tuple[Array, Array | None, Size]:
+    """With the size in which its box is measured. Only a drawing has more pixels than that."""
     try:
-        return read_picture(picture)
+        with opened_picture(picture) as image:
+            if isinstance(image, svg.Drawing):
+                return *_pixels(image.sharp), image.size
+            rgb, opacity = _pixels(image)
+            return rgb, opacity, (rgb.shape[1], rgb.shape[0])
     except (MediaError, UnreachableError) as error:
+        if isinstance(picture, str | os.PathLike) and _is_video(Path(picture)):
+            raise InputError(
+                f"{name} is a video. Give --at TIME to take a frame of it as the example."
+            ) from error
         raise InputError(f"Cannot read {name}: {error}.") from error
 
 
-def _read_mask(picture: PictureLike, shape: tuple[int, ...], owner: str) -> Array:
+def _is_video(path: Path) -> bool:
+    with suppress(MediaError, UnreachableError), opened(path) as video:
+        return path.suffix.lower() not in kinds.PICTURE_SUFFIXES and not video.format.endswith("_pipe")
+    return False
+
+
+def _read_mask(picture: PictureLike, size: Size, owner: str) -> Array:
     """The thing is where the mask is opaque or, without transparency, where it is not black."""
-    rgb, opacity = _read_named(picture, _name(picture, "the mask"))
+    rgb, opacity, _ = _read_named(picture, _name(picture, "the mask"))
     levels = rgb.max(axis=2) if opacity is None else opacity
     # Small values number the objects; large ones have soft or compressed edges.
     mask: Array = levels > (0 if levels.max() < 32 else levels.max() // 2)
-    (height, width), (own_height, own_width) = shape, mask.shape
-    if mask.shape == shape:
-        return mask
-    if abs(own_width * height - width * own_height) > max(width, height):  # more than a pixel's rounding
+    (width, height), (own_height, own_width) = size, mask.shape
+    if abs(own_width * height - width * own_height) > max(width, height, own_width, own_height):  # rounding
         raise InputError(
             f"The mask is {own_width}x{own_height}, but {owner} is {width}x{height} when upright. "
             "They must have the same shape."
         )
-    return cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    return mask
 
 
-def _boxed(box: Box, shape: tuple[int, ...], owner: str) -> Array:
+def _scaled(mask: Array, shape: tuple[int, ...]) -> Array:
+    return cv2.resize(mask.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+
+
+def _boxed(box: Box, size: Size, shape: tuple[int, ...], owner: str) -> Array:
     """A box may stick out of the picture, as drawn boxes do."""
     written = ",".join(f"{value:g}" for value in box)
     x, y, width, height = box
@@ -193,10 +268,11 @@ def _boxed(box: Box, shape: tuple[int, ...], owner: str) -> Array:
     if max(box) <= 1:
         raise InputError(f"The box {written} on {owner} must be in pixels, not in fractions.")
     boxed = np.zeros(shape, bool)
-    left, top, right, bottom = (max(round(edge), 0) for edge in (x, y, x + width, y + height))
+    left, right = (max(round(edge * shape[1] / size[0]), 0) for edge in (x, x + width))
+    top, bottom = (max(round(edge * shape[0] / size[1]), 0) for edge in (y, y + height))
     boxed[top:bottom, left:right] = True
     if not boxed.any():
         raise InputError(
-            f"The box {written} lies outside {owner}, which is {shape[1]}x{shape[0]} when upright."
+            f"The box {written} lies outside {owner}, which is {size[0]}x{size[1]} when upright."
         )
     return boxed

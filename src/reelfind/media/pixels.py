@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple, cast
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.video import VideoFrame, VideoStream
@@ -21,7 +22,8 @@ from reelfind.media.frame import Frame, Size, halved
 from reelfind.types import Array
 
 _LUMA_PLANE = re.compile(r"(?:yuv[aj]?\d{3}p|gray|nv(?:12|16|21|24))(?:(9|1[0246])le)?")
-_CONVERTIBLE_MATRICES, _UNSPECIFIED = (0, 1, 2, 4, 5, 6, 7, 9), 2
+_KNOWN_MATRICES, _BT709, _BT601, _BT2020 = (0, 1, 4, 5, 6, 7, 9), 1, 5, 9
+"""Their numbers in ITU-T H.273. The others are unspecified or reserved, or FFmpeg refuses them."""
 _per_thread = threading.local()
 
 
@@ -101,8 +103,8 @@ class Presenter:
         return self.orientation.apply(luma)
 
     def _rgb(self, frame: VideoFrame) -> Array:
-        if frame.colorspace not in _CONVERTIBLE_MATRICES:  # reserved values occur, and FFmpeg refuses them
-            frame.colorspace = _UNSPECIFIED
+        if frame.colorspace not in _KNOWN_MATRICES:
+            frame.colorspace = _BT2020 if self.transfer else _usual_matrix(frame)
         if not hasattr(_per_thread, "reformatter"):
             _per_thread.reformatter = VideoReformatter()
         try:
@@ -111,6 +113,12 @@ class Presenter:
         except av.FFmpegError as error:
             raise MediaError(f"its {frame.format.name} frames cannot be converted") from error
         return self.orientation.apply(hdr.standard_rgb(rgb, self.transfer) if self.transfer else rgb)
+
+
+def _usual_matrix(frame: VideoFrame) -> int:
+    """Players take untagged video for BT.709 if it is larger than standard definition."""
+    shorter, longer = sorted((frame.width, frame.height))
+    return _BT709 if longer >= 1280 or shorter > 576 else _BT601
 
 
 def _deinterlaced(frame: VideoFrame) -> VideoFrame:

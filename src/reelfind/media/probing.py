@@ -1,8 +1,8 @@
 """Learn what a video file holds, and whether its header can be believed."""
 
 import math
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ import av
 from reelfind.errors import MediaError
 from reelfind.media.container import Video, opened
 from reelfind.media.decoding import frames_of
+from reelfind.media.timecodes import start_timecode, timecode_rate
 from reelfind.types import SHORTEST_GAP, MediaInfo
 
 # These give a frame the same time after a seek as in one pass, if their clock has no break.
@@ -27,29 +28,43 @@ def exact_rate(rate: float) -> Fraction:
     return television if abs(rate - television) < rate / 5000 else Fraction(rate).limit_denominator(100_000)
 
 
-def probe_video(path: Path, beat: Callable[[], None]) -> MediaInfo:
-    with opened(path, beat) as video:
-        container, rate = video.container, video.rate
+def probe_video(path: Path, beat: Callable[[], None], given_rate: Fraction | None = None) -> MediaInfo:
+    with opened(path, beat, given_rate) as video:
+        rate = video.rate
         # Where frames come irregularly, FFmpeg offers the clock's resolution as their rate.
-        doubtful = rate > _FASTEST_BELIEVED
+        doubtful = video.has_clock and rate > _FASTEST_BELIEVED
         frames = list(islice(frames_of(video), 25 if doubtful else 1))
         if not frames:
             raise MediaError("none of its frames can be decoded")
         if doubtful:
             rate = exact_rate(round(1 / median(frame.duration for frame in frames), 2) or 1)
-        duration, spliced = _pictures_end(path, beat)
-        return MediaInfo(
+        duration, spliced = _pictures_end(path, beat, given_rate)
+        is_stated = video.has_clock or (video.stream.codec_context.framerate and not given_rate)
+        info = MediaInfo(
             width=frames[0].width,
             height=frames[0].height,
             duration=round(max(duration, frames[0].end), 6),
             rate=rate,
             seekable=video.format in _SEEKABLE and not spliced,
-            timecode=_timecode(video),
             container=video.format,
             codec=video.stream.codec_context.codec.canonical_name,
-            has_sound=any(stream.codec_context is not None for stream in container.streams.audio),
             picture_start=pictures_start(video, frames[0].time),
+            rate_origin="file" if is_stated else "given" if given_rate else "assumed",
         )
+        return with_sound_and_timecode(info, video)
+
+
+def with_sound_and_timecode(info: MediaInfo, video: Video) -> MediaInfo:
+    """From the header alone."""
+    timecode = start_timecode(video)
+    sounds = [stream.codec_context for stream in video.container.streams.audio if stream.codec_context]
+    return replace(
+        info,
+        has_sound=bool(sounds),
+        sound_channels=sum(sound.channels for sound in sounds),
+        timecode=timecode,
+        timecode_rate=timecode_rate(video) if timecode else None,
+    )
 
 
 def pictures_start(video: Video, first_frame: float) -> float:
@@ -60,18 +75,18 @@ def pictures_start(video: Video, first_frame: float) -> float:
     return first_frame if first_frame - start < SHORTEST_GAP else max(round(start, 9), 0.0)
 
 
-def _pictures_end(path: Path, beat: Callable[[], None]) -> tuple[float, bool]:
+def _pictures_end(path: Path, beat: Callable[[], None], rate: Fraction | None) -> tuple[float, bool]:
     """Where the last picture ends, or would in a file that breaks off; and whether the clock breaks anywhere.
 
     Nothing is decoded. Where the clock cannot break, only the packets from the last keyframe on are read.
     """
-    with opened(path, beat) as video:
+    with opened(path, beat, rate) as video:
         promised, whole = _promised_end(video), _is_known_whole(video)
         if promised and video.format in _SEEKABLE and not video.may_be_spliced:
             video.seek(video.stream, promised)
         end = _last_packet_end(video)
     if not end:  # the seek landed in damage, or past the end
-        with opened(path, beat) as video:
+        with opened(path, beat, rate) as video:
             end = _last_packet_end(video)
     breaks_off = max(end, video.others_end) < promised - SHORTEST_GAP and not video.spliced
     return (promised if breaks_off and not whole else end), video.spliced
@@ -87,7 +102,7 @@ def _promised_end(video: Video) -> float:
         end = float(stream.frames * tick)
     elif video.format in ("matroska", "flv"):  # most writers count it from the clock's zero
         end -= max(video.origin, 0.0)
-    return end if video.timed and not video.leaps and 0 < end < _LONGEST_BELIEVED else 0.0
+    return end if video.has_clock and not video.leaps and 0 < end < _LONGEST_BELIEVED else 0.0
 
 
 def _is_known_whole(video: Video) -> bool:
@@ -102,17 +117,8 @@ def _last_packet_end(video: Video) -> float:
     last, end = -math.inf, 0.0
     for packet in video.packets(video.stream):
         if not video.timed:  # a packet is a frame, or one field of it
-            is_field = 0 < (packet.duration or 0) * packet.time_base < 0.6 * video.step
+            is_field = 0 < (packet.duration or 0) * packet.time_base < 0.6 / video.stated_rate
             end += video.step / 2 if is_field else video.step
         elif (time := video.time_of(packet)) > last and not packet.is_discard:
             last, end = time, time + video.length_of(packet.duration)
     return end
-
-
-def _timecode(video: Video) -> str | None:
-    others = [stream.metadata for stream in video.container.streams.data]
-    for metadata in (video.stream.metadata, video.container.metadata, *others):
-        tags = {name.lower(): value for name, value in metadata.items()}
-        if found := re.fullmatch(r"(\d\d:\d\d:\d\d)([:;.])(\d{2,3})", tags.get("timecode", "")):
-            return f"{found[1]}{':' if found[2] == ':' else ';'}{found[3]}"
-    return None

@@ -2,31 +2,24 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from reelfind.errors import MediaError, UnreachableError
-from reelfind.media import pictures
+from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.media import pictures, stacks
 from reelfind.media.container import opened
 from reelfind.media.decoding import EPSILON, frames_from, frames_of
 from reelfind.media.frame import Frame
 from reelfind.media.identity import confirm
+from reelfind.media.kinds import EXAMPLE_SUFFIXES
 from reelfind.media.parts import Part, parts_in
 from reelfind.media.probing import exact_rate, pictures_start, probe_video
 from reelfind.types import Array, Interval, MediaInfo, Source
 
-SUFFIXES = pictures.SUFFIXES | frozenset(
-    """
-    .mp4 .m4v .mov .qt .3gp .3g2 .f4v .mj2 .ismv .mkv .webm .avi .divx .mxf .gxf .lxf .dv .dif
-    .ts .mts .m2ts .m2t .trp .tod .mpg .mpeg .mpe .vob .vro .mod .evo .wmv .asf .wtv .dvr-ms .flv
-    .ogv .ogm .rm .rmvb .nut .nsv .nuv .ivf .y4m .dav .cine .ser .gif .apng .bik .smk .flc .fli
-    .h261 .h263 .h264 .264 .avc .h265 .265 .hevc .h266 .266 .vvc .obu .m1v .m2v .mpv .vc1 .mjpeg .mjpg
-    """.split()  # noqa: SIM905
-)
+_FRAMES = "frames"
 
 
 def probe(
@@ -34,46 +27,81 @@ def probe(
 ) -> MediaInfo:
     """Raises MediaError or UnreachableError, whose message is the reason without the file's name.
 
-    `beat` is called often while a file whose header cannot be trusted is read through.
+    `beat` is called often while a file is read through. `frame_rate` is for one without a clock of its own.
     """
     if source.frame_rate:
-        rate = exact_rate(source.frame_rate)
-        size = pictures.still_size(source.parts[0])
-        pictures.read_still(source.parts[0])  # it must decode, as no earlier frame can stand in for it
-        return MediaInfo(*size, float(len(source.parts) / rate), rate, seekable=True, container="frames")
+        return _probe_frames(source.parts, exact_rate(source.frame_rate), beat)
+    rate = exact_rate(frame_rate) if frame_rate else None
     if source.parts:
-        return _probe_parts(source.parts, beat)
+        return _probe_parts(source.parts, beat, rate)
     # A suffix may be wrong. Pillow gives the first frame of an animation, and FFmpeg scraps of a bad picture.
-    named_as_still = source.path.suffix.lower() in pictures.SUFFIXES
+    path = source.path
     try:
-        size = pictures.still_size(source.path)
-        if named_as_still or not _moves(source.path):
-            return MediaInfo(*size, 0.0)
+        size = pictures.still_size(path)
+    except pictures.TooLargeError:
+        raise
     except MediaError:
-        if named_as_still and not _moves(source.path):
+        if path.suffix.lower() in EXAMPLE_SUFFIXES and not _moves(path):
             raise
-    return probe_video(source.path, beat)
+    else:
+        if stack := stacks.probe_stack(path, beat, rate):
+            return stack
+        if not (pictures.may_move(path) and _moves(path)):
+            return MediaInfo(*size, 0.0)
+    return probe_video(path, beat, rate)
+
+
+def takes_frame_rate(info: MediaInfo) -> bool:
+    """Whether a rate that is given to `probe` may count. A bare stream may state one, but cannot seek."""
+    return not info.still and (
+        info.rate_origin != "file" or not info.seekable or info.container == stacks.STACK
+    )
+
+
+def is_pictures(info: MediaInfo) -> bool:
+    """Whether Pillow reads it. There is then no video file to open or to play."""
+    return info.still or info.container in (_FRAMES, stacks.STACK, stacks.ANIMATION)
 
 
 def _moves(path: Path) -> bool:
     with suppress(MediaError), closing(frames_from(path, 0.0, False)) as frames:
-        return len(list(islice(frames, 2))) == 2
+        sizes = [(frame.width, frame.height) for frame in islice(frames, 2)]
+        return len(sizes) == 2 and sizes[0] == sizes[1]
     return False
 
 
-def _probe_parts(paths: Sequence[Path], beat: Callable[[], None]) -> MediaInfo:
+@contextmanager
+def _naming(part: Path) -> Iterator[None]:
+    """A recording goes by its first file, which must not be blamed for another."""
+    try:
+        yield
+    except UnreachableError as error:
+        raise UnreachableError(f"its part {part.name}: {error}") from error
+    except MediaError as error:
+        raise MediaError(f"its part {part.name}: {error}") from error
+
+
+def _probe_frames(paths: Sequence[Path], rate: Fraction, beat: Callable[[], None]) -> MediaInfo:
+    for path in paths:
+        with suppress(MediaError), _naming(path):
+            size = pictures.still_size(path)
+            return MediaInfo(*size, float(len(paths) / rate), rate, seekable=True, container=_FRAMES)
+        beat()
+    raise MediaError("none of its frames can be decoded")
+
+
+def _probe_parts(paths: Sequence[Path], beat: Callable[[], None], rate: Fraction | None) -> MediaInfo:
     infos = []
     for path in paths:
-        try:
-            infos.append(probe_video(path, beat))
-        except (MediaError, UnreachableError) as error:
-            raise type(error)(f"its part {path.name}: {error}") from error
+        with _naming(path):
+            infos.append(probe_video(path, beat, rate))
     lengths = tuple(info.duration for info in infos)
     return replace(
         infos[0],
         duration=sum(lengths),
         seekable=all(info.seekable for info in infos),
         has_sound=any(info.has_sound for info in infos),
+        sound_channels=max(info.sound_channels or 0 for info in infos),
         part_durations=lengths,
     )
 
@@ -85,7 +113,7 @@ def read_frames(
 
     Unreadable time is covered by no frame. Frames stay usable after the reader has moved on.
     """
-    source = confirm(source)
+    confirm(source)
     if info.rate is None:
         rgb = pictures.read_still(source.path)
         yield Frame.lazy(lambda: rgb, (info.width, info.height))
@@ -94,8 +122,15 @@ def read_frames(
     if source.frame_rate:
         yield from _numbered_frames(source.parts, info, info.rate, start, end)
         return
+    if is_pictures(info):
+        yield from stacks.stack_frames(source.path, info, start, end)
+        return
+    rate = None if info.rate_origin == "file" else info.rate
     for part in parts_in(source, info, Interval(start, end)):
-        with closing(frames_from(part.path, part.interval.start, info.seekable, part.offset)) as frames:
+        with (
+            _naming(part.path) if source.parts else nullcontext(),
+            closing(frames_from(part.path, part.interval.start, info.seekable, part.offset, rate)) as frames,
+        ):
             for frame in _from_its_start(part, frames) if part.offset else frames:
                 if frame.time >= min(end, part.offset + part.interval.end - EPSILON / 2):
                     break
@@ -121,16 +156,12 @@ def _numbered_frames(
     for index in range(max(math.floor((start + EPSILON) * rate), 0), len(paths)):
         if index / rate >= end:
             return
-        rgb = cache(partial(_numbered_frame, paths, index))
-        yield Frame.lazy(rgb, (info.width, info.height), float(index / rate), float(1 / rate))
-
-
-def _numbered_frame(paths: Sequence[Path], index: int) -> Array:
-    """In place of a damaged one, the frame before stays on screen."""
-    for earlier in range(index, 0, -1):
-        with suppress(MediaError):
-            return pictures.read_still(paths[earlier])
-    return pictures.read_still(paths[0])
+        try:
+            with _naming(paths[index]):
+                frame = Frame.of(pictures.read_still(paths[index]), float(index / rate), float(1 / rate))
+        except MediaError:
+            continue
+        yield replace(frame, width=info.width, height=info.height)
 
 
 def frame_at(source: Source, info: MediaInfo, time: float) -> Frame:
@@ -145,3 +176,19 @@ def frame_at(source: Source, info: MediaInfo, time: float) -> Frame:
     if found is None:
         raise MediaError("none of its frames can be decoded")
     return found
+
+
+def example_frame(source: Source, info: MediaInfo | None, time: float) -> Array:
+    """The very picture that is on screen at `time`, in RGB. Raises InputError, naming the file."""
+    try:
+        info = info or probe(source)
+        if info.still:
+            raise InputError(f"{source.path} is a still picture, so --at does not apply to it.")
+        if not 0 <= time < info.duration:
+            raise InputError(f"{source.path} lasts {info.duration:.2f} s, so it has no frame at {time:g} s.")
+        with closing(read_frames(source, info, time, time)) as frames:
+            for frame in frames:
+                return frame.rgb()
+    except (MediaError, UnreachableError) as error:
+        raise InputError(f"Cannot read {source.path}: {error}.") from error
+    raise InputError(f"{source.path} has no readable picture at {time:g} s.")

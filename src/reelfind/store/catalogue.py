@@ -153,9 +153,8 @@ def source_from_row(
     *identity: Any,
 ) -> Source:
     values: dict[str, Any] = json.loads(parts) if parts else {"names": (), "frame_rate": None}
-    members = tuple(
-        Path(str((pure(path) if values["frame_rate"] else pure(path).parent) / name))
-        for name in values["names"]
-    )
+    is_folder = values["frame_rate"] and pure(path).name != values["names"][0]
+    folder = pure(path) if is_folder else pure(path).parent
+    members = tuple(Path(str(folder / name)) for name in values["names"])
     known = Identity(fingerprint, *identity) if fingerprint else None
     return Source(Path(path), members, values["frame_rate"], known, Path(home) if home else None, volume)

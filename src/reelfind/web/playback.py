@@ -7,6 +7,7 @@ import av
 
 from reelfind.media.clips import write_clip
 from reelfind.media.container import Video, opened
+from reelfind.media.reader import is_pictures
 from reelfind.types import Interval, MediaInfo, Source
 
 LONGEST_SIDE = 960
@@ -28,7 +29,7 @@ class Route(NamedTuple):
 
 
 def route(source: Source, info: MediaInfo) -> Route:
-    if info.still or source.frame_rate:
+    if is_pictures(info):
         return Route()
     with opened(source.path) as video:
         first = float((video.stream.start_time or 0) * (video.stream.time_base or 0)) - video.origin

@@ -6,7 +6,7 @@ from typing import get_args
 from fastapi import APIRouter
 
 from reelfind.channels.presets import RUNS
-from reelfind.media.pictures import SUFFIXES
+from reelfind.media.kinds import EXAMPLE_SUFFIXES
 from reelfind.methods import actions, things
 from reelfind.search.hits import LEAST_HITS
 from reelfind.store.saved.entries import LONGEST_NAME
@@ -58,7 +58,7 @@ async def rules() -> Rules:
             for kind in get_args(Kind)
         },
         presets=list(RUNS),
-        picture_suffixes=sorted(SUFFIXES),
+        picture_suffixes=sorted(EXAMPLE_SUFFIXES),
         reviewed_label=REVIEWED,
         longest_name=LONGEST_NAME,
         least_hits=LEAST_HITS,
