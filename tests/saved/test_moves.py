@@ -11,6 +11,7 @@ from reelfind import Hit, Library, Results
 from reelfind.cli.app import app
 from reelfind.errors import InputError
 from reelfind.store.saved.records import Query, Run
+from reelfind.store.writer import writing
 
 
 def film(path, seed):
@@ -66,6 +67,43 @@ def test_so_they_do_after_a_move_that_only_add_has_noticed(judged, films, tmp_pa
     assert [mark.file for mark in library.saved["q"].marks] == [shelf / "C0002.mp4"]
     library.remove(shelf)
     assert library.saved["q"].marks == []
+
+
+def test_a_card_that_is_set_aside_keeps_its_marks_and_hits_and_they_name_it(judged, films, tmp_path):
+    library, card, _ = judged
+    library.add(card, volume="Shoot A")
+    shown = library.saved.results("q")
+    assert [hit.volume for hit in shown] == ["Shoot A"] * 2
+    before = library.snapshot()
+    card.rename(tmp_path / "away")
+    card.mkdir()
+    shutil.copy(films[1], card / "C0002.mp4")
+    library.add(card, volume="Shoot B", jobs=1)
+    aside = tmp_path / "card [Shoot A]"
+    assert [(hit.file, hit.volume) for hit in library.saved.results("q")] == [
+        (aside / "C0002.mp4", "Shoot A"),
+        (aside / "C0001.mp4", "Shoot A"),
+    ]
+
+    # As if the cards had been swapped while the search ran.
+    library.saved.mark("q", drop=[mark.id for mark in library.saved["q"].marks])
+    library.saved.conclude(library.saved["q"], shown, None, before)
+    assert (last := library.saved.last_run("q")) == [] and "has changed: C0002.mp4" in last.notes[0]
+    library.saved.conclude(library.saved["q"], Results(), None)
+    with pytest.raises(InputError, match="holds other footage"):
+        library.saved.judge("q", right=shown[:1])
+
+
+def test_marks_outlive_the_retirement_of_an_index(judged, tmp_path):
+    library, card, hits = judged
+    with writing(library.path) as writer:
+        writer.contents.retire(1)
+    library.saved.judge("q", wrong=hits[:1])
+    library.saved.export(export := tmp_path / "export.zip")
+    add(other := Library(tmp_path / "other"), shelf := shutil.copytree(card, tmp_path / "shelf"))
+    other.saved.import_from(export)
+    assert library.saved.last_run("q") == hits
+    assert [mark.file for mark in other.saved["q"].marks] == [shelf / "C0002.mp4", shelf / "C0001.mp4"]
 
 
 def test_relink_and_remove_succeed_with_damaged_saved_searches(judged, tmp_path):

@@ -16,13 +16,14 @@ from reelfind.search.searched import has_grown
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
 from reelfind.store.saved import pictures
-from reelfind.store.saved.entries import Key, MarkRow, checked_name
+from reelfind.store.saved.entries import Entry, Key, MarkRow, checked_name
 from reelfind.store.saved.moves import follow_move, remembering_places
-from reelfind.store.saved.places import locate, look_of, mark_rows
+from reelfind.store.saved.places import footage_of, locate, look_of, mark_rows
 from reelfind.store.saved.private import SavedFiles
 from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch
 from reelfind.store.saved.rescue import Health
 from reelfind.store.saved.searches import SavedSearches
+from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Judgement, PathLike, Request, Results, Scope, Topic
 
 if TYPE_CHECKING:
@@ -84,8 +85,9 @@ class Saved(SavedSearches):
                 mark.model_copy(update=only).judgement() for mark in old.marks if mark.role != "example"
             ]
             request = replace(request, judgements=(*earlier, *request.judgements))
-        results = search(request)
+        before = self._library.snapshot()
         rows = mark_rows(self._library.snapshot, self._library.path, marks)
+        results = search(request)
         with self.files.writing() as tables:
             query = Query(
                 kind=results.kind,
@@ -101,34 +103,30 @@ class Saved(SavedSearches):
             entry = tables.entry(name).with_query(query) if exists else tables.new(name, query, kept=True)
             old_examples = [row.id for row in entry.marks if row.mark.role == "example"]
             tables.put(entry.with_marks(rows, old_examples).kept())
-        return self.conclude(self[entry.id], results, request.top)
+        return self.conclude(self[entry.id], results, request.top, before)
 
     def mark(self, key: Key, put: Sequence[Mark] = (), drop: Iterable[str] = ()) -> None:
         """Add or overwrite the marks in `put`, and delete those with the ids in `drop`."""
         rows = mark_rows(self._library.snapshot, self._library.path, put)
-        self._refuse_stale(key, rows)
         with self.files.writing() as tables:
-            tables.put(tables.entry(key).with_marks(rows, drop).kept())
-
-    def _refuse_stale(self, key: Key, rows: Sequence[MarkRow]) -> None:
-        """A page, or a program, may still hold a hit or a mark of what lay at a path before."""
-        with self.files.reading() as tables:
             entry = tables.entry(key)
-            run, stored = tables.run(entry.id) if rows else None, {row.id: row for row in entry.marks}
-            edited = {row.id: stored[row.id].mark for row in rows if row.id in stored}
+            self._refuse_stale(entry, tables.run(entry.id) if rows else None, rows)
+            tables.put(entry.with_marks(rows, drop).kept())
+
+    def _refuse_stale(self, entry: Entry, run: Run | None, rows: Sequence[MarkRow]) -> None:
+        """A page, or a program, may still hold a hit or a mark of what lay at a path before."""
+        stored = {row.id: row for row in entry.marks}
         shown = dict(run.fingerprints) if run else {}
         for row in rows:
-            mark = row.mark
-            if (old := edited.get(row.id)) and old.file == mark.file:
+            mark, old = row.mark, stored[row.id].mark if row.id in stored else None
+            if old and old.file == mark.file:
                 stale = stored[row.id].fingerprint != row.fingerprint and not self._looks_the_same(old)
             elif run and not old and shown.get(mark.file, row.fingerprint) != row.fingerprint:
                 stale = any(map(Judged([mark]).of, run.hits))
             else:
                 stale = False
             if stale:
-                raise InputError(
-                    f"{mark.file} holds other footage than when this was shown. Run the search again."
-                )
+                raise _stale(mark.file)
 
     def _looks_the_same(self, mark: Mark) -> bool:
         return bool(mark.look) and mark.look == look_of(self._library.snapshot(), mark)
@@ -138,22 +136,36 @@ class Saved(SavedSearches):
     ) -> None:
         """Each judgement takes the place of any earlier one on its hit."""
         earlier, right, wrong = Judged(self[key].marks), list(right), list(wrong)
+        hits = [*right, *wrong, *forget]
+        for hit, now in zip(hits, self._with_volumes(Results(hits)), strict=True):
+            if hit.volume not in (None, now.volume):
+                raise _stale(hit.file)
         put = [
-            Mark.of(Judgement.of(hit, good)) for good, hits in ((True, right), (False, wrong)) for hit in hits
+            Mark.of(Judgement.of(hit, good)) for good, some in ((True, right), (False, wrong)) for hit in some
         ]
-        self.mark(key, put, [mark.id for hit in (*right, *wrong, *forget) if (mark := earlier.of(hit))])
+        self.mark(key, put, [mark.id for hit in hits if (mark := earlier.of(hit))])
 
     def corrected(self, search: SavedSearch, found: Results, top: int | None = None) -> Results:
         """What a search has found, corrected by its judgements."""
-        results = reviewed(found, search.marks, top)
+        results = self._with_volumes(reviewed(found, search.marks, top))
         results.notes += search.notes
         return results
 
-    def conclude(self, search: SavedSearch, found: Results, top: int | None) -> Results:
-        """Correct what a search has found, and remember that as its last run."""
+    def _with_volumes(self, results: Results) -> Results:
+        """Marks do not know their card, and a stored hit's may have got another name."""
+        files = lookup.by_path(self._library.path, (hit.file for hit in results))
+        return results.with_hits(
+            replace(hit, volume=files[hit.file].source.volume) if hit.file in files else hit
+            for hit in results
+        )
+
+    def conclude(
+        self, search: SavedSearch, found: Results, top: int | None, before: Snapshot | None = None
+    ) -> Results:
+        """Correct what a search has found, and remember that as its last run. It began after `before`."""
         results = self.corrected(search, found, top)
-        files = lookup.by_path(self._library.path, {hit.file for hit in (*results, *results.known)})
-        run = Run.of(results, [(path, file.fingerprint) for path, file in files.items()])
+        now = self._library.snapshot()
+        run = Run.of(results, footage_of([*results, *results.known], before or now, now))
         try:
             with self.files.writing() as tables:
                 tables.put_run(tables.id_of(search.id), run)
@@ -180,14 +192,14 @@ class Saved(SavedSearches):
         with suppress(ReelfindError):  # the hits can be shown without the index
             if has_grown(self._library.snapshot(), results):
                 results.notes.append("Footage has been added since this run. Run the search again.")
-        return results
+        return self._with_volumes(results)
 
     def results(self, key: Key) -> Results:
         """The last run, corrected by every judgement. It searches nothing."""
         search, results = self[key], self.last_run(key)
         if results is None:
             raise InputError(f"The saved search {search.name!r} has no results yet. Run it first.")
-        return reviewed(results, search.marks)
+        return self._with_volumes(reviewed(results, search.marks))
 
     def relink(self, old: str, new: Path) -> list[str]:
         """Follow a move that the library has made. The move stands, so a failure here is only a note."""
@@ -212,9 +224,9 @@ class Saved(SavedSearches):
         self, key: Key, *, top: int | None = None, scope: Scope | None = None, cluster: str | None = None
     ) -> Results:
         """Search all that the library holds now, learning from the judgements."""
-        search = self[key]
+        search, before = self[key], self._library.snapshot()
         request = search.request(top, scope)
-        return self.conclude(search, self._search(search, request, request.top, cluster), request.top)
+        return self.conclude(search, self._search(search, request, request.top, cluster), request.top, before)
 
     def every_match(self, key: Key, *, scope: Scope | None = None, cluster: str | None = None) -> Results:
         """As `run`, for reports: no saved `top` cuts it short, and the last run keeps its ranks."""
@@ -238,7 +250,7 @@ class Saved(SavedSearches):
             ranks[one.label] += 1
             place, middle = (Path(one.file), one.start, one.end), (one.start + one.end) / 2
             hits.append(Hit(one.label, ranks[one.label], *place, 1.0, "match", middle, region=one.region))
-        results = Results(hits, "actions")
+        results = self._with_volumes(Results(hits, "actions"))
         results.notes += search.notes
         return results
 
@@ -265,6 +277,10 @@ class Saved(SavedSearches):
         if search.query.kind != "actions":
             raise InputError(f"The saved search {search.name!r} finds things, not actions.")
         return search
+
+
+def _stale(path: Path) -> InputError:
+    return InputError(f"{path} holds other footage than when this was shown. Run the search again.")
 
 
 def _listed(paths: set[Path]) -> str:

@@ -38,6 +38,11 @@ class KnownFile(NamedTuple):
     stored_gaps: str
 
     @property
+    def footage(self) -> str:
+        """The fingerprint as every library has it: retiring an index does not change what it was made of."""
+        return self.fingerprint.partition("~")[0]
+
+    @property
     def info(self) -> MediaInfo | None:
         """None for a file that was skipped."""
         return catalogue.info_from_json(self.stored_info) if self.stored_info else None
@@ -70,10 +75,14 @@ def by_id(folder: Path, number: int) -> KnownFile | None:
 
 
 def by_fingerprint(folder: Path, fingerprints: Iterable[str]) -> dict[str, list[Path]]:
-    """Where each content lies now, in order of path."""
+    """Where each content lies now, in order of path. Each is a `KnownFile.footage`."""
+    chosen = (
+        "content IN (SELECT known.id FROM json_each(?) JOIN contents AS known"
+        " ON known.fingerprint = value OR known.fingerprint BETWEEN value || '~' AND value || '~~')"
+    )
     copies: dict[str, list[Path]] = {}
-    for file in _indexed(folder, "fingerprint", set(fingerprints)):
-        copies.setdefault(file.fingerprint, []).append(file.source.path)
+    for file in _files(folder, chosen, [json.dumps(wanted)]) if (wanted := list(set(fingerprints))) else ():
+        copies.setdefault(file.footage, []).append(file.source.path)
     return copies
 
 

@@ -16,7 +16,7 @@ from reelfind.store.keyframes import thumbnail_at
 from reelfind.store.saved.entries import MarkRow
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example
+from reelfind.types import Example, Hit
 
 
 class Place(NamedTuple):
@@ -44,6 +44,17 @@ def _likeness(path: Path, copy: Path) -> int:
     return sum(takewhile(bool, map(eq, reversed(path.parts), reversed(copy.parts))))
 
 
+def footage_of(hits: Sequence[Hit], before: Snapshot, after: Snapshot) -> list[tuple[Path, str]]:
+    """The fingerprint of each file. It is empty where other footage took the path during the search."""
+    files = lookup.by_path(after.folder, (hit.file for hit in hits))
+    swapped = set()
+    for path, region in {(hit.file, hit.region) for hit in hits} if before is not after else ():
+        with suppress(InputError):
+            if before.resolve(path, region).id != after.resolve(path, region).id:
+                swapped.add(path)
+    return [(path, "" if path in swapped else file.footage) for path, file in files.items()]
+
+
 def mark_rows(snapshot: Callable[[], Snapshot], folder: Path, marks: Sequence[Mark]) -> list[MarkRow]:
     """Each mark with the fingerprint and the look of what lies at its path now."""
     files = lookup.by_path(folder, (mark.file for mark in marks))
@@ -51,7 +62,7 @@ def mark_rows(snapshot: Callable[[], Snapshot], folder: Path, marks: Sequence[Ma
         raise InputError(f"{path} is not in the library. Add it first.")
     now = cache(snapshot)
     return [
-        MarkRow.of(mark.model_copy(update={"look": look_of(now(), mark)}), files[mark.file].fingerprint)
+        MarkRow.of(mark.model_copy(update={"look": look_of(now(), mark)}), files[mark.file].footage)
         for mark in marks
     ]
 

@@ -49,6 +49,7 @@ class Tables:
         self.sealed = sealed
         """False for format 1, which has no checksums but those of its pictures."""
         self.least_id = 1
+        self._entries: dict[int, Entry] = {}
 
     def _rows(self, statement: str, *values: object) -> list[Any]:
         return self._database.execute(statement, values).fetchall()
@@ -79,7 +80,11 @@ class Tables:
         return number
 
     def entry(self, key: Key) -> Entry:
-        number = self.id_of(key)
+        if (number := self.id_of(key)) not in self._entries:
+            self._entries[number] = self._checked_entry(number)
+        return self._entries[number]
+
+    def _checked_entry(self, number: int) -> Entry:
         rows = self._rows("SELECT id, fingerprint, mark FROM marks WHERE search = ? ORDER BY rowid", number)
         entry = Entry(number, self.heads[number], tuple(map(MarkRow._make, rows)))
         if (
@@ -141,7 +146,7 @@ class Tables:
             "INSERT INTO marks VALUES (?, ?, ?, ?)", [(entry.id, *row) for row in entry.marks[len(staying) :]]
         )
         self._seal(entry)
-        self.heads[entry.id] = entry.head
+        self.heads[entry.id], self._entries[entry.id] = entry.head, entry
 
     def delete(self, number: int) -> None:
         del self.heads[number]
