@@ -19,6 +19,8 @@ _COLUMNS = (
     " (SELECT json_group_object(region, json(area)) FROM views JOIN recordings ON recordings.id = recording"
     " WHERE file = files.id AND region IS NOT NULL),"
     " (SELECT json_group_array(json_array(start, end)) FROM gaps WHERE gaps.content = files.content),"
+    " (SELECT json_group_object(coalesce(region, ''), recording) FROM views"
+    " JOIN recordings ON recordings.id = recording WHERE file = files.id), folders,"
     f" {catalogue.SOURCE}"
 )
 _KINDS = {
@@ -36,6 +38,8 @@ class KnownFile(NamedTuple):
     stored_info: str | None
     stored_regions: str
     stored_gaps: str
+    stored_recordings: str
+    folders: str | None
 
     @property
     def footage(self) -> str:
@@ -50,6 +54,11 @@ class KnownFile(NamedTuple):
     @property
     def regions(self) -> dict[str, Box]:
         return {name: Box(*area) for name, area in json.loads(self.stored_regions).items()}
+
+    @property
+    def recordings(self) -> dict[str | None, int]:
+        """Their ids by region."""
+        return {name or None: number for name, number in json.loads(self.stored_recordings).items()}
 
     @property
     def unreadable(self) -> Intervals:
@@ -128,7 +137,7 @@ def _indexed(folder: Path, column: str, values: Iterable[str | int]) -> list[Kno
 
 def _files(folder: Path, chosen: str, values: Sequence[Any]) -> list[KnownFile]:
     rows = _rows(folder, f"SELECT {_COLUMNS} FROM {_FILES} WHERE {chosen} ORDER BY path", values)
-    return [KnownFile(row[0], catalogue.source_from_row(*row[6:]), *row[1:6]) for row in rows]
+    return [KnownFile(row[0], catalogue.source_from_row(*row[8:]), *row[1:8]) for row in rows]
 
 
 def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]:

@@ -10,7 +10,6 @@ from typing import Literal
 
 from reelfind.errors import UnreachableError
 from reelfind.media.identity import at_home, has_changed
-from reelfind.store.files import FileRecord
 from reelfind.store.snapshot import Snapshot
 from reelfind.store.volumes import Survey
 from reelfind.types import Source
@@ -66,7 +65,8 @@ def status(folder: Path) -> Status:
     files = snapshot.files()
     indexed = [file for file in files if file.content is not None]
     partial = [file for file in indexed if file.reason or file.note]
-    states = list(zip(indexed, map(_Presence().state, indexed), strict=True))
+    presence = Presence()
+    states = [(file, presence.state(file.source, file.folders)) for file in indexed]
     held = Counter(file.volume for file in indexed if file.volume)
     away = Counter(file.volume for file, state in states if state == "offline")
     return Status(
@@ -96,18 +96,19 @@ def state_of(source: Source) -> State:
     return "online" if not changed else "offline" if source.home else "changed"
 
 
-class _Presence:
+class Presence:
     """Asks about each folder once: asking an unplugged network drive for every file would take hours."""
 
     def __init__(self) -> None:
         self._survey, self._exists = Survey(), cache(os.path.isdir)
 
-    def state(self, file: FileRecord) -> State:
-        if not self._exists(os.path.dirname(file.place)):  # noqa: PTH120
+    def state(self, source: Source, folders: str | None) -> State:
+        """`folders` are those of its `Whereabouts`. Other content in another folder is another card's."""
+        if not self._exists((source.home or source.path).parent):
             return "offline"
-        state = state_of(source := file.source)
-        if state == "changed" and file.folders:
-            another_folder = self._survey.id_of(at_home(source).folder) != file.folders.split()[0]
+        state = state_of(source)
+        if state == "changed" and folders:
+            another_folder = self._survey.id_of(at_home(source).folder) != folders.split()[0]
             return "offline" if another_folder else state
         return state
 

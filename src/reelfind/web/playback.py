@@ -1,10 +1,17 @@
 """Video for a browser: the file itself if it plays with the right times, or else short transcoded pieces."""
 
+import asyncio
 import io
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import av
+from starlette.responses import FileResponse
+from starlette.types import Message, Receive, Scope, Send
 
+from reelfind.errors import UnreachableError
 from reelfind.media.clips import write_clip
 from reelfind.media.container import Video, opened
 from reelfind.media.reader import is_pictures
@@ -19,6 +26,24 @@ _NATIVE = {
     **{("mov", suffix): _MP4 for suffix in (".mp4", ".m4v", ".mov")},
     ("matroska", ".webm"): ("video/webm", ("vp8", "vp9"), ("opus", "vorbis")),
 }
+
+
+class Original(FileResponse):
+    """A browser reads on for as long as it plays, so the file is checked before each chunk is sent."""
+
+    chunk_size = 1 << 20
+
+    def __init__(self, path: Path, media_type: str, check: Callable[[], object]) -> None:
+        super().__init__(path, media_type=media_type)
+        self._check = check
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_checked(message: Message) -> None:
+            await asyncio.to_thread(self._check)
+            await send(message)
+
+        with suppress(UnreachableError):  # the connection breaks, and the player's next request is told why
+            await super().__call__(scope, receive, send_checked)
 
 
 class Route(NamedTuple):

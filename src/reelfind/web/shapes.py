@@ -1,11 +1,10 @@
 """What the API takes from a request, and the shapes in which it answers."""
 
 import io
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal
 
 import fastapi
 from fastapi import Depends, HTTPException, Request, Response
@@ -15,7 +14,8 @@ from reelfind.library import Library
 from reelfind.search.review import Judged
 from reelfind.store import lookup
 from reelfind.store.saved.records import Mark, Query, SavedSearch, plain
-from reelfind.types import Array, Box, Hit, MediaInfo, Results, Source
+from reelfind.types import Array, Box, Hit, Results
+from reelfind.web.files import OUTDATED, FileView, Footage, file_views, version_of
 from reelfind.web.running import Runner
 
 Id = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
@@ -37,63 +37,23 @@ TheLibrary = Annotated[Library, Depends(_library)]
 TheRunner = Annotated[Runner, Depends(_runner)]
 
 
-class Footage(NamedTuple):
-    known: lookup.KnownFile
-    source: Source
-    info: MediaInfo
-
-
-def _footage(library: TheLibrary, file: Id) -> Footage:
+def _footage(
+    library: TheLibrary,
+    file: Id,
+    v: Annotated[
+        str | None, fastapi.Query(description="The file's `version`, to be sure of its content.")
+    ] = None,
+) -> Footage:
     """The only way from a request to a media file: by its number in the catalogue."""
     known = lookup.by_id(library.path, file)
     if known is None or (info := known.info) is None:
         raise HTTPException(404, "That file is not in the library.")
-    return Footage(known, known.source, info)
+    if v is not None and v != version_of(known):
+        raise HTTPException(409, OUTDATED)
+    return Footage(known, info)
 
 
 TheFootage = Annotated[Footage, Depends(_footage)]
-
-
-@dataclass
-class FileView:
-    id: int
-    path: str
-    name: str
-    state: Literal["indexed", "unfinished", "skipped", "offline"]
-    reason: str | None
-    version: str = ""
-    """Changes with the content. Add it to a media address, which browsers may then keep."""
-    width: int = 0
-    height: int = 0
-    duration: float = 0.0
-    rate: float | None = None
-    codec: str = ""
-    timecode: str | None = None
-    sound: bool = False
-    regions: dict[str, Box] | None = None
-
-    @classmethod
-    def of(cls, known: lookup.KnownFile, look: bool = False) -> Self:
-        """Only `look` asks the drive whether the file is offline."""
-        path, info = known.source.path, known.info
-        if info is None:
-            return cls(known.id, str(path), path.name, "skipped", known.reason)
-        return cls(
-            known.id,
-            str(path),
-            path.name,
-            "offline" if look and not os.path.exists(path) else "indexed",  # noqa: PTH110 (never raises)
-            known.reason,
-            known.fingerprint[-16:],
-            info.width,
-            info.height,
-            info.duration,
-            float(info.rate) if info.rate else None,
-            info.codec,
-            info.timecode,
-            info.has_sound,
-            known.regions or None,
-        )
 
 
 @dataclass
@@ -139,10 +99,6 @@ class SearchView:
 def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
     judged = Judged(marks)
     return [HitView(**vars(hit), mark=mark.id if (mark := judged.of(hit)) else None) for hit in hits]
-
-
-def file_views(library: Library, paths: Iterable[Path]) -> list[FileView]:
-    return [FileView.of(known) for known in lookup.by_path(library.path, paths).values()]
 
 
 def search_view(library: Library, search: SavedSearch, results: Results | None) -> SearchView:

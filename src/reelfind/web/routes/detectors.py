@@ -11,16 +11,15 @@ from reelfind.errors import InputError
 from reelfind.formats.text import file_name
 from reelfind.store.saved.places import example_marks
 from reelfind.store.saved.records import Mark
+from reelfind.web.files import FileView, file_views
 from reelfind.web.scratch import scratch_folder
 from reelfind.web.shapes import (
-    FileView,
     HitView,
     Id,
     TheFootage,
     TheLibrary,
     TheRunner,
     Upload,
-    file_views,
     hit_views,
 )
 
@@ -76,7 +75,7 @@ def curve(
     region: str | None = None,
 ) -> CurveView:
     """A label's score through one file. A long curve is thinned to its peaks."""
-    found = library.saved.score_curve(runner.as_taught(search), label, footage.source.path, region)
+    found = library.saved.score_curve(runner.as_taught(search), label, footage.known.source.path, region)
     finite = np.isfinite(found.scores)
     times, scores = found.times[finite], found.scores[finite]
     if len(times) > _MOST_POINTS:

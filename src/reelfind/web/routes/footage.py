@@ -14,13 +14,15 @@ from reelfind.formats import typed
 from reelfind.indexing.care import Relinked
 from reelfind.store import lookup
 from reelfind.store.saved.records import Record
+from reelfind.store.status import Shelf
 from reelfind.types import Box
 from reelfind.web.background import Indexer, Indexing
+from reelfind.web.files import FileView, current_views
 from reelfind.web.guard import LARGEST_UPLOAD
-from reelfind.web.shapes import FileView, TheFootage, TheLibrary
+from reelfind.web.shapes import TheFootage, TheLibrary
 
 router = APIRouter(tags=["Library"])
-_MOST_FOLDERS = 2000
+_MOST_FOLDERS, _MOST_LISTED = 2000, 20
 _CHANNEL_USES = {
     "keypoints": "Logos, signs, buildings",
     "appearance": "Things that look alike",
@@ -66,6 +68,21 @@ class FilePage:
 
 
 @dataclass
+class Listing:
+    count: int
+    first: list[Path]
+
+
+@dataclass
+class Condition:
+    volumes: list[Shelf]
+    offline: Listing
+    changed: Listing
+    replaced: Listing
+    unreadable: Listing
+
+
+@dataclass
 class Folder:
     path: str
     parent: str | None
@@ -90,6 +107,8 @@ class Addition(Record):
     join_parts: bool = False
     frame_rate: Annotated[float, Field(gt=0)] | str | None = None
     """Text may be a fraction, such as `30000/1001`."""
+    volume: str | None = None
+    """What to call the card or drive that holds them."""
 
 
 @router.get("/library")
@@ -121,20 +140,28 @@ def list_files(
 ) -> FilePage:
     """A page of the library's files, in order of path."""
     total, files = lookup.page(library.path, containing, kind, offset, limit)
-    views = [FileView.of(file, look=True) for file in files]
-    if views:
-        snapshot = library.snapshot()
-        unfinished = snapshot.memo("unfinished paths", lambda: set(map(str, snapshot.unfinished_files())))
-        for view in views:
-            if view.state == "indexed" and view.path in unfinished:
-                view.state = "unfinished"
-    return FilePage(total, views)
+    return FilePage(total, current_views(library, files))
+
+
+@router.get("/status")
+def status(library: TheLibrary) -> Condition:
+    """The cards and drives, and the files that need a look. It asks the drives about every file."""
+    found = library.status()
+    damaged = list(dict.fromkeys(gap.file for gap in found.unreadable))
+    listings = (found.offline, found.changed, found.replaced, damaged)
+    return Condition(found.volumes, *(Listing(len(paths), paths[:_MOST_LISTED]) for paths in listings))
+
+
+@router.delete("/replaced", status_code=204)
+def erase_replaced(library: TheLibrary) -> None:
+    """Erase the index of what replaced files held before."""
+    library.remove(replaced=True)
 
 
 @router.delete("/files/{file}", status_code=204)
 def remove_file(library: TheLibrary, footage: TheFootage) -> None:
     """Take a file out of the index. The file itself stays untouched."""
-    library.remove(footage.source.path)
+    library.remove(footage.known.source.path)
 
 
 @router.post("/relink")

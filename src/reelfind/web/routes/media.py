@@ -1,18 +1,19 @@
 """Pictures and video of the library's files, which are named by number and never by path."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import FileResponse
 
 from reelfind.errors import InputError, MediaError, UnreachableError
-from reelfind.media.frame import fitted
+from reelfind.media.frame import Frame, fitted
 from reelfind.media.reader import frame_at
 from reelfind.store.keyframes import thumbnail_at
 from reelfind.types import WHOLE, Interval
 from reelfind.web import playback
-from reelfind.web.shapes import FileView, TheFootage, TheLibrary, Time, encoded, lasting
+from reelfind.web.files import FileView, Footage, current_views
+from reelfind.web.shapes import TheFootage, TheLibrary, Time, encoded, lasting
 
 router = APIRouter(tags=["Media"], prefix="/files/{file}")
 
@@ -27,17 +28,35 @@ class Playable:
     phase: float = 0.0
     """Frames begin at this time plus whole numbers of frame times."""
     longest_piece: float = playback.LONGEST_PIECE
+    problem: str | None = None
+    """Why it cannot be played just now."""
+
+
+def _route(footage: Footage) -> playback.Route:
+    with footage.reading() as source, suppress(MediaError):
+        route = playback.route(source, footage.info)
+        # Browsers stop at damage, or show its debris.
+        return route._replace(media_type=None) if footage.known.unreadable else route
+    return playback.Route()
+
+
+def frame_of(footage: Footage, time: float) -> Frame:
+    if footage.known.unreadable.contains(time):
+        raise MediaError("This part of the file cannot be read.")
+    with footage.reading() as source:
+        return frame_at(source, footage.info, time)
 
 
 @router.get("")
-def describe(footage: TheFootage) -> Playable:
-    """A file, and how to play it."""
-    view = FileView.of(footage.known, look=True)
+def describe(library: TheLibrary, footage: TheFootage) -> Playable:
+    """A file as it is just now, and how to play it."""
+    (view,) = current_views(library, [footage.known])
+    piece_type = playback.piece_type(footage.info)
     try:
-        route = playback.route(footage.source, footage.info)
-    except (MediaError, UnreachableError):
-        route = playback.Route()
-    return Playable(view, route.media_type is not None, playback.piece_type(footage.info), route.phase)
+        route = _route(footage)
+    except UnreachableError as error:
+        return Playable(view, False, piece_type, problem=str(error))
+    return Playable(view, route.media_type is not None, piece_type, route.phase)
 
 
 @router.get("/thumbnail", response_class=Response)
@@ -45,12 +64,13 @@ def thumbnail(
     library: TheLibrary, footage: TheFootage, time: Time = 0, region: str | None = None
 ) -> Response:
     """A small picture from the index, also of a file that is offline. No content where there is none."""
-    snapshot = library.snapshot()
-    recordings = snapshot.recordings_of(footage.source.path)
-    recording = next((one for one in recordings if one.region == region), recordings[0])
-    if stored := thumbnail_at(snapshot, recording.id, time):
+    recordings = footage.known.recordings
+    region = region if region in recordings else next(iter(recordings))
+    if footage.known.unreadable.contains(time):
+        return Response(status_code=204)
+    if stored := thumbnail_at(library.snapshot(), recordings[region], time):
         return lasting(stored, "image/webp")
-    return frame(footage, time, recording.region, 224)
+    return frame(footage, time, region, 224)
 
 
 @router.get("/frame", response_class=Response)
@@ -60,9 +80,9 @@ def frame(
     region: str | None = None,
     longest: Annotated[int, Query(ge=16, le=4096, description="The longer side, in pixels.")] = 1920,
 ) -> Response:
-    """The frame on screen at a time. No content if the file cannot be read."""
+    """The frame on screen at a time. No content if it cannot be read, or the file is not what was indexed."""
     try:
-        shown = frame_at(footage.source, footage.info, time)
+        shown = frame_of(footage, time)
     except (MediaError, UnreachableError):
         return Response(status_code=204)
     shown = shown.cropped(footage.known.regions.get(region or "", WHOLE))
@@ -72,8 +92,8 @@ def frame(
 @router.get("/original", response_class=Response)
 def original(footage: TheFootage) -> Response:
     """The file itself, in ranges, if browsers can play it."""
-    if media_type := playback.route(footage.source, footage.info).media_type:
-        return FileResponse(footage.source.path, media_type=media_type)
+    if media_type := _route(footage).media_type:
+        return playback.Original(footage.confirmed().path, media_type, footage.confirmed)
     raise HTTPException(404, "Browsers cannot play this file as it is. Ask for pieces.")
 
 
@@ -83,7 +103,8 @@ def piece(footage: TheFootage, start: Time, end: Time) -> Response:
     if not 0 < end - start <= playback.LONGEST_PIECE:
         raise InputError(f"A piece must end after it starts, and within {playback.LONGEST_PIECE:g} s.")
     try:
-        content, held = playback.piece(footage.source, footage.info, Interval(start, end))
+        with footage.reading() as source:
+            content, held = playback.piece(source, footage.info, Interval(start, end))
     except MediaError:  # damage, or sound that outlasts the pictures: the player moves on
         return Response(status_code=204)
     headers = {"Piece-Start": held.start, "Piece-End": held.end}

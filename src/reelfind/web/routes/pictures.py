@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 from reelfind.errors import InputError, MediaError
 from reelfind.media.frame import fitted, resized
 from reelfind.media.pictures import read_picture, read_sample
-from reelfind.media.reader import frame_at
 from reelfind.store.saved.pictures import opened
 from reelfind.store.saved.records import Digest
 from reelfind.types import Array, Sample
+from reelfind.web.routes.media import frame_of
 from reelfind.web.shapes import TheFootage, TheLibrary, Time, Upload, encoded, lasting
 
 router = APIRouter(tags=["Example pictures"])
@@ -41,7 +41,7 @@ def upload(library: TheLibrary, data: Upload) -> Stored:
 @router.post("/files/{file}/picture", status_code=201)
 def take_frame(library: TheLibrary, footage: TheFootage, time: Time = 0) -> Stored:
     """Store the frame of an indexed file, at full size, as a picture."""
-    rgb = frame_at(footage.source, footage.info, time).rgb()
+    rgb = frame_of(footage, time).rgb()
     return Stored(library.saved.put_picture(encoded(rgb, "PNG")))
 
 

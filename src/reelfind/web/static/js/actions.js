@@ -1,6 +1,6 @@
 // Find an action: mark examples while watching, run the detector, and correct it.
 
-import { call } from "./api.js";
+import { call, named } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, emptyState, h, pickFiles } from "./dom.js";
 import { FileList } from "./files.js";
@@ -97,7 +97,7 @@ export function actionsView(search, signal, given) {
     const known = file?.rate && search.searched.includes(review.query) && search.hasCurves;
     if (!known || (file.regions && !player.region)) return player.timeline.show({ curve: null });
     /** @type {Arguments<"get", "/searches/{search}/curves/{file}">} */
-    const asked = { search: search.id, file: file.id, label: review.query, region: player.region };
+    const asked = { search: search.id, ...named(file), label: review.query, region: player.region };
     const key = JSON.stringify(asked);
     player.timeline.show({ curve: curves.get(key) ?? null });
     if (curves.has(key) || fetchingCurve) return;

@@ -68,8 +68,12 @@ export function addDialog() {
     ),
     h(
       ".row",
-      field("Rate of numbered frames", h("input", { name: "rate", placeholder: "25, or 30000/1001" })),
-      field("Preset of the instance paper", choice("preset", presets)),
+      field(
+        "Frame rate",
+        h("input", { name: "rate", placeholder: "25, or 30000/1001" }),
+        "For footage that states none.",
+      ),
+      field("Preset of the instance paper", choice("preset", presets), "For comparisons with its methods."),
     ),
     checkbox("join", "Join a camera's numbered parts into one recording", false),
   );
@@ -82,6 +86,7 @@ export function addDialog() {
       exclude: lines(fields.exclude.value),
       regions: lines(fields.regions.value),
       frame_rate: fields.rate.value.trim() || undefined,
+      volume: fields.volume.value.trim() || undefined,
       preset: fields.preset.value || undefined,
       join_parts: fields.join.checked,
     };
@@ -90,6 +95,11 @@ export function addDialog() {
   };
   const body = [
     folderPicker("Folder or file", preferences.get("folder") ?? undefined),
+    field(
+      "Name of the card or drive",
+      h("input", { name: "volume", placeholder: "By default, its label" }),
+      "Hits show it, so that you know which one to fetch.",
+    ),
     h("p.muted", "Your files stay where they are, and are only read."),
     more,
   ];
@@ -133,8 +143,8 @@ export function progressPanel(signal) {
     if (share) bar.value = share;
     else bar.removeAttribute("value");
     const left = secondsLeft && `about ${length(secondsLeft)} left`;
-    headline.textContent =
-      state === "running" ? `Adding ${status.paths.join(", ")}` : isAdding() ? "Stopping…" : outcome(status);
+    const adding = status.paths?.length ? `Adding ${status.paths.join(", ")}` : "Indexing the changes";
+    headline.textContent = state === "running" ? adding : isAdding() ? "Stopping…" : outcome(status);
     detail.textContent = isAdding()
       ? dotted(
           share ? `${Math.floor(100 * share)}%` : "Getting ready",

@@ -53,11 +53,15 @@ function address(path, given = {}) {
  * @param {InQuery<"get", `/files/{file}/${What}`>} [given]
  */
 export function mediaAddress(file, what, given) {
-  return address(
-    `/files/{file}/${what}`,
-    Object.assign({ file: file.id, v: file.version, token: token() }, given),
-  );
+  return address(`/files/{file}/${what}`, Object.assign(named(file), { token: token() }, given));
 }
+
+/**
+ * Names a file in a request, which is refused if the library has other footage there by now.
+ * @param {FileView} file
+ * @returns {Arguments<"get", "/files/{file}">}
+ */
+export const named = (file) => ({ file: file.id, v: file.version });
 
 /** @param {Picture} picture */
 export const pictureAddress = ({ image }) => address("/pictures/{digest}", { digest: image, token: token() });

@@ -65,6 +65,7 @@ const ICONS = {
   check: "M5 12.5l4.5 4.5L19 7",
   close: "M6 6l12 12M18 6L6 18",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  drive: "M3 13h18v6H3zM3 13l3-8h12l3 8M17 16h.01",
   eraser: "M9 20l-5-5L15 4l6 6-10 10zM9 20h11M9 10l6 6",
   film: "M4 4h16v16H4zM8 4v16M16 4v16M4 9h4M4 15h4M16 9h4M16 15h4",
   folder: "M3 6h6l2 2h10v11H3z",

@@ -2,6 +2,7 @@
 
 import { call, mediaAddress } from "./api.js";
 import { clamp, emptyState, fill, h, icon, setStyle, targetOf } from "./dom.js";
+import { readableTime, volumeTag } from "./footage.js";
 import { shared } from "./shared.js";
 import { clock, describeFile, dotted, folderOf } from "./text.js";
 
@@ -10,7 +11,13 @@ import { clock, describeFile, dotted, folderOf } from "./text.js";
 
 const [ROW, PAGE, SPARE] = [52, 100, 6];
 /** @type {Record<FileView["state"], string>} */
-const STATES = { indexed: "Indexed", unfinished: "Unfinished", offline: "Offline", skipped: "Skipped" };
+const STATES = {
+  indexed: "Indexed",
+  unfinished: "Unfinished",
+  offline: "Offline",
+  changed: "Changed",
+  skipped: "Skipped",
+};
 
 /** @typedef {{loaded?: Promise<FileView[]>, files?: FileView[]}} Page */
 /** @typedef {InQuery<"get", "/files">["kind"]} Kind */
@@ -51,6 +58,8 @@ export class FileList {
     const observer = new ResizeObserver(() => this.#draw());
     observer.observe(this.scroller);
     shared.addEventListener("library", () => this.reload(), { signal });
+    // A card may have been swapped meanwhile.
+    addEventListener("focus", () => this.reload(), { signal });
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
@@ -172,10 +181,10 @@ export class FileList {
 /** @param {FileView} file */
 function fileRow(file) {
   const known = file.state !== "skipped";
-  const source = known && mediaAddress(file, "thumbnail", { time: file.duration / 3 });
+  const source = known && mediaAddress(file, "thumbnail", { time: readableTime(file, file.duration / 3) });
   return h(
-    `.file.${file.state}`,
-    { role: "option", title: dotted(file.path, file.reason) },
+    `.file.${file.state}${file.replaced ? ".replaced" : ""}`,
+    { role: "option", title: dotted(file.path, file.reason, ...file.remarks) },
     h(
       ".thumb",
       source &&
@@ -191,8 +200,9 @@ function fileRow(file) {
       h("span.name", file.name),
       h(file.reason ? "span.reason" : "span.muted", file.reason ?? folderOf(file)),
     ),
+    volumeTag(file),
     h("span.format.muted", known && describeFile(file)),
     h("span.duration", known && (file.rate ? clock(file.duration, 0) : "Still")),
-    h("span.state", STATES[file.state]),
+    h("span.state", file.replaced && file.state === "indexed" ? "Replaced" : STATES[file.state]),
   );
 }

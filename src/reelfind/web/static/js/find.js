@@ -1,6 +1,6 @@
 // Find a thing, from pictures and words.
 
-import { call, maskAddress, pictureAddress } from "./api.js";
+import { call, maskAddress, named, pictureAddress } from "./api.js";
 import { button, emptyState, fill, h, icon, pickFiles, placeBox, setStyle } from "./dom.js";
 import { editPicture, inFractions, loadPicture } from "./editor.js";
 import { Review } from "./review.js";
@@ -23,7 +23,7 @@ export async function takeFrame(player) {
   player.pause();
   const { file, exactTime } = player;
   const name = file.rate ? `${stem(file.name)} at ${clock(player.time, 0)}` : stem(file.name);
-  const { digest } = await call("post", "/files/{file}/picture", { file: file.id, time: exactTime });
+  const { digest } = await call("post", "/files/{file}/picture", { ...named(file), time: exactTime });
   return { name, digest };
 }
 

@@ -2,6 +2,7 @@
 
 import { mediaAddress } from "./api.js";
 import { fill, h, icon, placeBox, setStyle } from "./dom.js";
+import { volumeTag } from "./footage.js";
 import { clock, dotted, length } from "./text.js";
 
 /** @import { Box, Mark } from "openapi" */
@@ -127,6 +128,7 @@ export class Grid {
         "--shape": (file.width * area[2]) / (file.height * area[3]),
       }),
       h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
+      volumeTag(file),
     );
     card.dataset.verdict = item.verdict ?? "";
     const sharp = mediaAddress(file, "frame", {

@@ -1,7 +1,8 @@
 // The library: its files and their states, adding more, and watching any of them.
 
 import { addDialog, folderPicker, progressPanel } from "./adding.js";
-import { call, mediaAddress } from "./api.js";
+import { call, mediaAddress, named } from "./api.js";
+import { conditionDialog, indexChanges } from "./condition.js";
 import { field, openDialog, toast } from "./dialogs.js";
 import { button, emptyState, fill, h, pressed } from "./dom.js";
 import { FileList } from "./files.js";
@@ -26,7 +27,7 @@ function relinkDialog(file, done) {
   ];
   /** @param {Fields} fields */
   const submit = async (fields) => {
-    const { count, left } = await call(
+    const { count, left, notes } = await call(
       "post",
       "/relink",
       {},
@@ -35,7 +36,9 @@ function relinkDialog(file, done) {
     const rest = left.length
       ? ` Left ${counted(left.length, "file")}, such as ${left[0].file}: ${left[0].reason}.`
       : "";
-    toast(`Relinked ${counted(count, "file")}.${rest}`, { failure: left.length > 0 });
+    toast(`Relinked ${counted(count, "file")}.${rest} ${notes.join(" ")}`, {
+      failure: left.length + notes.length > 0,
+    });
     await done();
   };
   openDialog({ title: "Relink moved footage", body, confirm: "Relink", submit });
@@ -47,7 +50,7 @@ function relinkDialog(file, done) {
  */
 function removeDialog(file, done) {
   const body = h("p", `${file.name} will no longer be searched. The file itself is not touched.`);
-  const submit = () => call("delete", "/files/{file}", { file: file.id }).then(done);
+  const submit = () => call("delete", "/files/{file}", named(file)).then(done);
   openDialog({ title: "Remove from the library?", body, confirm: "Remove", kind: "danger", submit });
 }
 
@@ -73,11 +76,11 @@ function moments(file, seek) {
 export function libraryView(signal) {
   const findFrame = async () => player.file && go("#/find", await takeFrame(player));
   const markAction = () => player.file?.rate && go("#/actions", { file: player.file, time: player.time });
-  const [care, storyboard] = [h(".verdict"), h(".storyboard")];
+  const [remarks, care, storyboard] = [h(".remarks"), h(".verdict"), h(".storyboard")];
   const player = new Player(signal, {
     hint: "Choose a file to watch it, and pause on a thing to search for it.",
     tools: frameButton("Find this", findFrame),
-    below: [care, storyboard],
+    below: [remarks, care, storyboard],
     timeline: { lanes: 0 },
   });
   const changed = () => {
@@ -89,11 +92,20 @@ export function libraryView(signal) {
     if (file.state === "skipped") return player.close();
     player.open(file);
     fill(storyboard, file.rate && moments(file, (time) => player.seek(time)));
+    drawCare(file);
+  };
+  /** @param {FileView} file */
+  const drawCare = (file) => {
+    fill(
+      remarks,
+      file.remarks.map((remark) => h("p", remark)),
+    );
     fill(
       care,
       file.rate && button("Mark an action", markAction, { icon: "action", key: "I" }),
       h(".spacer"),
       file.state === "offline" && button("Relink", () => relinkDialog(file, changed), { icon: "folder" }),
+      file.state === "changed" && button("Index the changes", indexChanges, { icon: "refine" }),
       button("Remove", () => removeDialog(file, changed), { icon: "trash" }),
     );
   };
@@ -103,6 +115,14 @@ export function libraryView(signal) {
     files.reload(true);
   });
   const files = new FileList({ kind: "all", choose, tools: onlySkipped }, signal);
+  player.addEventListener("described", (event) => {
+    const file = /** @type {CustomEvent<FileView>} */ (event).detail;
+    drawCare(file);
+    if (file.state !== player.file.state) files.reload();
+  });
+  // What has been indexed anew is other footage than the player has open.
+  shared.addEventListener("library", () => player.file?.state === "changed" && player.close(), { signal });
+  const condition = button("Drives and changes", conditionDialog, { icon: "drive" });
   const totals = h("span.muted.totals");
   const add = () => button("Add footage", addDialog, { icon: "plus", key: "N", kind: "primary" });
   const welcome = emptyState(
@@ -112,7 +132,7 @@ export function libraryView(signal) {
     add(),
   );
   const addMore = add();
-  const header = h("header.toolbar", h("h1", "Library"), totals, addMore);
+  const header = h("header.toolbar", h("h1", "Library"), totals, condition, addMore);
   const element = h(
     ".split.browsing",
     h("section.pane", header, progressPanel(signal), welcome, files.element),
@@ -126,6 +146,7 @@ export function libraryView(signal) {
       : "";
     totals.title = dotted(path, channels.join(", "));
     [welcome.hidden, files.element.hidden, addMore.hidden] = [!empty, empty, empty];
+    condition.hidden = !count;
     onlySkipped.hidden = !skipped && files.kind === "all";
     onlySkipped.dataset.count = String(skipped);
     element.classList.toggle("alone", empty);

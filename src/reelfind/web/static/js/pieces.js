@@ -3,6 +3,7 @@
 
 import { mediaAddress, request } from "./api.js";
 import { clamp } from "./dom.js";
+import { gapAt, readableTime } from "./footage.js";
 
 /** @import { FileView, Playable } from "openapi" */
 
@@ -58,7 +59,10 @@ export class Pieces {
 
   /** @param {number} unit */
   #has(unit) {
-    const [start, end] = [this.#startOf(unit), Math.min(this.#startOf(unit + 1), this.file.duration)];
+    let [start, end] = [this.#startOf(unit), Math.min(this.#startOf(unit + 1), this.file.duration)];
+    start = readableTime(this.file, start + SLACK);
+    end = gapAt(this.file, end - SLACK)?.[0] ?? end;
+    if (end <= start + SLACK) return true;
     const { buffered } = this.#buffer;
     const margin = (end - start) / 4;
     /** @param {number} index */

@@ -1,7 +1,8 @@
 // The player: a picture with a hit's box, transport controls, and the file's timeline.
 
-import { call, mediaAddress } from "./api.js";
+import { call, mediaAddress, named } from "./api.js";
 import { button, clamp, emptyState, fill, h, icon, placeBox, setStyle } from "./dom.js";
+import { gapAt, volumeTag } from "./footage.js";
 import { Pieces } from "./pieces.js";
 import { preferences } from "./shared.js";
 import { clock, describeFile } from "./text.js";
@@ -23,7 +24,8 @@ const HURRY_MS = 150;
  */
 
 /**
- * Fires "open" when the file changes, and "region" when its region does.
+ * Fires "open" when the file changes, "region" when its region does, and "described" with the file as the
+ * server has just found it.
  */
 export class Player extends EventTarget {
   /** @type {FileView} */
@@ -59,6 +61,7 @@ export class Player extends EventTarget {
     this.box = h(".box", { hidden: true });
     this.area = h(".area", { hidden: true });
     this.notice = h("p.notice");
+    this.gap = h("p.gap");
     this.frame = h(".frame", { onclick: () => this.toggle() }, this.poster, this.video, this.area, this.box);
     this.heading = h("header");
     this.readout = h("output.time", { "aria-live": "off" });
@@ -89,7 +92,7 @@ export class Player extends EventTarget {
       { "aria-label": "Player" },
       emptyState("play", "Nothing is open", hint),
       this.heading,
-      h(".stage", this.frame, this.notice, h(".spinner")),
+      h(".stage", this.frame, this.gap, this.notice, h(".spinner")),
       h(".controls", transport, h(".spacer"), tools),
       this.timeline.element,
       below,
@@ -153,7 +156,10 @@ export class Player extends EventTarget {
    * @param {{time?: number, play?: boolean, until?: number, hit?: Item}} [options]
    */
   async open(file, { time = 0, play = false, until = null, hit = null } = {}) {
-    const same = file.id === this.file?.id && this.element.dataset.state !== "failed";
+    const same =
+      file.id === this.file?.id &&
+      file.version === this.file.version &&
+      this.element.dataset.state !== "failed";
     this.file = file;
     if (!same) this.#prepare(file, time);
     this.showRegion(hit?.region ?? this.region);
@@ -170,13 +176,13 @@ export class Player extends EventTarget {
     this.#opened = performance.now();
     if (hurried) await new Promise((resolve) => setTimeout(resolve, HURRY_MS));
     if (signal.aborted) return;
-    const playable = await call("get", "/files/{file}", { file: file.id }).catch((error) => {
+    const playable = await call("get", "/files/{file}", named(file)).catch((error) => {
       if (!signal.aborted) this.#fail(error.message);
     });
     if (signal.aborted || !playable) return;
     this.#playable = playable;
-    if (playable.file.state === "offline")
-      this.#fail("This file is offline. It can be searched, but not played until its drive is back.");
+    this.dispatchEvent(new CustomEvent("described", { detail: playable.file }));
+    if (playable.problem) this.#fail(playable.problem);
     else if (file.rate) this.#load(playable.native);
     else this.#showStill();
   }
@@ -256,7 +262,12 @@ export class Player extends EventTarget {
     this.poster.hidden = true;
     this.poster.src = mediaAddress(file, file.regions ? "frame" : "thumbnail", { time });
     setStyle(this.element, { "--shape": file.width / file.height });
-    fill(this.heading, h("h2", { title: file.path }, file.name), h("span.muted", describeFile(file)));
+    fill(
+      this.heading,
+      h("h2", { title: file.path }, file.name),
+      volumeTag(file),
+      h("span.muted", describeFile(file)),
+    );
     fill(this.soundButton, icon(this.video.muted ? "muted" : "sound")).hidden = !file.sound;
     this.total.textContent = `/ ${clock(file.duration, 0)}`;
     this.timeline.setFile(file);
@@ -342,6 +353,18 @@ export class Player extends EventTarget {
       this.seek(until - 0.5 / this.file.rate);
       return this.pause();
     }
+    const gap = this.file.rate && gapAt(this.file, time + NUDGE);
+    // The video stalls on the last frame before a gap, so playing skips it from there.
+    const ahead = this.#playing && (gap || gapAt(this.file, this.outTime + NUDGE));
+    if (ahead) {
+      if (ahead[1] >= Math.min(until ?? Infinity, this.file.duration - NUDGE)) return this.pause();
+      this.seek(ahead[1]);
+      this.#until = until;
+      return;
+    }
+    this.element.classList.toggle("unreadable", Boolean(gap));
+    if (gap)
+      this.gap.textContent = `${clock(gap[0])} to ${clock(gap[1])} cannot be read, and is not searched.`;
     this.readout.textContent = clock(time, 2);
     this.timeline.setTime(time);
     // The box is known for one moment; elsewhere in the hit it is only a reminder.

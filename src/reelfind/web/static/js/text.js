@@ -56,5 +56,9 @@ export const lines = (text) =>
 
 /** @param {FileView} file */
 export function describeFile(file) {
-  return dotted(`${file.width}×${file.height}`, file.rate && `${+file.rate.toFixed(3)} fps`, file.codec);
+  return dotted(
+    `${file.width}×${file.height}`,
+    file.rate && `${+file.rate.toFixed(3)} fps${file.rate_origin === "assumed" ? " (assumed)" : ""}`,
+    file.codec,
+  );
 }

@@ -3,7 +3,7 @@
 import { clamp, drag, h, setStyle } from "./dom.js";
 import { clock } from "./text.js";
 
-/** @import { CurveView, FileView } from "openapi" */
+/** @import { CurveView, FileView, Interval } from "openapi" */
 /** @import { Item, Span, Stretch } from "./types.js" */
 
 const COLOURS = [
@@ -53,6 +53,8 @@ export class Timeline {
   /** @type {Record<string, string>} */
   colours = null;
   pressed = false;
+  /** @type {Interval[]} */
+  #unreadable = [];
   #view = [0, 1];
   #time = 0;
   #duration = 1;
@@ -98,6 +100,11 @@ export class Timeline {
   /** @param {FileView} file */
   setFile(file) {
     this.#duration = file.duration || 1;
+    this.#unreadable = file.unreadable;
+    const gaps = file.unreadable.map(
+      (gap) => `, unreadable from ${gap.map((time) => clock(time)).join(" to ")}`,
+    );
+    this.element.ariaLabel = `Timeline of the file${gaps.slice(0, 5).join("")}`;
     this.show({ spans: [], selected: null, range: {}, curve: null });
     this.#look(0, this.#duration);
   }
@@ -248,6 +255,7 @@ export class Timeline {
       this.#paintRuler(pen);
       this.#paintLanes(pen);
       if (this.scored) this.#paintCurve(pen);
+      this.#paintUnreadable(pen);
       this.#backdropIsCurrent = true;
     }
     const pen = this.#clear(this.element);
@@ -366,6 +374,25 @@ export class Timeline {
     Object.assign(context, { strokeStyle: this.colours.muted, lineWidth: 1.25, lineJoin: "round" }).stroke(
       line,
     );
+  }
+
+  /** @param {Pen} pen */
+  #paintUnreadable({ context, width, bar }) {
+    const [scale, top, hatched] = [width / this.#duration, STRIP + 4, new Path2D()];
+    for (const [start, end] of this.#unreadable) {
+      bar("wrong", start * scale, 0, Math.max((end - start) * scale, 2), STRIP, 0.6);
+      hatched.rect(this.#x(start), top, Math.max(this.#x(end) - this.#x(start), 2), this.height);
+    }
+    context.save();
+    context.clip(hatched);
+    bar("wrong", 0, top, width, this.height, 0.1);
+    context.beginPath();
+    for (let x = -this.height; x < width; x += 7) {
+      context.moveTo(x, this.height);
+      context.lineTo(x + this.height, 0);
+    }
+    Object.assign(context, { strokeStyle: this.colours.wrong, lineWidth: 1, globalAlpha: 0.4 }).stroke();
+    context.restore();
   }
 
   /** @param {Pen} pen */
