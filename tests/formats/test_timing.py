@@ -186,6 +186,7 @@ def test_a_label_for_each_frame(read):
     ("text", "message"),
     [
         ("frame,walk\n0,0\n1,1\n2,11\n3,0", "row 4: the walk '11' is neither 0 nor 1"),
+        ("walk,rear\n0,0\n1,0\n,\n1,1", "row 5: .*its frame is unknown"),
         ("time,walk\n0,0\n1,1\n7,1\n30,0", "do not come at even steps"),
         ("file,start,label\na,1,1", "no column named end"),
         ("file,frame,duration,label\na,10,25,walk", "no column named start"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, pairwise
 from pathlib import Path
 from statistics import median_low
 
@@ -176,7 +176,7 @@ def _spans(clock: Clock, rows: list[Row], flagged: bool, notes: list[str]) -> li
                 f"{table.name}: its times do not come at even steps. Give each row a start and an end."
             )
     column = next((name for name in ("frame", "time", "index") if name in table.headings), None)
-    frames = [frame_number(row, column) for row in rows] if column else list(range(len(rows)))
+    frames = [frame_number(row, column) for row in rows] if column else _counted(rows, notes)
     ends = _ends(frames) if flagged else {}
     first = int(min(frames) == 1 and (bool(ends) or max(frames) == len(frames) > 1))
     if first and (note := f"{table.name}: frames were counted from 1.") not in notes:
@@ -185,6 +185,20 @@ def _spans(clock: Clock, rows: list[Row], flagged: bool, notes: list[str]) -> li
         (clock.frame_time(row, frame - first), clock.frame_time(row, int(ends.get(frame, frame + 1)) - first))
         for row, frame in zip(rows, frames, strict=True)
     ]
+
+
+def _counted(rows: list[Row], notes: list[str]) -> list[int]:
+    """The frames of rows that do not number them. An empty row among them may be a frame, or not."""
+    for before, row in pairwise(rows):
+        if row.line - before.line != rows[1].line - rows[0].line:
+            raise row.error(
+                "it does not follow on from the rows before, so its frame is unknown. Add a column `frame`"
+            )
+    if (
+        note := f"{rows[0].table.name}: its rows were taken for the frames in order, from the first."
+    ) not in notes:
+        notes.append(note)
+    return list(range(len(rows)))
 
 
 def _ends(starts: list[float] | list[int]) -> dict[float, float]:
