@@ -8,7 +8,13 @@ from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.tables import FRAMES, Layout, Row, Table, beside
-from reelfind.formats.times import frames_to_timecode, is_drop_frame, start_count, timecode_to_frames
+from reelfind.formats.times import (
+    frames_in_a_day,
+    frames_to_timecode,
+    is_drop_frame,
+    start_count,
+    timecode_to_frames,
+)
 from reelfind.formats.videos import Video, Videos
 from reelfind.media.identity import confirm
 from reelfind.types import Interval, MediaInfo
@@ -171,7 +177,7 @@ class Clock:
         if origin is None:
             return self._count(row, column, drops=False)
         rate = self._rate(row)
-        day = timecode_to_frames(f"24:00:00{';' if self._drops else ':'}00", rate)
+        day = frames_in_a_day(rate, self._drops and is_drop_frame(";", rate))
         return (self._count(row, column, self._drops) - origin) % day
 
     @cached_property
