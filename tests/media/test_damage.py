@@ -84,6 +84,7 @@ def test_zeroed_packets_are_uncovered(tmp_path, name, codec, options):
         ("a.mkv", "libx264", {}),
         ("sound.mkv", "libx264", {"sound": "aac"}),
         ("a.mp4", "libx264", {"sound": "aac"}),
+        ("fragmented.mp4", "libx264", {"sound": "aac", "muxer": {"movflags": "frag_keyframe+empty_moov"}}),
         ("a.mpg", "mpeg2video", {"bf": "2"}),
         ("a.avi", "mpeg4", {}),
         ("a.flv", "flv", {}),
@@ -155,6 +156,7 @@ def test_damage_at_either_end_is_uncovered(tmp_path, lost, expected):
         ("sound.mkv", "libx264", {"sound": "aac"}),
         ("a.avi", "mpeg4", {}),
         ("a.flv", "flv", {}),
+        ("a.wmv", "wmv2", {}),
     ],
 )
 def test_a_truncated_tail_is_uncovered(tmp_path, name, codec, options):

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import io
+import pickle
 import struct
 import zlib
 
@@ -72,6 +73,25 @@ def test_a_drawings_box_is_in_its_own_pixels(tmp_path, size, width):
     marked = read_sample(Sample(path, (width / 2, 0, width / 2, width)))
     assert marked.rgb[marked.mask].mean(axis=0) == pytest.approx((0, 0, 255), abs=1)
     assert marked.mask.mean() == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_a_saved_search_keeps_its_drawing(tmp_path):
+    corners = np.random.default_rng(0).integers(0, 24, (40, 3, 2))
+    shapes = [
+        f'<polygon points="{str(it.ravel())[1:-1]}" fill="#{n % 10}{n * 7 % 10}f"/>'
+        for n, it in enumerate(corners)
+    ]
+    (logo := tmp_path / "logo.svg").write_text(svg("".join(shapes), 'width="24" height="24"'))
+    drawing = pickle.loads(pickle.dumps(Image.open(logo)))
+    scene, small = Image.fromarray(texture(0, (640, 400))), drawing.sharp.resize((300, 300))
+    scene.save(tmp_path / "without.png")
+    scene.paste(small, (200, 50), small)
+    scene.save(tmp_path / "with.png")
+    library = Library(tmp_path / "library")
+    library.add(tmp_path.glob("*.png"), channels="keypoints", jobs=1)
+    library.find(logo, save="logo")
+    logo.unlink()
+    assert [hit.file.stem for hit in library.saved.run("logo") if hit.verdict == "match"] == ["with"]
 
 
 def test_a_drawings_text_shows_without_its_font():

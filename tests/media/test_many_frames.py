@@ -199,8 +199,12 @@ def test_named_subtitles_and_excluded_files_are_not_skipped_footage(tmp_path):
     names = [write(tmp_path / name, range(5)) for name in ("a.mov", "a_proxy.mov")]
     (subtitles := tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:00,100\nHello\n")
     library = Library(tmp_path / "library")
-    report = library.add(names, subtitles, exclude="*_proxy.mov", channels="keypoints", jobs=1)
-    assert (report.indexed, report.passed_over) == (1, {".srt files": 1, "excluded": 1})
+    (notes := tmp_path / "README").write_text("Shot on the first day.")
+    report = library.add(names, subtitles, notes, exclude="*_proxy.mov", channels="keypoints", jobs=1)
+    assert (report.indexed, report.passed_over) == (
+        1,
+        {".srt files": 1, "files without a suffix": 1, "excluded": 1},
+    )
     assert library.find(texture(0, (160, 96))).notes == library.status().skipped == []
 
 

@@ -3,12 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reelfind.errors import InputError
-from reelfind.media.kinds import COMPANION_SUFFIXES, SUFFIXES, has_video_signature, is_footage
+from reelfind.media.kinds import SUFFIXES, is_footage, is_no_footage
 from reelfind.store.catalogue import CATALOGUE, SEGMENTS
 from reelfind.store.scope import pattern_filter
 from reelfind.store.status import Skipped
@@ -27,7 +26,6 @@ _SYSTEM_FOLDERS = {
     "thmbnl": "thumbnail folders",
 }
 _PROXY_SUFFIXES = {".lrv", ".thm", ".lrf"}
-_SOUND_IN_VIDEO_CONTAINERS = {".m4a", ".mka", ".wma"}
 _WINDOWS_HIDDEN = 2
 _MOST_LISTED = 20
 
@@ -94,12 +92,7 @@ def _reason_to_pass_named(path: Path, excluded: Callable[[str], bool]) -> str | 
     """A shell's pattern names whatever lies in the folder."""
     if excluded(path.absolute().as_posix()):
         return "excluded"
-    with suppress(OSError):  # which is reported when the file is opened
-        if path.suffix.lower() in COMPANION_SUFFIXES and (
-            path.suffix.lower() in _SOUND_IN_VIDEO_CONTAINERS or not has_video_signature(path)
-        ):
-            return _kind(path)
-    return None
+    return _kind(path) if is_no_footage(path) else None
 
 
 def _entries(

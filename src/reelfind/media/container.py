@@ -17,7 +17,7 @@ from av.stream import Disposition, Stream
 from av.video import VideoStream
 
 from reelfind.errors import MediaError, UnreachableError
-from reelfind.media.damage import ByteAudit, Packet
+from reelfind.media.damage import ByteAudit, Packet, bridges
 from reelfind.media.files import open_file
 from reelfind.media.kinds import PICTURE_SUFFIXES
 from reelfind.types import Interval
@@ -48,14 +48,20 @@ class _Bytes:
         # By a picture's suffix FFmpeg would choose a demuxer that reads one frame only.
         self.name = f"media{suffix if suffix.isascii() and suffix not in PICTURE_SUFFIXES else ''}"
         self._failure: OSError | None = None
+        self.patches: dict[int, bytes] = {}
+        """What is read in place of the file's own bytes, by position."""
 
     def read(self, size: int) -> bytes:
         self._beat()
         try:
-            return self._file.read(size)
+            start, data = self.tell(), self._file.read(size)
         except OSError as error:
             self._failure = error
             return b""
+        for position, patch in self.patches.items():
+            if -len(patch) < (at := position - start) < len(data):
+                data = (data[: max(at, 0)] + patch[max(-at, 0) :] + data[at + len(patch) :])[: len(data)]
+        return data
 
     def seek(self, offset: int, whence: int) -> int:
         try:
@@ -203,12 +209,12 @@ class Video:
         longest_hold = max(10, 3 * self.step) if self.leaps else math.inf
         # Elsewhere FFmpeg makes up the decoding times, and they show a leap too late.
         by_decoding = self.may_be_spliced or self.stamps_decoding
+        may_skip = self.format != "mov" or self._source.patches  # an MP4's index lists every packet
         shift, last, length = 0, None, 0
         for packet in packets:
             if (stamp := packet.dts if by_decoding or packet.pts is None else packet.pts) is not None:
                 leap = 0.0 if last is None else (stamp + shift - last) * tick
-                # An MP4's index lists every packet, so none goes missing unseen.
-                lost = audit.lost_bytes() if leap > max(1.5 * self.step, 0.25) and self.format != "mov" else 0
+                lost = audit.lost_bytes() if leap > max(1.5 * self.step, 0.25) and may_skip else 0
                 joined = leap < -0.1 or (leap > longest_hold and not self._could_hold(lost, leap))
                 if last is not None and joined and self.may_be_spliced:
                     shift, self.spliced = last + length - stamp, True
@@ -288,6 +294,8 @@ def _opened(
 ) -> Iterator[Video]:
     with open_file(path) as file:
         source = _Bytes(file, path.suffix.lower(), beat)
+        if source.read_at(4, 4) == b"ftyp":
+            source.patches = bridges(source.read_at, source.size)
         try:
             container = av.open(
                 source, "r", container_options=_OPTIONS | more, buffer_size=1 << 16, **_LENIENT_TAGS

@@ -1,12 +1,15 @@
 """Tell data that is lost from a picture that is held. Both show as a leap in the packets' times."""
 
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import av
 
 Packet: TypeAlias = "av.Packet[Any]"
+ReadAt: TypeAlias = Callable[[int, int], bytes]
+"""Gives so many bytes from a position."""
 
 _LOOK_BACK = 16
 """Packets. After a loss, a demuxer may go on counting the old clock until it next reads a time."""
@@ -24,10 +27,44 @@ def is_blank(packet: Packet) -> bool:
     return packet.size >= 32 and not any(data[:32]) and not bytes(data).strip(b"\0")
 
 
+def boxes(read_at: ReadAt, size: int, position: int = 0) -> Iterator[tuple[bytes, int, int]]:
+    """An MP4's outermost boxes as far as they are intact: the type, start and end of each."""
+    while position < size and len(head := read_at(position, 16)) == 16:
+        length, kind, long_length = struct.unpack(">I4sQ", head)
+        length = long_length if length == 1 else length
+        if length < 8 or not kind.isalnum():
+            return
+        yield kind, position, (position := position + length)
+
+
+def bridges(read_at: ReadAt, size: int) -> dict[int, bytes]:
+    """Headers, by position, that make padding of the damage between a fragmented MP4's intact fragments.
+
+    FFmpeg finds each fragment from the one before, and so would stop at the first damage.
+    """
+    found, position = {}, 0
+    while intact := list(boxes(read_at, size, position)):
+        end = intact[-1][2]
+        if (
+            all(kind != b"moof" for kind, _, _ in intact)
+            or (position := _next_fragment(read_at, size, end)) < 0
+        ):
+            break
+        found[end] = struct.pack(">I4sQ", 1, b"free", position - end)
+    return found
+
+
+def _next_fragment(read_at: ReadAt, size: int, after: int) -> int:
+    for start in range(after + 16, size, _MOST_CHECKED):
+        if (at := read_at(start, _MOST_CHECKED + 16).find(b"moof\0\0\0\x10mfhd", 4)) >= 0:
+            return start + at - 4
+    return -1
+
+
 class ByteAudit:
     """Accounts for the bytes between a video stream's latest packets, which a demuxer skips silently."""
 
-    def __init__(self, format: str, read_at: Callable[[int, int], bytes]) -> None:
+    def __init__(self, format: str, read_at: ReadAt) -> None:
         self._format, self._read_at = format, read_at
         self._pictures: list[int] = []
         """The positions of the video stream's packets."""

@@ -30,7 +30,8 @@ VIDEO_SUFFIXES = _suffixes(
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 EXAMPLE_SUFFIXES = PICTURE_SUFFIXES | _suffixes(".svg .svgz")
 """A drawing may show what to find, but is no footage."""
-COMPANION_SUFFIXES = _suffixes(
+_SOUND_IN_VIDEO_CONTAINERS = _suffixes(".m4a .mka .wma")
+_COMPANION_SUFFIXES = _suffixes(
     """
     .srt .vtt .ass .ssa .sub .idx .sup .sbv .scc .stl .ttml .dfxp .smi .txt .md .nfo .log .csv .tsv .json .xml
     .xmp .html .pdf .doc .docx .xls .xlsx .edl .otio .ale .eaf .boris .md5 .mhl .zip .db .ini .ifo .bup .cpi
@@ -38,7 +39,7 @@ COMPANION_SUFFIXES = _suffixes(
     """
 )
 """Subtitles, tables, documents and sound, which lie beside footage."""
-_NEVER_SNIFFED = COMPANION_SUFFIXES | _suffixes(".part .partial .crdownload .tmp .bak .m4b .cr3 .crm .braw")
+_NEVER_SNIFFED = _COMPANION_SUFFIXES | _suffixes(".part .partial .crdownload .tmp .bak .m4b .cr3 .crm .braw")
 """Also unfinished copies, and what has a video's container but nothing that can be decoded."""
 _VIDEO_SIGNATURE = re.compile(
     rb"""....(ftyp|moov)                        # MP4, QuickTime
@@ -52,6 +53,7 @@ _VIDEO_SIGNATURE = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+_TEXT = re.compile(rb"(?!YUV4MPEG2|P[1-6]\s)[^\x00-\x08\x0e-\x1f]+")
 
 
 def is_footage(path: Path) -> bool:
@@ -59,14 +61,23 @@ def is_footage(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in SUFFIXES or suffix in _NEVER_SNIFFED:
         return suffix in SUFFIXES
-    with suppress(OSError):
-        return has_video_signature(path)
-    return False
+    return bool(_VIDEO_SIGNATURE.match(_head(path)))
 
 
-def has_video_signature(path: Path) -> bool:
-    with path.open("rb", buffering=0) as file:
-        return bool(_VIDEO_SIGNATURE.match(file.read(1024)))
+def is_no_footage(path: Path) -> bool:
+    """Whether it is plainly something else, and so cannot be footage that is damaged or misnamed."""
+    suffix = path.suffix.lower()
+    if suffix in VIDEO_SUFFIXES or suffix in EXAMPLE_SUFFIXES:
+        return False
+    if suffix in _COMPANION_SUFFIXES:
+        return suffix in _SOUND_IN_VIDEO_CONTAINERS or not _VIDEO_SIGNATURE.match(_head(path))
+    return bool(_TEXT.fullmatch(_head(path)))
+
+
+def _head(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        return file.read(1024)
+    return b""
 
 
 def may_hold_frames(path: Path) -> bool:

@@ -1,6 +1,8 @@
 """Learn what a video file holds, and whether its header can be believed."""
 
 import math
+import re
+import struct
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -18,6 +20,8 @@ from reelfind.types import SHORTEST_GAP, MediaInfo
 
 # These give a frame the same time after a seek as in one pass, if their clock has no break.
 _SEEKABLE = {"mov", "matroska", "avi", "mxf", "dv", "flv", "asf", "nut", "mpegts", "mpeg", "yuv4mpegpipe"}
+_ASF_LENGTHS = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{56}(.{24})", re.DOTALL)
+"""In the File Properties Object: how long it plays, how long it takes to send, and its preroll."""
 _LONGEST_BELIEVED = 24 * 3600
 _FASTEST_BELIEVED = 240
 
@@ -100,6 +104,9 @@ def _promised_end(video: Video) -> float:
         end = float(((stream.start_time or 0) + (stream.duration or 0)) * tick) - video.origin
     elif video.format == "avi":  # FFmpeg shortens the duration of one that breaks off
         end = float(stream.frames * tick)
+    elif video.format == "asf" and (found := _ASF_LENGTHS.search(video.read_at(0, 1 << 16))):
+        played, preroll = struct.unpack("<Q8xQ", found[1])  # FFmpeg drops these if the file breaks off
+        end = played / 1e7 - preroll / 1e3 - max(video.origin, 0.0)
     elif video.format in ("matroska", "flv"):  # most writers count it from the clock's zero
         end -= max(video.origin, 0.0)
     return end if video.has_clock and not video.leaps and 0 < end < _LONGEST_BELIEVED else 0.0

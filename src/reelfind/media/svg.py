@@ -70,8 +70,12 @@ class Drawing(DrawnOnOpening):
     """It has the size that the file states, in which boxes are measured."""
 
     format, format_description = FORMAT, "Scalable Vector Graphics"
-    sharp: Image.Image
-    """The same with a longer side of DRAWN_SIDE, however small the file says that it is."""
+
+    @property
+    def sharp(self) -> Image.Image:
+        """The same with a longer side of DRAWN_SIDE, however small the file says that it is."""
+        image: Image.Image = self.info["sharp"]  # which Pillow pickles, unlike an attribute
+        return image
 
     def _open(self) -> None:
         import resvg_py
@@ -90,7 +94,7 @@ class Drawing(DrawnOnOpening):
             sans_serif_family="DejaVu Sans",
             monospace_family="DejaVu Sans Mono",
         )
-        self.sharp = Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGBA")
+        self.info["sharp"] = Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGBA")
         self._show(self.sharp.resize(_own_size(root, self.sharp.size), Image.Resampling.LANCZOS))
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from reelfind.media.container import Video
+from reelfind.media.damage import boxes
 
 _MOST_HEADER_BYTES = 256 << 20
 _TRACK_DESCRIPTION = re.compile(rb"stsd\0{7}\x01....tmcd\0{6}.{10}(.{8})", re.DOTALL)
@@ -41,15 +42,9 @@ def timecode_rate(video: Video) -> int:
 
 
 def _movie_header(video: Video) -> bytes:
-    position = 0
-    while len(head := video.read_at(position, 16)) == 16:
-        size, kind, long_size = struct.unpack(">I4sQ", head)
-        size = long_size if size == 1 else size
+    for kind, start, end in boxes(video.read_at, video.size):
         if kind == b"moov":
-            return video.read_at(position, min(size, _MOST_HEADER_BYTES))
-        if not 8 <= size <= video.size - position:
-            break
-        position += size
+            return video.read_at(start, min(end - start, _MOST_HEADER_BYTES))
     return b""
 
 
