@@ -118,7 +118,9 @@ def test_a_drawing_opens_no_other_file(tmp_path):
         read_sample(Sample(path))
 
 
-@pytest.mark.parametrize("text", [svg()[:-9], "<html><svg/></html>", svg(size='width="0" height="0"')])
+@pytest.mark.parametrize(
+    "text", [svg()[:-9], svg(""), "<html><svg/></html>", svg(size='width="0" height="0"')]
+)
 def test_a_bad_drawing_is_named(tmp_path, text):
     (path := tmp_path / "logo.svg").write_text(text)
     with pytest.raises(InputError, match=r"logo\.svg: not a picture"):

@@ -95,6 +95,8 @@ class Drawing(DrawnOnOpening):
             monospace_family="DejaVu Sans Mono",
         )
         self.info["sharp"] = Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGBA")
+        if not self.sharp.getbbox():
+            raise MediaError("not a picture, as it draws nothing")
         self._show(self.sharp.resize(_own_size(root, self.sharp.size), Image.Resampling.LANCZOS))
 
 
