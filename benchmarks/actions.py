@@ -1,9 +1,8 @@
-"""Time `detect` on synthetic libraries: `python benchmarks/actions.py DATA [WORK] [--millions 0.13 1.3 13]`.
+"""The accuracy and the speed of `detect`: `python benchmarks/actions.py DATA [WORK] [--millions 1.3 13]`.
 
-DATA holds actions/room and actions/fights. Their motion is indexed, and the files without examples are
-perturbed into libraries of so many million windows (about 0.7 GB a million). WORK keeps them for the next
-run. Each figure is printed beside its target, and the exit status is 1 if one falls short. Targets for
-1.3 and 13 million windows are applied to the two largest sizes.
+Every set in DATA/actions is scored. For speed, the motion of actions/room and actions/fights is perturbed
+into synthetic libraries of so many million windows (about 0.7 GB a million). WORK keeps the libraries for the
+next run. Each figure is printed beside its target, and the exit status is 1 if one falls short.
 """
 
 import argparse
@@ -13,36 +12,32 @@ import tempfile
 import time
 import tracemalloc
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from action_sets import ActionSet, detector_with, indexed_sets
 from actions_filler import Perturber, add_filler
 from filler import FILE_SECONDS
 from scoring import Targets
 
 from reelfind import Library
-from reelfind.actions.detector import detector_for
-from reelfind.actions.examples import resolve_examples
-from reelfind.actions.fused import run
-from reelfind.actions.paper.detector import train_detector
-from reelfind.actions.paper.intersection import intersections
-from reelfind.actions.paper.merging import detections
-from reelfind.actions.paper.retrieval import PaperOptions, Retrieval, searchable_windows
-from reelfind.actions.scan import Search, scan, within
-from reelfind.actions.shortlist import shortlisted
-from reelfind.actions.tables import score_every_window
-from reelfind.actions.timeline import spread, timeline_of
-from reelfind.actions.windows import window_histograms
+from reelfind.actions.annotations import resolve_examples
+from reelfind.actions.method import declared_retrievers
+from reelfind.actions.timeline import timeline_of
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
-from reelfind.formats.examples import read_examples
-from reelfind.search.hits import ranked_hits
-from reelfind.store.snapshot import Snapshot, threads
-from reelfind.types import Scope
+from reelfind.papers.action.detector import train_detector
+from reelfind.papers.action.intersection import intersections
+from reelfind.papers.action.tables import score_every_window
+from reelfind.papers.action.windows import window_histograms
+from reelfind.store.snapshot import threads
 
-LABELS, TOP = ("standup", "falling"), 100
-"""A label about as common as the paper's two, and one that is twenty times rarer."""
+LABEL, TOP = "standup", 100
+"""Its detector has nine labels."""
 SAMPLED_WINDOWS = 4000
+LEAST_MAP = {"room": 0.75, "fights": 0.89}
+SECONDS_A_MILLION = 0.21 / 1.3
+"""On two cores."""
 
 
 def timed(work, repeats=3):
@@ -55,16 +50,12 @@ def timed(work, repeats=3):
     return min(times), result
 
 
-def examples_in(table):
-    return [replace(it, file=table.parent / "videos" / Path(it.file).name) for it in read_examples(table)]
-
-
 def real_motion(data, work):
     """A library of both sets, and a perturber of its files that have no examples."""
     real = Library(work / "real")
     real.add(data / "actions/room/videos", data / "actions/fights/videos", channels="motion")
     snapshot = real.snapshot()
-    taught = {snapshot.resolve(it.file).id for it in examples_in(data / "actions/room/examples.csv")}
+    taught = {snapshot.resolve(it.file).id for it in ActionSet(data / "actions/room").examples}
     others = sorted(
         (it for it in snapshot.recordings() if it.id not in taught), key=lambda it: it.sources[0].path
     )
@@ -74,131 +65,70 @@ def real_motion(data, work):
 def libraries(data, work, millions):
     real, perturber = real_motion(data, work)
     for size in millions:
-        folder, partial = work / f"{size:g}-million", work / "partial"
+        folder, unfinished = work / f"{size:g}-million", work / "partial"
         if not folder.exists():
             print(f"Writing {size:g} million windows", file=sys.stderr)
-            shutil.rmtree(partial, ignore_errors=True)
-            shutil.copytree(real.path, partial)
-            add_filler(partial, perturber, max(2, round(size * 1e6 / CELLS_PER_SECOND / FILE_SECONDS)))
-            partial.rename(folder)
+            shutil.rmtree(unfinished, ignore_errors=True)
+            shutil.copytree(real.path, unfinished)
+            add_filler(unfinished, perturber, max(2, round(size * 1e6 / CELLS_PER_SECOND / FILE_SECONDS)))
+            unfinished.rename(folder)
         yield folder
 
 
-def paper_times(snapshot, lesson):
-    """Seconds for `exhaustive`, for its scores alone, and by every support vector; the scores' gap."""
-    detector, timeline = train_detector(snapshot, lesson), timeline_of(snapshot)
-
-    def exhaustive():
-        retrieval = Retrieval(
-            snapshot, detector, searchable_windows(snapshot, lesson, Scope()), PaperOptions()
+def check_accuracy(data, work, targets):
+    for name, (labelled, snapshot) in indexed_sets(sorted((data / "actions").iterdir()), work).items():
+        figures = labelled.measure(detector_with(snapshot))
+        print(f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        alone = [labelled.measure(detector_with(snapshot, only=one)) for one in declared_retrievers(snapshot)]
+        targets.at_most(
+            "  mAP below its best single channel", max(one["map"] for one in alone) - figures["map"], 0.02
         )
-        return ranked_hits(snapshot, lesson.label, detections(timeline, retrieval.exhaustive()), Scope(), TOP)
+        if name in LEAST_MAP:
+            targets.at_least("  mAP", figures["map"], LEAST_MAP[name])
+
+
+def check_table(snapshot, examples, targets):
+    """The paper's SVM through its look-up table, against evaluating every support vector."""
+    detector = train_detector(snapshot, resolve_examples(snapshot, examples, [], True).annotations[LABEL])
+    timeline = timeline_of(snapshot)
 
     def by_support_vectors(windows):
         histograms = window_histograms(timeline, windows)
         return detector.coefficients @ intersections(detector.support, histograms) + detector.bias
 
     sample = np.linspace(0, len(timeline) - 1, SAMPLED_WINDOWS).astype(int)
-    slow, exact = timed(
-        lambda: np.concatenate(list(threads().map(by_support_vectors, np.array_split(sample, 4)))), 1
-    )
+    parts = np.array_split(sample, 4)
+    slow, exact = timed(lambda: np.concatenate(list(threads().map(by_support_vectors, parts))), 1)
     fast, scores = timed(lambda: score_every_window(snapshot, detector.table), 1)
-    return (
-        timed(exhaustive, 1)[0],
-        fast,
-        slow * len(timeline) / len(sample),
-        np.abs(scores[sample] - exact).max(),
-    )
+    ratio = slow * len(timeline) / len(sample) / fast
+    targets.at_least(f"`exhaustive` scores in {fast:.2f} s; times as fast as by support vectors", ratio, 100)
+    targets.at_most("  largest difference in score", np.abs(scores[sample] - exact).max(), 0.001)
 
 
-def shared_hits(found, truth):
-    """The share of `truth` that a hit in `found` covers at its peak."""
-    return within(found.ranges[np.argsort(found.first)], truth.peak).mean()
-
-
-def default_figures(snapshot, teaching):
-    """For each label: time and agreement for the top hits, and the shortlist's recall of every match."""
-    detector = detector_for(snapshot, teaching, LABELS[0])
-
-    def search(label):
-        return Search(snapshot, detector, teaching.lessons[label], Scope())
-
-    def top_hits(label):
-        own = search(label)
-        found, scored = run([own], TOP, in_full=False)[label]
-        ranked_hits(snapshot, label, own.findings(found), Scope(), TOP)
-        return found.only(slice(TOP)), scored
-
-    def in_full(label):
-        return scan([search(label)], search(label).everything(), TOP)[0]
-
-    figures, windows = {}, len(timeline_of(snapshot))
-    for label in LABELS:
-        full_seconds, truth = timed(lambda label=label: in_full(label), 2)
-        seconds, (found, scored) = timed(lambda label=label: top_hits(label), 7)
-        positive = spread(truth.ranges[truth.score >= search(label).tuning.match])
-        for_matches = shortlisted(search(label), None)[1].stretches
-        figures[label] = {
-            "full scan": full_seconds,
-            "seconds": seconds,
-            "agreement": shared_hits(found, truth.only(slice(TOP))),
-            "share scored": np.diff(scored.stretches).sum() / windows,
-            "positive share": len(positive) / windows,
-            "recall": within(for_matches, positive).mean(),
-            "scored per positive": np.diff(for_matches).sum() / len(positive),
-        }
-        print(f"  {label}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures[label].items()))
-    return figures
-
-
-def training_seconds(folder, data):
-    examples = examples_in(data / "actions/room/examples.csv") + examples_in(data / "actions/room/truth.csv")
-    examples = [it for it in examples if it.file in {one.file for one in examples[:100]}]
-
-    def train():
-        snapshot = Snapshot(folder)
-        detector_for(snapshot, resolve_examples(snapshot, examples, [], True), LABELS[0])
-
-    print(f"  training on {len(examples)} examples")
-    return timed(train, 2)[0]
-
-
-def peak_gigabytes(folder, examples):
-    """Allocated by a whole `detect` of every match; mapped pages are not counted."""
+def check_scan(folder, examples, targets):
+    """The first search trains the detector, and the timed ones only scan."""
+    library = Library(folder)
+    millions = len(timeline_of(library.snapshot())) / 1e6
+    search = partial(library.detect, examples, labels=LABEL, complete=True, top=TOP)
+    training = search().details[LABEL]["training_seconds"]
+    seconds, _ = timed(search, 5)
+    print(f"{millions:.2f} million synthetic windows; training takes {training:.2f} s")
+    targets.at_most("  an exact search, seconds", seconds, round(SECONDS_A_MILLION * millions, 2))
     tracemalloc.start()
-    Library(folder).detect(examples, labels=LABELS[0], complete=True)
-    peak = tracemalloc.get_traced_memory()[1]
+    Library(folder).detect(examples, labels=LABEL, complete=True)
+    targets.at_most(
+        "  memory for every match, without mapped pages, GB", tracemalloc.get_traced_memory()[1] / 1e9, 2
+    )
     tracemalloc.stop()
-    return peak / 1e9
 
 
 def main(data, work, millions):
-    examples, figures = examples_in(data / "actions/room/examples.csv"), []
+    targets, examples = Targets(), ActionSet(data / "actions/room").examples
+    check_accuracy(data, work, targets)
     folders = list(libraries(data, work, sorted(millions)))
     for folder in folders:
-        snapshot = Snapshot(folder)
-        print(
-            f"{len(timeline_of(snapshot)):,} synthetic windows in {len(snapshot.segments('motion'))} segments"
-        )
-        figures.append(default_figures(snapshot, resolve_examples(snapshot, examples, [], True)))
-    (middle, largest), snapshot = figures[-2:], Snapshot(folders[-2])
-    lesson = resolve_examples(snapshot, examples, [], True).lessons[LABELS[0]]
-    exhaustive, by_table, by_vectors, gap = paper_times(snapshot, lesson)
-    print(f"`exhaustive` takes {exhaustive:.2f} s; every support vector {by_vectors:.0f} s, from a sample")
-    targets = Targets()
-    targets.at_least("`exhaustive` against every support vector, times as fast", by_vectors / by_table, 100)
-    targets.at_most("  largest difference in score", gap, 0.001)
-    for label in LABELS:
-        own, large = middle[label], largest[label]
-        print(f"{label}, which {own['positive share']:.1%} of the windows show:")
-        targets.at_least("  top 100, against `exhaustive`, times as fast", exhaustive / own["seconds"], 10)
-        targets.at_least("  share of its own full scan's hits", own["agreement"], 0.95)
-        targets.at_most("  time in the largest library over that", large["seconds"] / own["seconds"], 3)
-        targets.at_least("  share of the full scan's hits there", large["agreement"], 0.95)
-        targets.at_least("  the shortlist's recall of the positive windows", own["recall"], 0.95)
-        targets.at_most("  windows scored for each positive one", own["scored per positive"], 1.6)
-    targets.at_most("Training from 100 examples, seconds", training_seconds(folders[-2], data), 2.5)
-    targets.at_most("Peak memory in the largest library, GB", peak_gigabytes(folders[-1], examples), 2)
+        check_scan(folder, examples, targets)
+    check_table(Library(folders[0]).snapshot(), examples, targets)
     return targets.status
 
 
@@ -206,10 +136,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, nargs="?")
-    parser.add_argument("--millions", type=float, nargs="+", default=[0.13, 1.3, 13])
+    parser.add_argument("--millions", type=float, nargs="+", default=[1.3, 13])
     given = parser.parse_args()
-    if len(given.millions) < 2:
-        parser.error("--millions needs at least two sizes")
     with ExitStack() as stack:
         scratch = given.work or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         sys.exit(main(given.data.resolve(), scratch.resolve(), given.millions))

@@ -3,14 +3,14 @@
 import numpy as np
 from filler import new_spans
 
-from reelfind.actions.features import mean_flow
-from reelfind.actions.timeline import spread, timeline_of
-from reelfind.actions.windows import cell_words
+from reelfind.actions.features.motion import mean_flow
+from reelfind.actions.timeline import concatenated_ranges, timeline_of
 from reelfind.channels.motion import Motion
 from reelfind.channels.motion.layout import CELLS_PER_SECOND, FLOW_SIZE, MIRRORED
 from reelfind.compiled import kernel
 from reelfind.indexing.ledger import Ledger
 from reelfind.indexing.merging import SEGMENT_BYTES
+from reelfind.papers.action.windows import cell_words
 from reelfind.store import catalogue
 from reelfind.store.segment import Piece
 from reelfind.store.writer import writing
@@ -45,7 +45,7 @@ class Perturber:
     def __init__(self, snapshot, recordings):
         timeline = timeline_of(snapshot)
         ranges = [timeline.rows.of_recording(recording) for recording in recordings]
-        cells = spread(np.array([(it.start, it.stop) for it in ranges]))
+        cells = concatenated_ranges(np.array([(it.start, it.stop) for it in ranges]))
         self.flow = mean_flow(timeline, np.stack([cells, cells + 1], axis=1)).astype(np.uint8)
         self.words, self.bounds = cell_words(timeline, cells)
         self.moving = timeline.rows.gather("moving", cells)

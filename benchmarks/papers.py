@@ -20,7 +20,6 @@ from statistics import fmean
 from papers_codes import compare_with_codes
 
 from reelfind import Library
-from reelfind.actions.paper.retrieval import METHODS
 from reelfind.channels.presets import RUNS
 from reelfind.evaluation.action_study import study_actions
 from reelfind.evaluation.figures import draw_actions, draw_instances
@@ -29,6 +28,7 @@ from reelfind.evaluation.instance_study import study_instances
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate, iou_measure
 from reelfind.formats.examples import read_examples
 from reelfind.formats.topics import read_topics
+from reelfind.papers.action.retrieval import METHODS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 STEPS = ("things", "actions", "figures", "codes")

@@ -93,9 +93,10 @@ def test_a_scope_keeps_the_hits_inside_it_as_they_were(stage):
     scope = Scope((hit.file.name,), max(hit.start - 1, 0), hit.end + 1)
     inside = stage.library.detect(stage.examples, labels="shake", complete=True, scope=scope)
     assert (inside[0].start, inside[0].end) == (hit.start, hit.end)
-    assert inside[0].score == pytest.approx(hit.score, abs=1e-3)
+    assert inside[0].score == pytest.approx(hit.score, abs=1e-5)
     assert all(it.file == hit.file and scope.start <= it.start < it.end <= scope.end for it in inside)
-    assert not stage.library.detect(stage.examples, scope=Scope(start=5000))
+    with pytest.raises(InputError, match="Nothing was searched"):
+        stage.library.detect(stage.examples, scope=Scope(start=5000))
 
 
 def test_the_order_of_adding_changes_nothing(stage, tmp_path):
@@ -129,6 +130,8 @@ def test_unknown_labels_and_methods_are_refused(stage):
         stage.library.detect(stage.examples, labels="fly")
     with pytest.raises(InputError, match="no method 'votes' for actions"):
         stage.library.detect(stage.examples, method="votes")
+    with pytest.raises(InputError, match="no option 'full_scan'"):
+        stage.library.detect(stage.examples, options={"full_scan": 1})
 
 
 def test_a_curve_and_informative_hits(stage):

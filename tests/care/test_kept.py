@@ -13,7 +13,6 @@ from PIL import Image
 
 from reelfind import Example, Library
 from reelfind.channels import DEFAULT
-from reelfind.channels.motion import Motion, sketch
 from reelfind.store.keyframes import keyframe_rows, keyframe_table
 from reelfind.store.schema import FORMAT
 
@@ -21,34 +20,11 @@ CODEBOOKS = {
     1: {"keypoints/quantiser.safetensors": "ac315a2ee877dc2f", "motion/vocabulary.npz": "aad9560568bcf553"}
 }
 """By format, how the SHA-256 sums begin of the files that give stored codes their meaning."""
-SKETCHES = {
-    1: {
-        "sketch_codes": ("int8", (4000, 128)),
-        "sketch_flow": ("int16", (129, 448)),
-        "sketch_words": ("int16", (129, 4000)),
-        "sketch_steps": ("float32", (2, 129)),
-    }
-}
 
 
 def test_another_codebook_needs_another_format():
     for name, expected in CODEBOOKS[FORMAT].items():
         assert hashlib.sha256((files("reelfind.channels") / name).read_bytes()).hexdigest()[:16] == expected
-
-
-def test_another_sketch_needs_another_format():
-    """The kept libraries are too small to have one."""
-    random, cells = np.random.default_rng(0), sketch.LEAST_CELLS
-    columns = {
-        "trajectories": np.ones(cells, np.uint8),
-        "moving": np.ones(cells, np.uint8),
-        "words": random.integers(0, 4000, (cells, 4), np.uint16),
-        "flow": random.integers(0, 256, (cells, 447), np.uint8),
-    }
-    packed = Motion.pack(columns)
-    assert {name: (it.dtype.name, it.shape) for name, it in packed.items() if "sketch" in name} == SKETCHES[
-        FORMAT
-    ]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

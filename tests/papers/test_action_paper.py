@@ -7,18 +7,18 @@ import pytest
 from scipy.sparse import csr_array
 
 from reelfind import Library
-from reelfind.actions.examples import resolve_examples
-from reelfind.actions.paper.buckets import draw_tables, hash_tables
-from reelfind.actions.paper.detector import train_detector, validated_penalty
-from reelfind.actions.paper.intersection import intersections, kernel_matrix
-from reelfind.actions.paper.merging import Scored, merge_windows
-from reelfind.actions.paper.probing import kernel_k_means, probe_sequence, prototypes
-from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
-from reelfind.actions.paper.rmmh import HashFunctions, codes_of
-from reelfind.actions.timeline import spread, timeline_of
-from reelfind.actions.windows import MASS, MOST_COUNT, window_histograms
+from reelfind.actions.annotations import resolve_examples
+from reelfind.actions.timeline import concatenated_ranges, timeline_of
 from reelfind.errors import InputError
 from reelfind.methods.actions import detect
+from reelfind.papers.action.buckets import draw_tables, hash_tables
+from reelfind.papers.action.detector import train_detector, validated_penalty
+from reelfind.papers.action.intersection import intersections, kernel_matrix
+from reelfind.papers.action.merging import merge_windows
+from reelfind.papers.action.probing import kernel_k_means, probe_sequence, prototypes
+from reelfind.papers.action.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
+from reelfind.papers.action.rmmh import HashFunctions, codes_of
+from reelfind.papers.action.windows import MASS, MOST_COUNT, window_histograms
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Request, Scope
 
@@ -29,9 +29,9 @@ SHAPE = tuple(SMALL.values())
 @pytest.fixture(scope="module")
 def search(shaking_library, shakes):
     snapshot = shaking_library.snapshot()
-    lesson = resolve_examples(snapshot, shakes, (), True).lessons["shake"]
-    searchable = searchable_windows(snapshot, lesson, Scope())
-    return Retrieval(snapshot, train_detector(snapshot, lesson), searchable, PaperOptions(**SMALL))
+    label = resolve_examples(snapshot, shakes, (), True).annotations["shake"]
+    searchable = searchable_windows(snapshot, label, Scope())
+    return Retrieval(snapshot, train_detector(snapshot, label), searchable, PaperOptions(**SMALL))
 
 
 def histograms(search, windows):
@@ -45,7 +45,7 @@ def plain_kernel(first, second):
 def feature_map(windows):
     """Counts written in unary, whose inner products are the intersection kernel."""
     counts = np.rint(windows.data * MASS).astype(int)
-    ones = spread(np.c_[windows.indices * MOST_COUNT, windows.indices * MOST_COUNT + counts])
+    ones = concatenated_ranges(np.c_[windows.indices * MOST_COUNT, windows.indices * MOST_COUNT + counts])
     rows = np.append(0, np.cumsum(counts))[windows.indptr]
     return csr_array(
         (np.full(len(ones), MASS**-0.5), ones, rows), (len(rows) - 1, windows.shape[1] * MOST_COUNT)
@@ -59,7 +59,7 @@ def test_the_kernel_is_the_sum_of_minima(search):
 
 
 def test_look_up_scores_equal_the_kernel_sum(search):
-    windows, scores = search.exhaustive()
+    windows, scores = search.run("exhaustive")
     detector = search.detector
     expected = plain_kernel(histograms(search, windows), detector.support) @ detector.coefficients
     assert scores == pytest.approx(expected + detector.bias, abs=1e-4)
@@ -127,8 +127,8 @@ def test_windows_merge_only_above_half_overlap_and_sum_their_scores():
 
 
 def test_hamming_scores_the_nearest_share(search):
-    everything = search.exhaustive()
-    some = replace(search, options=PaperOptions(**SMALL, share=0.2)).hamming()
+    everything = search.run("exhaustive")
+    some = replace(search, options=PaperOptions(**SMALL, share=0.2)).run("hamming")
     chosen, apart = (
         np.isin(everything.windows, some.windows),
         search.hamming_distances(everything.windows).sum(1),
@@ -147,23 +147,21 @@ def test_probe_scores_the_windows_in_the_probed_buckets(search):
         for table, code in enumerate(codes_of(values)):
             for flips in islice(probe_sequence(values[table] / functions.norms[table]), 3):
                 expected |= search.tables.codes[:, table] == code ^ flips
-    found = replace(search, options=options).probe().windows
+    found = replace(search, options=options).run("probe").windows
     assert found.tolist() == np.flatnonzero(expected & search.searchable).tolist()
     assert 0 < len(found) < search.searchable.sum()
 
 
 def test_expansion_adds_only_neighbours_of_positives_that_pass_equation_6(search, monkeypatch):
-    everything = search.exhaustive()
+    everything = search.run("exhaustive")
     start = everything.scores == everything.scores.max()
-    monkeypatch.setattr(
-        Retrieval, "probe", lambda _: Scored(everything.windows[start], everything.scores[start])
-    )
+    monkeypatch.setattr(Retrieval, "probed", lambda _: everything.windows[start])
     passing = everything.windows[search.estimates(everything.windows) > 0]
     expected = set(everything.windows[start])
     for _ in range(2):
         positive = expected & set(everything.positive)
         expected |= {w for w in passing for p in positive if abs(w - p) < 6 and w // 60 == p // 60}
-    assert search.probe_expand().windows.tolist() == sorted(expected)
+    assert search.run("probe-expand").windows.tolist() == sorted(expected)
     assert 10 < len(expected) < len(everything.positive)
 
 
@@ -213,6 +211,18 @@ def test_damaged_or_unwritable_tables_do_not_stop_a_search(search, shaking_libra
     snapshot = Snapshot(tmp_path / "copy")
     snapshot.derived = stored / "not a folder"
     assert np.array_equal(hash_tables(snapshot, SHAPE, 0).codes, expected)
+
+
+def test_tables_with_one_bit_flipped_are_made_again(search, shaking_library, tmp_path):
+    expected = search.tables.codes
+    shutil.copytree(shaking_library.path, tmp_path / "copy")
+    (path,) = (tmp_path / "copy/derived").glob("rmmh-L{}-D{}-M{}-seed0.tables".format(*SHAPE))
+    whole = path.read_bytes()
+    for place in 6, whole.index(b"codes"), whole.index(b"U32"), len(whole) // 2, len(whole) - 100:
+        path.unlink()
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        assert np.array_equal(hash_tables(Snapshot(tmp_path / "copy"), SHAPE, 0).codes, expected)
+        assert path.read_bytes() == whole
 
 
 @pytest.mark.parametrize("wrong", [{"D": 33}, {"M": 1}, {"share": 0}, {"C": float("nan")}, {"seed": -1}])

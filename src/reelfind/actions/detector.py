@@ -1,77 +1,81 @@
-"""A trained detector for some competing labels."""
+"""A detector for some competing labels: the channels' scores, fused and then decoded by an HMM."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from reelfind.actions.examples import Teaching
-from reelfind.actions.features import Linear
-from reelfind.actions.response import Response
-from reelfind.actions.sequence import Chain
-from reelfind.actions.setting import Setting
-from reelfind.actions.syllabus import Syllabus, rivals
-from reelfind.actions.timeline import timeline_of
-from reelfind.actions.training import learn_evidence
-from reelfind.actions.validation import Tuning, held_out_odds, tune
-from reelfind.simd.products import Packed
-from reelfind.store.cores import one_blas_thread
-from reelfind.store.snapshot import Snapshot
+from reelfind.actions.fusion import fit_fusion
+from reelfind.actions.inference.bouts import THRESHOLD, Bouts, group_snippets
+from reelfind.actions.inference.hmm import HMM
+from reelfind.actions.queries import ChannelScores
+from reelfind.actions.snippets import Snippets
+from reelfind.actions.training.dataset import TrainingSet
+from reelfind.actions.training.folds import FOLDS
+from reelfind.intervals import Intervals
+from reelfind.store.snapshot import threads
 from reelfind.types import Array
 
-_REMEMBERED = 8
-"""Detectors kept with a snapshot: the app asks for one again with every file that it shows."""
+T = TypeVar("T")
+_BATCH_SCORES, _TASK_SCORES = 5_000_000, 250_000
+"""Snippets times states: held at once, which keeps a cluster busy; and decoded by a thread, in its cache."""
 
 
-@dataclass(frozen=True, eq=False)
 class Detector:
-    labels: tuple[str, ...]
-    tick: int
-    """In cells."""
-    function: Linear
-    chain: Chain
-    tunings: list[Tuning]
-    channel_weights: list[dict[str, float]]
-    still: Array
-    setting: Setting | None
-    lengths: Array
-    """Each label's median length in cells."""
+    """Labels are given by their numbers in the training set."""
 
-    @cached_property
-    def response(self) -> Response:
-        return Response(self.function)
+    def __init__(self, training: TrainingSet, channels: Mapping[str, ChannelScores]) -> None:
+        self.training, self.channels = training, channels
+        self.key = tuple((id(scores.held_out), scores.prior) for scores in channels.values())
+        """Equal for detectors of one training set that are made of the same models."""
+        self.fusion = training.memo(
+            ("fusion", self.key), lambda: fit_fusion(training, list(channels.values()))
+        )
+        self.hmm = training.memo("hmm", lambda: HMM.fit(training.targets, training.tuned))
 
-    @cached_property
-    def word_weights(self) -> Packed:
-        """To multiply a sketch by. The response looks them up instead."""
-        return Packed.of(self.function.weights["words"])
+    def bridge(self, label: int) -> int:
+        """The longest dip within one of the label's bouts, in snippets."""
+        targets = self.training.targets
+        return int(self.training.tuned.bridge * targets.median_cells[label] / targets.snippets.stride)
 
+    def emissions(self, snippets: Snippets, fold: int = FOLDS) -> Array:
+        """float32 [snippets, states]: log likelihoods up to a constant, from models that lack the fold."""
+        emissions = np.tile(self.fusion.offsets, (len(snippets), 1))
+        for scores, gains in zip(self.channels.values(), self.fusion.gains, strict=True):
+            scores.add_to(emissions, snippets, gains, fold)
+        return emissions
 
-@one_blas_thread()  # NumPy and SciPy each bring a BLAS, and the threads of one spin while the other works
-def _train(snapshot: Snapshot, syllabus: Syllabus) -> Detector:
-    evidence = learn_evidence(snapshot, syllabus)
-    held_out = held_out_odds(snapshot, syllabus, evidence)
-    return Detector(
-        labels=tuple(lesson.label for lesson in syllabus.lessons),
-        tick=syllabus.ticks.size,
-        function=evidence.function,
-        chain=Chain.of(syllabus, np.ones(len(syllabus.ticks), bool)),
-        tunings=[tune(syllabus, held_out, label) for label in range(syllabus.background)],
-        channel_weights=evidence.channel_weights,
-        still=evidence.still,
-        setting=evidence.setting,
-        lengths=np.array([np.median(np.diff(bouts)) for bouts in syllabus.bouts]),
-    )
+    def held_out_emissions(self, snippets: Snippets) -> Array:
+        """Likewise for some of the annotated snippets, each from the models that lack its own fold."""
+        targets = self.training.targets
+        numbers = targets.snippets.count_before(snippets.middles)
+        folds = self.training.folds[numbers]
+        emissions = np.empty((len(snippets), len(targets.label_of_state)), np.float32)
+        for fold in np.unique(folds):
+            cells = Intervals(targets.snippets.cells_of(numbers[folds == fold]))
+            own = Snippets.covering(targets.timeline, cells, snippets.stride)
+            emissions[folds == fold] = self.emissions(own, fold)
+        return emissions
 
+    def log_odds(self, snippets: Snippets, emissions: Array, labels: Sequence[int]) -> tuple[Array, Array]:
+        """Two float32 [labels, snippets]: the posterior, which places a bout, and the score that ranks it."""
+        posterior, local = self.hmm.log_odds(emissions, snippets.bounds, np.array(labels, np.int64))
+        return posterior, local + np.float32(self.training.tuned.posterior_share) * (posterior - local)
 
-def detector_for(snapshot: Snapshot, teaching: Teaching, label: str) -> Detector:
-    """Labels share one detector, unless they overlap in time or have had different hits rejected."""
-    lessons = [teaching.lessons[name] for name in rivals(teaching, label)]
-    known = teaching.lessons[label].known
-    key = (*((lesson.label, *lesson.bouts) for lesson in lessons), known.tobytes())
-    recent: dict[object, Detector] = snapshot.memo("detectors", dict)
-    detector = recent.pop(key, None) or _train(snapshot, Syllabus(timeline_of(snapshot), lessons, known))
-    recent[key] = detector
-    for stale in list(recent)[:-_REMEMBERED]:
-        recent.pop(stale, None)
-    return detector
+    def group(self, label: int, snippets: Snippets, posterior: Array, scores: Array, usable: Array) -> Bouts:
+        """The label's bouts among the usable snippets, from its rows of `log_odds`."""
+        found, means = group_snippets(posterior, scores, usable, snippets.bounds, self.bridge(label))
+        first, last = snippets.cells_of(found[:, 0]), snippets.cells_of(found[:, 1] - 1)
+        bouts = Bouts(np.column_stack([first[:, 0], last[:, 1]]), snippets.middles_of(found[:, 2]), means)
+        shortest = self.training.tuned.shortest_share * self.training.targets.median_cells[label]
+        return bouts.take((last[:, 1] - first[:, 0] >= shortest) | (means > THRESHOLD))
+
+    def scan(
+        self, snippets: Snippets, emit: Callable[[Snippets], Array], decode: Callable[[Snippets, Array], T]
+    ) -> Iterable[T]:
+        """`decode(part, emissions)` for each part of the snippets, on all cores and in bounded memory."""
+        states = len(self.fusion.offsets)
+        for batch in snippets.batches(_BATCH_SCORES // states):
+            parts = batch.batches(_TASK_SCORES // states)
+            cuts = np.cumsum([len(part) for part in parts])[:-1]
+            yield from threads().map(decode, parts, np.split(emit(batch), cuts))

@@ -5,37 +5,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.actions.detector import detector_for
-from reelfind.actions.examples import resolve_examples
-from reelfind.actions.fused import run
-from reelfind.actions.scan import Search
-from reelfind.actions.ticks import Ticks
-from reelfind.actions.timeline import timeline_of
+from reelfind.actions.annotations import resolve_examples
+from reelfind.actions.decision import findings, operating_point
+from reelfind.actions.method import fused
+from reelfind.actions.snippets import Snippets
+from reelfind.actions.verifier import LabelEvidence
+from reelfind.intervals import Intervals
 from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Array, Example, Hit, Judgement, PathLike, Scope
+from reelfind.types import Array, Example, Hit, Judgement, PathLike, Request, Scope
 
 _CURVE_LIMIT = 12.0
+"""Log odds. Beyond this a curve shows nothing more."""
 _CONSIDERED = 2000
 """Hits among which the informative ones are chosen."""
+_NO_TIME = Scope(start=-2, end=-1)
+"""For a detector without a search."""
 
 
 class Curve(NamedTuple):
     times: Array
     scores: Array
     threshold: float
-    """An occurrence is a match if its mean score is this high."""
+    """A bout is a match if its mean score is this high."""
 
 
-def _search(
+def _evidence(
     snapshot: Snapshot,
     examples: Sequence[Example],
     label: str,
     complete: bool,
     judgements: Iterable[Judgement],
-) -> Search:
-    teaching = resolve_examples(snapshot, examples, [label], complete, judgements)
-    return Search(snapshot, detector_for(snapshot, teaching, label), teaching.lessons[label], Scope())
+    request: Request,
+) -> LabelEvidence:
+    method, queries = fused(
+        snapshot, resolve_examples(snapshot, examples, [label], complete, judgements), request
+    )
+    proposals = {name: retriever.retrieve(queries) for name, retriever in method.retrievers.items()}
+    return method.verifier.verify(queries, proposals).labels[label]
 
 
 def score_curve(
@@ -48,18 +55,17 @@ def score_curve(
     region: str | None = None,
 ) -> Curve:
     """A label's log odds through one file, known time included."""
-    search, timeline = _search(snapshot, examples, label, complete, judgements), timeline_of(snapshot)
-    spans = snapshot.spans.of_recording(snapshot.resolve(file, region).id)
-    ticks = Ticks.covering(timeline, search.ranges[spans.start : spans.stop], search.detector.tick)
-    if not len(ticks):
-        return Curve(np.zeros(0), np.zeros(0), search.tuning.match)
-    limit = max(_CURVE_LIMIT, search.tuning.match + 1)
-    odds = search.detector.chain.odds(
-        search.detector.response.at(snapshot, ticks), ticks.bounds, [search.label]
-    )
-    scores = np.clip(odds.scores[0], -_CURVE_LIMIT, limit)
-    times = (timeline.start(ticks.cells[:, 0]) + timeline.end(ticks.cells[:, 1] - 1)) / 2
-    return Curve(times, scores, search.tuning.match)
+    evidence = _evidence(snapshot, examples, label, complete, judgements, Request(scope=_NO_TIME))
+    detector, threshold = evidence.detector, operating_point(evidence).match_score
+    timeline, stride = detector.training.targets.timeline, detector.training.targets.snippets.stride
+    cells = timeline.rows.of_recording(snapshot.resolve(file, region).id)
+    if not cells:
+        return Curve(np.zeros(0), np.zeros(0), threshold)
+    snippets = Snippets.covering(timeline, Intervals([(cells.start, cells.stop)]), stride)
+    _, (scores,) = detector.log_odds(snippets, detector.emissions(snippets), [evidence.label])
+    first, end = snippets.cells_of(np.arange(len(snippets))).T
+    times = (timeline.start(first) + timeline.end(end - 1)) / 2
+    return Curve(times, np.clip(scores, -_CURVE_LIMIT, max(_CURVE_LIMIT, threshold + 1)), threshold)
 
 
 def informative(
@@ -70,11 +76,12 @@ def informative(
     judgements: Iterable[Judgement],
     count: int,
 ) -> list[Hit]:
-    """The occurrences of which the detector is least sure, from as many files as possible."""
-    search = _search(snapshot, examples, label, complete, judgements)
-    found, _ = run([search], _CONSIDERED, in_full=False)[label]
-    found = found.only(np.argsort(np.abs(found.score - search.tuning.match / 2), kind="stable")[: 3 * count])
-    recordings = search.timeline.recording(found.first)
+    """Uncertainty sampling: the bouts between even odds and a match, from as many files as possible."""
+    evidence = _evidence(snapshot, examples, label, complete, judgements, Request(top=_CONSIDERED))
+    timeline, threshold = evidence.detector.training.targets.timeline, operating_point(evidence).match_score
+    doubt = np.abs(evidence.bouts.score - threshold / 2)
+    bouts = evidence.bouts.take(np.argsort(doubt, kind="stable")[: 3 * count])
+    recordings = timeline.recording(bouts.peak)
     repeats = np.tril(recordings[:, None] == recordings, -1).sum(axis=1)
-    found = found.only(np.argsort(np.arange(len(repeats)) + 2 * repeats, kind="stable"))
-    return ranked_hits(snapshot, label, search.findings(found), Scope(), count)
+    bouts = bouts.take(np.argsort(np.arange(len(repeats)) + 2 * repeats, kind="stable"))
+    return ranked_hits(snapshot, label, findings(timeline, bouts, threshold), Scope(), count)

@@ -1,19 +1,19 @@
 """Numbers a library's motion cells, and converts between cells and seconds."""
 
-from functools import cached_property
-
 import numpy as np
 
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.intervals import Intervals
 from reelfind.store.order import ranks_by_path
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
 
-_SEGMENT_ROWS = 1 << 32
-
 
 class Timeline:
-    """Cells are numbered by recording and time. A run is an unbroken stretch of one recording."""
+    """Cells are numbered by recording and time. A run is an unbroken stretch of one recording.
+
+    Arrays of cells are int64. A range of cells is a row (first, end), with the end left out.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.rows = snapshot.rows("motion", "trajectories")
@@ -27,6 +27,9 @@ class Timeline:
         broken = (spans.recording[1:] != spans.recording[:-1]) | (self._origin[1:] != reach[:-1])
         self.run_first: Array = np.unique(np.concatenate([[0], first[1:-1][broken], first[-1:]]))
         """Run `r` owns cells `run_first[r]` up to `run_first[r + 1]`."""
+        gaps = [self.cells(one, *gap) for one in snapshot.damaged() for gap in snapshot.unreadable(one)]
+        self.unreadable = Intervals((gap.start, gap.stop) for gap in gaps if gap)
+        """The cells without pictures. They are stored as still, and nothing is learned from them."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,7 +64,7 @@ class Timeline:
         counts = np.diff(self.rows.first[positions.start : positions.stop + 1])
         bounds = np.rint(np.array([start, end]) * CELLS_PER_SECOND)
         if bounds[0] == bounds[1]:
-            middle = min(np.floor((start + end) / 2 * CELLS_PER_SECOND), (origin + counts).max() - 1)
+            middle = min(np.floor((start + end) / 2 * CELLS_PER_SECOND), (origin + counts).max(initial=0) - 1)
             bounds = np.array([middle, middle + 1])
         before = np.clip(bounds[:, None] - origin, 0, counts).sum(axis=1).astype(np.int64)
         return range(*(self.rows.first[positions.start] + before))
@@ -83,26 +86,16 @@ class Timeline:
         clipped: Array = np.clip(cells, self.rows.first[spans], self.rows.first[spans + 1])
         return clipped
 
-    @cached_property
-    def _stored(self) -> tuple[Array, Array]:
-        """A number for where each span with cells is stored, in order; and those spans."""
-        (spans,) = np.nonzero(np.diff(self.rows.first))
-        places = (
-            self.rows.segment_of_span[spans].astype(np.int64) * _SEGMENT_ROWS + self.rows.local_first[spans]
-        )
-        return np.sort(places), spans[np.argsort(places)]
-
-    def from_segments(self, segments: Array, rows: Array) -> Array:
-        """The cells at these rows of the segments with these indices; -1 for one that was removed."""
-        (places, spans), wanted = self._stored, segments * _SEGMENT_ROWS + rows
-        index = np.searchsorted(places, wanted, side="right") - 1
-        cells = self.rows.first[spans[index]] + wanted - places[index]
-        return np.where((index >= 0) & (cells < self.rows.first[spans[index] + 1]), cells, -1)
-
     def to_segments(self, ranges: Array) -> tuple[Array, Array, Array]:
         """Ranges of cells, cut at spans: each piece's range, its segment's index, and its rows there."""
         owner, span, offsets = cut_at(self.rows.first, ranges)
         return owner, self.rows.segment_of_span[span], self.rows.local_first[span, None] + offsets
+
+    def cut_at_runs(self, cells: Intervals) -> Array:
+        """int64 [n, 2]: the set as ranges that each lie in one run."""
+        _, run, offsets = cut_at(self.run_first, cells.pairs.astype(np.int64))
+        ranges: Array = self.run_first[run, None] + offsets
+        return ranges
 
     def scope_ranges(self, snapshot: Snapshot, scope: Scope) -> Array:
         """[spans, 2]: the cells of each span that lie in the scope; an empty range where none does."""
@@ -118,7 +111,7 @@ def timeline_of(snapshot: Snapshot) -> Timeline:
     return snapshot.memo("timeline", lambda: Timeline(snapshot))
 
 
-def spread(ranges: Array) -> Array:
+def concatenated_ranges(ranges: Array) -> Array:
     """Every number in some [n, 2] ranges, in their order."""
     lengths = ranges[:, 1] - ranges[:, 0]
     numbers: Array = np.arange(lengths.sum()) + np.repeat(ranges[:, 1] - np.cumsum(lengths), lengths)
@@ -130,7 +123,7 @@ def cut_at(bounds: Array, ranges: Array) -> tuple[Array, Array, Array]:
     parts = np.stack(
         [np.searchsorted(bounds, ranges[:, 0], "right") - 1, np.searchsorted(bounds, ranges[:, 1])], axis=1
     )
-    owner, part = np.repeat(np.arange(len(ranges)), parts[:, 1] - parts[:, 0]), spread(parts)
+    owner, part = np.repeat(np.arange(len(ranges)), parts[:, 1] - parts[:, 0]), concatenated_ranges(parts)
     return (
         owner,
         part,
@@ -138,9 +131,6 @@ def cut_at(bounds: Array, ranges: Array) -> tuple[Array, Array, Array]:
     )
 
 
-def stretches(timeline: Timeline, cells: Array) -> Array:
-    """[n, 2]: sorted, distinct cells as ranges, none of which crosses from one run to another."""
-    if not len(cells):
-        return np.zeros((0, 2), np.int64)
-    breaks = np.flatnonzero((np.diff(cells) != 1) | (np.diff(timeline.run_of(cells)) != 0)) + 1
-    return np.stack([cells[np.append(0, breaks)], cells[np.append(breaks, 0) - 1] + 1], axis=1)
+def cells_in(cells: Intervals) -> Array:
+    """int64 [n]: every cell of the set, in order."""
+    return concatenated_ranges(cells.pairs.astype(np.int64))

@@ -1,12 +1,15 @@
 """The `appearance` channel: DINOv2, which tells one building, toy or scene from another."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 import numpy as np
 
 from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
 from reelfind.channels.models.integrity import Published
 from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.media.frame import resized
-from reelfind.types import Array, Box
+from reelfind.types import Array, Box, Kind
 
 _PATCH, _PATCHES = 14, 256
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -20,6 +23,9 @@ class Appearance(Embedding):
         ("dinov2",),
         (Published(WEIGHTS, 88_249_960, "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"),),
     )
+    priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {
+        "actions": {"weight": 0.07, "ridge_penalty": 10.0, "same_scene": 0.8, "unrelated_scene": 0.35}
+    }
     regions = square_regions((1, 1.0), (2, 0.64), (3, 0.43))
 
     def embed(self, rgb: Array) -> Array:

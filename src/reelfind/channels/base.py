@@ -17,6 +17,8 @@ class Channel:
 
     retrievers: ClassVar[Mapping[Kind, str]] = {}
     """For each kind of search that it serves, its retriever as "module:name". It is imported on first use."""
+    priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {}
+    """The tuned numbers that it gives to each retriever, which refuses a key that it does not know."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

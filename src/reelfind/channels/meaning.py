@@ -1,8 +1,9 @@
 """The `meaning` channel: SigLIP, which knows brands and products, and answers words."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from reelfind.channels.models.integrity import Published
 from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.errors import InputError
 from reelfind.media.frame import resized
-from reelfind.types import WHOLE, Array, Box
+from reelfind.types import WHOLE, Array, Box, Kind
 
 _SIDE, _PATCH, _GRID = 224, 16, 14
 _WORDS, _END_OF_TEXT = 64, 1
@@ -74,6 +75,9 @@ class Meaning(Embedding):
             ),
         ),
     )
+    priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {
+        "actions": {"weight": 0.07, "ridge_penalty": 10.0}
+    }
     regions = square_regions((2, 9 / 14), (3, 6 / 14), (6, 4 / 14))
 
     def embed_boxes(self, rgb: Array, boxes: Array) -> Array:

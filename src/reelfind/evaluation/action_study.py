@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.actions.examples import resolve_examples
-from reelfind.actions.paper.buckets import draw_tables
-from reelfind.actions.paper.detector import train_detector
-from reelfind.actions.paper.merging import Scored, detections
-from reelfind.actions.paper.retrieval import METHODS, PaperOptions, Retrieval, searchable_windows
+from reelfind.actions.annotations import resolve_examples
 from reelfind.actions.timeline import timeline_of
 from reelfind.errors import InputError
-from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, iou_rule, overlap_rule
+from reelfind.evaluation.metrics import Occurrence, average_precision, interval_gains, overlap_rule
 from reelfind.evaluation.scoring import Truth, in_terms_of_library
 from reelfind.methods.actions import detect
+from reelfind.papers.action.buckets import draw_tables
+from reelfind.papers.action.detector import train_detector
+from reelfind.papers.action.merging import Scored, detections
+from reelfind.papers.action.retrieval import PaperOptions, Retrieval, searchable_windows
 from reelfind.search.hits import ranked_hits
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Example, Hit, Request, Scope, Settings, parse_options
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     seed: int
     share: float
     recall: float
-    """Of exhaustive search's positive windows; for the default, of its own full scan's matches."""
+    """Of exhaustive search's positive windows; 1 for the default, which scores every window."""
     average_precision: float
     """Of the matches, by the paper's overlap rule."""
 
@@ -71,31 +71,21 @@ def study_actions(
     if not truth.timed:
         raise InputError("The truth of actions needs a start and an end for each occurrence.")
     options = parse_options(PaperOptions, settings)
-    lessons = resolve_examples(snapshot, examples, (), complete).lessons
-    truth = in_terms_of_library(snapshot, truth, lessons)
+    annotations = resolve_examples(snapshot, examples, (), complete).annotations
+    truth = in_terms_of_library(snapshot, truth, annotations)
     tell("Searching with the default")
-    default, scanned = (
-        detect(snapshot, examples, list(truth.right), complete, Request(options=given))
-        for given in ({}, {"full_scan": 1})
-    )
+    default = detect(snapshot, examples, list(truth.right), complete, Request())
     study, subjects = ActionStudy(), []
     for label in truth.right:
         tell(f"Searching for {label} exhaustively")
-        lesson = lessons[label]
-        detector = train_detector(snapshot, lesson, options.C)
-        search = Retrieval(snapshot, detector, searchable_windows(snapshot, lesson, Scope()), options)
-        subject = _Subject(label, truth, search, search.exhaustive())
+        detector = train_detector(snapshot, annotations[label], options.C)
+        search = Retrieval(
+            snapshot, detector, searchable_windows(snapshot, annotations[label], Scope()), options
+        )
+        subject = _Subject(label, truth, search, search.run(EXHAUSTIVE))
         study.trials.append(subject.trial(EXHAUSTIVE, 0, 0, subject.everything))
-        own, complete_scan = (
-            _matches(hit for hit in found if hit.query == label) for found in (default, scanned)
-        )
-        recall = (
-            sum(interval_gains(own, complete_scan, iou_rule(0.5))) / len(complete_scan)
-            if complete_scan
-            else 1.0
-        )
-        share = default.details[label].get("share_scored", 1.0)
-        study.trials.append(Trial(label, DEFAULT, 0, 0, share, recall, subject.precision(own)))
+        matches = _matches(hit for hit in default if hit.query == label)
+        study.trials.append(Trial(label, DEFAULT, 0, 0, 1.0, 1.0, subject.precision(matches)))
         subjects.append(subject)
     for seed in range(options.seed, options.seed + SEEDS):
         tell(f"Hashing and searching with seed {seed}")
@@ -104,7 +94,7 @@ def study_actions(
             search = replace(subject.search, drawn=tables, options=replace(options, seed=seed))
             study.distances[subject.label] = study.distances.get(subject.label, 0) + subject.distances(search)
             for method, curve, setting, varied in _settings(search.options):
-                scored = METHODS[method](replace(search, options=varied))
+                scored = replace(search, options=varied).run(method)
                 study.trials.append(subject.trial(curve, setting, seed, scored))
     return study
 

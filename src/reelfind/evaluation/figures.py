@@ -71,7 +71,7 @@ def draw_actions(study: ActionStudy, folder: Path) -> list[Path]:
         )
         axes.set(xlabel="Hamming distance from the detector", ylabel="Share of windows")
     for measure, name in (
-        ("recall", "Recall of the full scan"),
+        ("recall", "Recall of exhaustive search"),
         ("average_precision", "Average precision"),
     ):
         for label, axes in _panels(folder / f"{measure.replace('_', '-')}-by-share.svg", labels, written):

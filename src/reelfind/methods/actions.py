@@ -1,42 +1,24 @@
-"""`detect`: choose the method, and teach it from the examples."""
+"""`detect`: choose the method, and run it on what the examples say."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Protocol
 
-from reelfind.actions.examples import Teaching, resolve_examples
+from reelfind.actions.annotations import resolve_examples
 from reelfind.errors import InputError
-from reelfind.search.hits import ranked_hits
-from reelfind.search.searched import unsearched_note
-from reelfind.search.stages import Finding
+from reelfind.search.running import run_search
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example, Request, Results, Settings
+from reelfind.types import Example, Request, Results
 
-# Imported on first use.
 METHODS = {
-    "fused": "fused:Fused",
-    "exhaustive": "paper:Paper",
-    "hamming": "paper:Paper",
-    "probe": "paper:Paper",
-    "probe-expand": "paper:Paper",
+    "fused": "reelfind.actions.method:fused",
+    **dict.fromkeys(
+        ("exhaustive", "hamming", "probe", "probe-expand"), "reelfind.papers.action.method:paper"
+    ),
 }
+"""Each takes a snapshot, a `Supervision` and a request, and gives a `Method` and the queries to run it on.
 
-
-class Outcome(NamedTuple):
-    """Of one label."""
-
-    findings: Iterable[Finding]
-    notes: list[str]
-    details: dict[str, Any]
-
-
-class Method(Protocol):
-    """Made from a snapshot and a request."""
-
-    settings: Settings
-
-    def detect(self, teaching: Teaching) -> Iterator[Outcome]:
-        """One for each wanted label, in order."""
+They are imported on first use.
+"""
 
 
 def detect(
@@ -46,15 +28,8 @@ def detect(
         raise InputError(
             f"There is no method {request.method!r} for actions. The methods are {', '.join(METHODS)}."
         )
-    method: Method = resolve_name(f"reelfind.actions.{METHODS[request.method]}")(snapshot, request)
-    teaching = resolve_examples(snapshot, examples, labels, complete, request.judgements)
-    results = Results(kind="actions")
-    results.queries, results.scope = teaching.wanted, request.scope
-    results.settings = {"method": request.method, **method.settings}
-    results.notes = teaching.notes + unsearched_note(snapshot, ["motion"], request.scope)
-    for label, outcome in zip(teaching.wanted, method.detect(teaching), strict=True):
-        results += ranked_hits(snapshot, label, outcome.findings, request.scope, request.top)
-        results.known += teaching.lessons[label].known_hits(snapshot, request.scope)
-        results.notes += outcome.notes
-        results.details[label] = outcome.details
+    supervision = resolve_examples(snapshot, examples, labels, complete, request.judgements)
+    method, queries = resolve_name(METHODS[request.method])(snapshot, supervision, request)
+    results = run_search(snapshot, "actions", method, queries, request)
+    results.notes[:0] = supervision.notes
     return results

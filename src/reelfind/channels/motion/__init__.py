@@ -1,9 +1,12 @@
 """The `motion` channel: trajectory words and flow histograms, in cells of 0.2 s."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 import numpy as np
 
 from reelfind.channels.base import Extractor, FrameChannel
-from reelfind.types import Columns, Interval
+from reelfind.types import Columns, Interval, Kind
 
 
 class Motion(FrameChannel):
@@ -15,6 +18,10 @@ class Motion(FrameChannel):
     flow           the square roots of a cell's flow histograms, in bytes
     """
 
+    retrievers: ClassVar[Mapping[Kind, str]] = {"actions": "reelfind.actions.retrievers:MotionRetriever"}
+    priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {
+        "actions": {"ridge_penalty": 2.0, "unfolded_weight": 0.15, "flow_standardisation": 0.75}
+    }
     lead_in = 2.0
     lead_out = 1.5
 
@@ -25,11 +32,8 @@ class Motion(FrameChannel):
 
     @staticmethod
     def pack(columns: Columns) -> Columns:
-        from reelfind.channels.motion.sketch import sketch_of
-
         moving = columns["moving"]
-        packed = columns | {
+        return columns | {
             "word_bounds": np.append(0, np.cumsum(columns["trajectories"], dtype=np.int64)).astype(np.int32),
             "flow_row": np.where(moving, np.cumsum(moving, dtype=np.int32) - 1, -1).astype(np.int32),
         }
-        return packed | sketch_of(packed)

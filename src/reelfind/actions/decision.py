@@ -1,0 +1,125 @@
+"""The last stage: the score from which a bout is a match, and what may be claimed for the matches.
+
+`detect`, reports and the app's curves all take their verdicts from `operating_point`.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reelfind.actions.inference.bouts import THRESHOLD, Bouts
+from reelfind.actions.queries import ActionQueries
+from reelfind.actions.timeline import Timeline
+from reelfind.actions.training.folds import LEAST_EXAMPLES
+from reelfind.actions.verifier import Evidence, LabelEvidence
+from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.search.stages import Finding, Outcome
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Scope
+
+MATCH_PRECISION = 0.85
+"""What a match promises."""
+
+
+class OperatingPoint(NamedTuple):
+    match_score: float
+    held_out: int = 0
+    """How many examples were tested; 0 where there are too few to tell."""
+    precision: float | None = None
+    """Of the held-out matches; None where there were none, or no time is known to lack the label."""
+    recall: float | None = None
+
+
+def operating_point(evidence: LabelEvidence) -> OperatingPoint:
+    held_out, tuned = evidence.held_out, evidence.detector.training.tuned
+    scores, right = held_out.scores, held_out.right
+    if held_out.examples < LEAST_EXAMPLES:
+        return OperatingPoint(tuned.default_match)
+    counts = np.arange(1, len(right) + 1)
+    precise = counts[right & (np.cumsum(right) >= MATCH_PRECISION * counts)]
+    if not held_out.has_surroundings:
+        # Little could go wrong in such a test, so a match must score as the examples typically do.
+        match_score = max(tuned.default_match, float(np.median(scores[right])) if right.any() else 0)
+    elif len(precise):
+        # Half way from the last bout that keeps the precision to the next. A few bouts prove little.
+        count = int(precise[-1])
+        lowest = float(np.append(scores, THRESHOLD)[count - 1 : count + 1].clip(THRESHOLD).mean())
+        match_score = max(lowest, lowest + (tuned.default_match - lowest) / (1 + count / tuned.prior_hits))
+    else:
+        match_score = float(scores.max(initial=tuned.default_match)) + 1
+    matches = right[scores >= match_score]
+    precision = float(matches.mean()) if held_out.has_negatives and len(matches) else None
+    return OperatingPoint(match_score, held_out.examples, precision, float(matches.sum() / held_out.examples))
+
+
+@dataclass(frozen=True)
+class ThresholdDecision:
+    snapshot: Snapshot
+    scope: Scope
+    windows: int
+    """The cells of the scope."""
+    started: float = field(default_factory=time.perf_counter)
+
+    def decide(self, queries: ActionQueries, evidence: Evidence) -> Iterator[Outcome]:
+        training_seconds = time.perf_counter() - self.started - evidence.scoring_seconds
+        shared = {
+            "windows": self.windows,
+            "share_scored": 1.0,
+            "training_seconds": training_seconds,
+            "scoring_seconds": evidence.scoring_seconds,
+        }
+        for name, training in queries.items():
+            own = evidence.labels[name]
+            point = operating_point(own)
+            yield Outcome(
+                name,
+                findings(training.targets.timeline, own.bouts, point.match_score),
+                [f"{name}: {note}" for note in _notes(own, point)],
+                _details(own, point) | shared,
+                training.targets.annotations[own.label].known_hits(self.snapshot, self.scope),
+            )
+
+
+def findings(timeline: Timeline, bouts: Bouts, match_score: float) -> Iterator[Finding]:
+    first, end = bouts.cells.T
+    starts, ends = timeline.start(first), timeline.end(end - 1)
+    moments = np.clip(timeline.start(bouts.peak), starts, ends)
+    columns = timeline.recording(first), starts, ends, bouts.score, bouts.score >= match_score, moments
+    return map(Finding, *(column.tolist() for column in columns))
+
+
+def _notes(evidence: LabelEvidence, point: OperatingPoint) -> Iterator[str]:
+    tested = f"on {point.held_out} held-out examples"
+    if point.recall is None:
+        count = evidence.detector.training.targets.bout_counts[evidence.label]
+        yield (
+            f"too few examples ({count}) to tell how well it is found. "
+            f"That takes at least {LEAST_EXAMPLES} separate ones."
+        )
+    elif point.precision is not None:
+        yield f"matches have precision {point.precision:.2f} and recall {point.recall:.2f} {tested}."
+    elif evidence.held_out.has_negatives:
+        yield f"no hit was sure enough for a match {tested}. Add examples, or judge some hits."
+    else:
+        yield (
+            f"matches have recall {point.recall:.2f} {tested}. Precision cannot be told without time "
+            "that is known to lack it: add `reviewed` rows or other labels."
+        )
+    channels = evidence.detector.channels.values()
+    if all(2 * scores.support[evidence.label] < 1 for scores in channels):
+        yield from (scores.advice for scores in channels)
+
+
+def _details(evidence: LabelEvidence, point: OperatingPoint) -> dict[str, Any]:
+    detector, label = evidence.detector, evidence.label
+    targets, shares = detector.training.targets, detector.fusion.channel_weights[:, label].round(3).tolist()
+    return {
+        "examples": int(targets.bout_counts[label]),
+        **point._asdict(),
+        "channel_weights": dict(zip(detector.channels, shares, strict=True)),
+        "smoothing": detector.bridge(label) * targets.snippets.stride / CELLS_PER_SECOND,
+        "threshold": THRESHOLD,
+    }

@@ -1,0 +1,39 @@
+"""The tuned numbers that belong to no one channel. `benchmarks/fit_actions.py` fits them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    snippets_per_bout: float = 7
+    """In the median bout of the briefest label. It sets the stride."""
+    phases: int = 3
+    """States in a label's chain, such as a beginning, a middle and an end."""
+    phase_share: float = 0.75
+    """The part of a snippet's target that goes to its own phase. The rest is shared by its label's phases."""
+    background_weight: float = 90
+    """Unlabelled snippets make up the background's weight to that of so many annotated ones."""
+    lookalike: float = 0.3
+    """The share of a label's usual response from which an unlabelled snippet is not taken for background."""
+    shrinkage: float = 0.5
+    """The share of the examples' response that new bouts are expected to get, if none can be held out."""
+    skill_exponent: float = 1.0
+    """What held-out average precision adds to a channel's log weight, for each root of the bouts."""
+    gain: float = 3.5
+    """The prior on the slope from the fused outputs to logits."""
+    calibration_penalty: float = 0.5
+    """The precision of the Gaussian prior on the calibration."""
+    prior_kept: float = 0.25
+    """The power of the states' frequencies that stays in the emissions. The HMM brings the rest."""
+    transition_prior: float = 1.0
+    """Pseudo-counts of what follows a label, shared among all labels."""
+    posterior_share: float = 0.5
+    """Of a snippet's score, what comes from the HMM's posterior. The rest is from its own emissions."""
+    bridge: float = 0.125
+    """The longest dip within a bout, as a share of the label's median length."""
+    shortest_share: float = 0.25
+    """Of the label's median length. An unlikely bout that is shorter than this is left out."""
+    default_match: float = 1.5
+    """The score from which a bout is a match, until held-out bouts say otherwise."""
+    prior_hits: float = 5
+    """How many held-out matches weigh as much as that default."""

@@ -1,0 +1,64 @@
+"""The default method for actions, put together from the retrievers that the library's channels declare."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TypeAlias
+
+from reelfind.actions.annotations import Supervision
+from reelfind.actions.decision import ThresholdDecision
+from reelfind.actions.hyperparameters import Hyperparameters
+from reelfind.actions.queries import ActionQueries, Proposals
+from reelfind.actions.retrievers import LinearRetriever
+from reelfind.actions.timeline import timeline_of
+from reelfind.actions.training.dataset import TrainingSet, training_set
+from reelfind.actions.training.rivals import rival_groups
+from reelfind.actions.verifier import Evidence, SequenceVerifier
+from reelfind.channels import channel_class
+from reelfind.errors import InputError
+from reelfind.intervals import Intervals
+from reelfind.search.hits import LEAST_HITS
+from reelfind.search.stages import Method
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Request
+
+ActionMethod: TypeAlias = Method[ActionQueries, Proposals, Evidence]
+
+
+def declared_retrievers(snapshot: Snapshot) -> dict[str, LinearRetriever]:
+    """Of the channels that cover the whole timeline. A detector cannot use one with gaps."""
+    on_timeline = timeline_of(snapshot).rows.segment_of_span >= 0
+    retrievers = {}
+    for name in sorted(snapshot.channels):
+        channel = channel_class(name)
+        if "actions" in channel.retrievers and not (snapshot.unindexed(name) & on_timeline).any():
+            priors = channel.priors.get("actions", {})
+            retrievers[name] = resolve_name(channel.retrievers["actions"])(snapshot, name, priors)
+    return retrievers
+
+
+def fused(
+    snapshot: Snapshot,
+    supervision: Supervision,
+    request: Request,
+    retrievers: Mapping[str, LinearRetriever] | None = None,
+    tuned: Hyperparameters = Hyperparameters(),  # noqa: B008 (frozen)
+) -> tuple[ActionMethod, ActionQueries]:
+    """The method, and the queries to run it on. The last two arguments are for ablations."""
+    for name in request.options:
+        raise InputError(f"The method has no option {name!r}. It has none, and always scores every window.")
+    retrievers = retrievers or declared_retrievers(snapshot)
+    encoder = next((own.scene_encoder for own in retrievers.values() if own.scene_encoder), None)
+    ranges = timeline_of(snapshot).scope_ranges(snapshot, request.scope)
+    scope = Intervals(ranges[ranges[:, 1] > ranges[:, 0]])
+    method = ActionMethod(
+        channels=list(retrievers),
+        retrievers=retrievers,
+        verifier=SequenceVerifier(scope, request.top or LEAST_HITS, encoder),
+        decision=ThresholdDecision(snapshot, request.scope, int(scope.total)),
+    )
+    trained: dict[str, TrainingSet] = {}
+    wanted = set(supervision.wanted)
+    for group in rival_groups(supervision.annotations):
+        if names := wanted.intersection(label.label for label in group):
+            trained |= dict.fromkeys(names, training_set(snapshot, group, tuned, encoder))
+    return method, {label: trained[label] for label in supervision.wanted}

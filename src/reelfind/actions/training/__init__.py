@@ -1,0 +1,1 @@
+"""From annotated time to a model: states, samples, folds and ridge regression."""

@@ -1,0 +1,58 @@
+"""Everything that one detector learns from, and a cache of what it has learned."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+from reelfind.actions.annotations import Annotations
+from reelfind.actions.hyperparameters import Hyperparameters
+from reelfind.actions.timeline import Timeline, timeline_of
+from reelfind.actions.training.folds import assign_folds
+from reelfind.actions.training.sampling import annotated_sample, draw_samples
+from reelfind.actions.training.scenes import SceneEncoder
+from reelfind.actions.training.targets import Targets
+from reelfind.store.snapshot import Snapshot
+
+T = TypeVar("T")
+_REMEMBERED = 8
+"""Training sets kept with a snapshot: the app asks for one again with every file that it shows."""
+
+
+class TrainingSet:
+    def __init__(
+        self,
+        timeline: Timeline,
+        labels: Sequence[Annotations],
+        tuned: Hyperparameters,
+        encoder: SceneEncoder | None,
+    ) -> None:
+        self.number_of = {own.label: number for number, own in enumerate(labels)}
+        self.tuned = tuned
+        self.targets = targets = Targets(timeline, labels, tuned)
+        annotated, recordings = annotated_sample(targets), targets.recording
+        cells = targets.snippets.middles[annotated]
+        scenes = encoder.cluster(cells, recordings[annotated], recordings.max() + 1) if encoder else None
+        self.folds = assign_folds(targets, scenes)
+        """int64 [the targets' snippets]"""
+        self.samples = draw_samples(targets, annotated, self.folds, tuned.background_weight)
+        self._memo: dict[Hashable, Any] = {}
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Learn once. The value must hold no snapshot: the next search may run on another cluster."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: T = self._memo[key]
+        return value
+
+
+def training_set(
+    snapshot: Snapshot, labels: Sequence[Annotations], tuned: Hyperparameters, encoder: SceneEncoder | None
+) -> TrainingSet:
+    """The same object as lately, if nothing about the labels has changed."""
+    marks = tuple((label.label, label.bouts, label.rejected) for label in labels)
+    key = (marks, labels[0].watched, tuned, encoder and encoder.same)
+    recent: dict[Hashable, TrainingSet] = snapshot.memo("training sets", dict)
+    known = recent.pop(key, None)
+    found = recent[key] = known or TrainingSet(timeline_of(snapshot), labels, tuned, encoder)
+    for stale in list(recent)[:-_REMEMBERED]:
+        recent.pop(stale, None)
+    return found

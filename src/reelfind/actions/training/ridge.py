@@ -1,0 +1,142 @@
+"""Ridge regression from one channel's features to the states, with a model for each fold left out.
+
+There are fewer samples than features, so it is solved in the dual.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import sparray
+
+from reelfind.actions.training.dataset import TrainingSet
+from reelfind.actions.training.folds import FOLDS
+from reelfind.store.cores import one_blas_thread
+from reelfind.types import Array
+
+_INTERCEPT = 10.0
+"""The square of a constant feature. It is large, so that the penalty hardly shrinks the bias."""
+_LEAST_VARIATION = 0.1
+"""Of a block, against its mean. Footage that hardly varies must not have its noise blown up."""
+_TINY = 1e-6
+
+
+class FeatureBlock(NamedTuple):
+    """Some linear combinations of the features, which are centred and scaled together."""
+
+    projection: sparray
+    """[features, columns]"""
+    weight: float = 1.0
+    """Its share of the total variance, against the other blocks."""
+    standardisation: float = 0.0
+    """From 0, which keeps the columns' relative sizes, to 1, which gives them all one variance."""
+
+
+class Ridge(NamedTuple):
+    weights: Array
+    """float32 [FOLDS + 1, features, states]: without each fold, and last from all the samples."""
+    bias: Array
+    """float32 [FOLDS + 1, states]"""
+    held_out: Array
+    """float32 [samples, states]: each sample's outputs from a model that has not seen it."""
+    sample_weight: Array
+    """float64 [samples]; 0 for an unlabelled sample that resembles a label."""
+    support: Array
+    """float64 [labels + 1]: the share of each label's samples in which the channel sees anything."""
+
+
+class _Design:
+    """The blocks side by side, with a total variance of one."""
+
+    def __init__(self, features: Array, blocks: Sequence[FeatureBlock]) -> None:
+        transposed, total = np.ascontiguousarray(features.T), sum(block.weight for block in blocks)
+        self._mean = features.mean(axis=0)
+        self._blocks = []
+        self.gram = np.full((len(features), len(features)), _INTERCEPT, np.float32)
+        for block in blocks:
+            projection = block.projection.astype(np.float32)
+            values, mean = projection.T @ transposed, projection.T @ self._mean
+            values -= mean[:, None]
+            spread = np.sqrt(np.einsum("ij,ij->i", values, values) / len(features))
+            scale = 1 / (spread.mean() + block.standardisation * (spread - spread.mean()) + _TINY)
+            size = max(np.linalg.norm(spread * scale), _LEAST_VARIATION * np.linalg.norm(mean * scale), _TINY)
+            scale *= np.float32(np.sqrt(block.weight / total) / size)
+            values *= scale[:, None]
+            self.gram += values.T @ values
+            self._blocks.append((projection, scale[:, None], values))
+
+    def primal(self, dual: Array) -> tuple[Array, Array]:
+        """The weights [features, outputs] and bias [outputs] for dual coefficients [samples, outputs]."""
+        weights = sum(projection @ (scale * (values @ dual)) for projection, scale, values in self._blocks)
+        return np.asarray(weights), _INTERCEPT * dual.sum(axis=0) - self._mean @ weights
+
+
+def _solve(gram: Array, outputs: Array, weights: Array) -> Array:
+    """float32 [samples, outputs]: the dual coefficients, for a penalty of one. A weight may be 0."""
+    used, dual = np.flatnonzero(weights), np.zeros_like(outputs)
+    system = gram.take(used, axis=0).take(used, axis=1)
+    system[np.diag_indices_from(system)] += 1 / weights[used]
+    dual[used] = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), outputs[used])
+    return dual
+
+
+def _soft_targets(training: TrainingSet) -> Array:
+    """float32 [samples, states]. A label's phases are much alike, so they share part of the target."""
+    targets, samples, share = training.targets, training.samples, training.tuned.phase_share
+    same_label = samples.label[:, None] == targets.label_of_state
+    outputs: Array = (same_label * (1 - share) / targets.phases[samples.label, None]).astype(np.float32)
+    outputs[np.arange(len(outputs)), samples.state] += share
+    return outputs
+
+
+def _impute(
+    training: TrainingSet, gram: Array, seen: Array, support: Array, penalty: float
+) -> tuple[Array, Array]:
+    """The targets and the weights, once a first fit has had its say on the samples without a label.
+
+    This is positive-unlabelled learning in two steps: unlabelled time is background only where it resembles
+    no label. A rejected hit is taken for whichever other labels it resembles, and else for background.
+    """
+    targets, samples = training.targets, training.samples
+    outputs, weights = _soft_targets(training), samples.weight.copy()
+    if samples.labelled.all():
+        return outputs, weights
+    rejected = samples.rejected.any(axis=1)
+    # Unlabelled time may be mostly the label, so it takes part only where too little else is known.
+    known = np.bincount(samples.label, samples.labelled, len(support))
+    trusted = samples.labelled if known[-1] >= known[:-1].min() else ~rejected
+    fitted = gram @ _solve(gram, outputs, weights * trusted / penalty)
+    by_label = targets.sum_phases(fitted)
+    usual = samples.label_means(by_label[np.arange(len(by_label)), samples.label])
+    resembles = by_label > training.tuned.lookalike * np.where(usual > 0, usual, np.inf)
+    resembles &= seen[:, None] | (support < 1 / 2)  # stillness is no unlabelled movement
+    weights[samples.unlabelled & resembles[:, :-1].any(axis=1)] = 0
+
+    guess = np.clip(fitted[rejected], 0, 1) * ~samples.rejected[rejected][:, targets.label_of_state]
+    guess[:, -1] = 1 - guess[:, :-1].sum(axis=1)
+    outputs[rejected] = guess
+    return outputs, weights
+
+
+@one_blas_thread()  # NumPy and SciPy each bring a BLAS, and the threads of one spin while the other works
+def fit_ridge(
+    training: TrainingSet, features: Array, seen: Array, blocks: Sequence[FeatureBlock], penalty: float
+) -> Ridge:
+    """`features` is float32 [samples, features]. `seen` is bool [samples]: where they show anything."""
+    samples, design = training.samples, _Design(features, blocks)
+    support = samples.label_means(seen)
+    outputs, sample_weight = _impute(training, design.gram, seen, support, penalty)
+    weights = np.empty((FOLDS + 1, features.shape[1], outputs.shape[1]), np.float32)
+    bias, held_out = np.empty((FOLDS + 1, outputs.shape[1]), np.float32), np.empty_like(outputs)
+    for fold in range(FOLDS + 1):
+        left_out = samples.fold == fold
+        dual = _solve(design.gram, outputs, sample_weight * ~left_out / penalty)
+        weights[fold], bias[fold] = design.primal(dual)
+        held_out[left_out] = design.gram[left_out] @ dual
+
+    # A label that lies in one fold cannot be held out. New bouts are taken to get part of its response.
+    guessed = ~samples.testable[samples.label]
+    held_out[guessed] = training.tuned.shrinkage * (design.gram[guessed] @ dual)
+    held_out[guessed, -1] += 1 - training.tuned.shrinkage
+    return Ridge(weights, bias, held_out, sample_weight, support)

@@ -1,0 +1,107 @@
+"""Choose the snippets to train on: annotated ones, and unlabelled ones that may stand in for background."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.actions.training.folds import FOLDS
+from reelfind.actions.training.targets import Targets
+from reelfind.types import Array
+
+_MOST_ANNOTATED, _MOST_UNLABELLED = 1400, 300
+"""Training takes the cube of their number, and this much takes about half a second."""
+_CANDIDATES = 20 * _MOST_UNLABELLED
+"""Enough to find the movement in footage that is still nine tenths of the time."""
+
+
+class Samples(NamedTuple):
+    cells: Array
+    """int64 [samples]: the middle of each snippet."""
+    state: Array
+    """int64 [samples]; the background's where the label is not known."""
+    label: Array
+    """int64 [samples], likewise."""
+    weight: Array
+    """float64 [samples]"""
+    fold: Array
+    """int64 [samples]"""
+    labelled: Array
+    """bool [samples]"""
+    rejected: Array
+    """bool [samples, labels + 1]: the labels that a sample without a label is known to lack."""
+
+    @property
+    def unlabelled(self) -> Array:
+        """bool [samples]: those of which nothing is known."""
+        unlabelled: Array = ~self.labelled & ~self.rejected.any(axis=1)
+        return unlabelled
+
+    @property
+    def testable(self) -> Array:
+        """bool [labels + 1]: whether a label is still taught when any one fold is left out."""
+        taught = np.zeros((self.rejected.shape[1], FOLDS), bool)
+        taught[self.label, self.fold] = True
+        testable: Array = taught.sum(axis=1) > 1
+        return testable
+
+    def label_means(self, values: Array) -> Array:
+        """float64 [labels + 1]: the mean of `values` [samples] over each label's samples."""
+        count = self.rejected.shape[1]
+        means: Array = np.bincount(self.label, values, count) / np.bincount(self.label, None, count).clip(1)
+        return means
+
+
+def stratified(strata: Array, most: int) -> Array:
+    """Indices of about `most` items, at even steps in each stratum and as many as the root of its size."""
+    order = np.argsort(strata, kind="stable")
+    sizes = np.unique(strata, return_counts=True)[1]
+    roots = np.sqrt(sizes)
+    levels = np.append(0, np.unique(roots))
+    level = np.interp(most, [np.minimum(sizes, level * roots).sum() for level in levels], levels)
+    counts = np.clip(np.rint(level * roots), 1, sizes).astype(np.int64)
+    picks = [
+        end - size + (2 * np.arange(count) + 1) * size // (2 * count)
+        for end, size, count in zip(np.cumsum(sizes), sizes, counts, strict=True)
+    ]
+    chosen: Array = order[np.concatenate([order[:0], *picks])]
+    return chosen
+
+
+def annotated_sample(targets: Targets) -> Array:
+    """int64 [n]: some of the snippets that have a label, or lie in a rejected hit."""
+    snippets = np.flatnonzero((targets.label >= 0) | targets.snippets.inside(targets.rejected))
+    snippets = snippets[np.argsort(targets.recording[snippets], kind="stable")]
+    chosen: Array = snippets[stratified(targets.label[snippets], _MOST_ANNOTATED)]
+    return chosen
+
+
+def _unlabelled_sample(targets: Targets) -> Array:
+    """The middles of snippets from all over the library, with moving ones not much rarer than still ones."""
+    timeline, stride = targets.timeline, targets.snippets.stride
+    cells = timeline.at_shares(np.arange(_CANDIDATES) / _CANDIDATES)
+    low, high = timeline.run_bounds(cells)
+    first = cells - (cells - low) % stride
+    cells = (first + np.minimum(first + stride, high)) // 2
+    cells = cells[np.diff(cells, prepend=-1) != 0]
+    cells = cells[~np.isin(cells, targets.snippets.middles) & ~timeline.unreadable.contains(cells)]
+    chosen: Array = cells[np.sort(stratified(timeline.rows.gather("moving", cells), _MOST_UNLABELLED))]
+    return chosen
+
+
+def draw_samples(targets: Targets, annotated: Array, folds: Array, background_weight: float) -> Samples:
+    """`annotated` numbers some of the targets' snippets, and `folds` is for all of them.
+
+    Unlabelled snippets make up for what the known background lacks of its weight.
+    """
+    lacking = background_weight - np.count_nonzero(targets.label[annotated] == targets.background)
+    unlabelled = _unlabelled_sample(targets) if lacking > 0 else annotated[:0]
+    count = len(unlabelled)
+    cells = np.append(targets.snippets.middles[annotated], unlabelled)
+    state = np.append(targets.state[annotated], np.full(count, -1))
+    labelled = state >= 0
+    state[~labelled] = targets.first_state[targets.background]
+    weight = np.append(np.ones(len(annotated)), np.full(count, lacking / max(count, 1)))
+    fold = np.append(folds[annotated], np.arange(count) * FOLDS // max(count, 1))
+    rejected = np.zeros((len(cells), targets.background + 1), bool)
+    rejected[:, :-1] = np.transpose([own.rejected.contains(cells) & ~labelled for own in targets.annotations])
+    return Samples(cells, state, targets.label_of_state[state], weight, fold, labelled, rejected)

@@ -1,0 +1,94 @@
+"""Cut the annotated time of some competing labels into snippets, and give each snippet its state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reelfind.actions.annotations import Annotations, cells_of
+from reelfind.actions.hyperparameters import Hyperparameters
+from reelfind.actions.snippets import Snippets
+from reelfind.actions.timeline import Timeline, concatenated_ranges
+from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.intervals import Intervals
+from reelfind.types import Array
+
+POINT_EVENT_CELLS = 3
+"""A point event is widened to so many: nobody marks one to the frame."""
+
+
+class Targets:
+    """Labels are numbered in order, and one more, the background, stands for everything else.
+
+    A state is one phase of one label. The background has a single state, the last.
+    """
+
+    def __init__(self, timeline: Timeline, labels: Sequence[Annotations], tuned: Hyperparameters) -> None:
+        self.timeline, self.annotations, self.background = timeline, labels, len(labels)
+        self.bouts = [_bout_ranges(timeline, label) for label in labels]
+        """For each label, int64 [bouts, 2]: its ranges of cells."""
+        self.bout_counts = np.array([len(bouts) for bouts in self.bouts])
+        self.median_cells = np.array([np.median(np.diff(bouts)) for bouts in self.bouts])
+
+        marked = labels[0].watched | cells_of(bout for label in labels for bout in label.bouts)
+        self.labelled = (marked | Intervals(np.vstack(self.bouts))) - timeline.unreadable
+        """The cells whose label is known."""
+        self.rejected = Intervals(np.vstack([label.rejected.pairs for label in labels])) - timeline.unreadable
+        """The cells of the hits that were judged wrong, for any of the labels."""
+        annotated = self.labelled | self.rejected | Intervals(np.vstack(self.bouts))
+        self.snippets = Snippets.covering(timeline, annotated, self._stride(tuned))
+
+        has_phases = self.median_cells / self.snippets.stride >= tuned.phases + 1
+        self.phases = np.append(np.where(has_phases, tuned.phases, 1), 1)
+        """int64 [labels + 1]"""
+        self.first_state = np.append(0, np.cumsum(self.phases))
+        """int64 [labels + 2]: label `l` owns states `first_state[l]` up to `first_state[l + 1]`."""
+        self.label_of_state = np.repeat(np.arange(len(self.phases)), self.phases)
+
+        self.state = np.where(self.snippets.inside(self.labelled), self.first_state[self.background], -1)
+        """int64 [snippets]; -1 where the label is not known, as in a rejected hit."""
+        self.bout = np.full(len(self.snippets), -1)
+        """int64 [snippets], numbered across the labels; -1 outside any."""
+        self._paint_bouts()
+        unreadable = self.snippets.inside(timeline.unreadable)
+        self.state[unreadable] = self.bout[unreadable] = -1
+        self.label = np.where(self.state >= 0, self.label_of_state[self.state], -1)
+        path_ranks = timeline.path_rank[timeline.rows.span_of(self.snippets.middles)]
+        self.recording = np.unique(path_ranks, return_inverse=True)[1]
+        """int64 [snippets], numbered from 0 in order of path."""
+
+    def sum_phases(self, values: Array) -> Array:
+        """[..., states] to [..., labels + 1]."""
+        return np.add.reduceat(values, self.first_state[:-1], axis=-1)
+
+    def _stride(self, tuned: Hyperparameters) -> int:
+        """Short enough for the briefest label. A trimmed clip has no ends to find, and needs no detail."""
+        medians = []
+        for bouts in self.bouts:
+            low, high = self.timeline.run_bounds(bouts[:, 0])
+            trimmed = (bouts[:, 0] == low) & (bouts[:, 1] >= high - 1)
+            medians.append(np.median(np.where(trimmed, np.inf, bouts[:, 1] - bouts[:, 0])))
+        return round(float(np.clip(min(medians) / tuned.snippets_per_bout, 1, CELLS_PER_SECOND)))
+
+    def _paint_bouts(self) -> None:
+        """Where two labels overlap a little, the rarer one keeps the time."""
+        ends = self.snippets.cells_of(np.arange(len(self.snippets)))[:, 1]
+        first_bout = np.cumsum(self.bout_counts) - self.bout_counts
+        for label in np.argsort([-np.diff(bouts).sum() for bouts in self.bouts], kind="stable"):
+            ranges = np.searchsorted(self.snippets.middles, self.bouts[label])
+            missed = ranges[:, 0] == ranges[:, 1]  # too brief to hold a middle
+            ranges[missed] = np.searchsorted(ends, self.bouts[label][missed, :1], side="right") + np.arange(2)
+            snippets, counts = concatenated_ranges(ranges), ranges[:, 1] - ranges[:, 0]
+            length, age = np.repeat(counts, counts), snippets - np.repeat(ranges[:, 0], counts) + 1 / 2
+            phase = (age / length * self.phases[label]).astype(np.int64)
+            self.state[snippets] = self.first_state[label] + phase
+            self.bout[snippets] = first_bout[label] + np.repeat(np.arange(len(ranges)), counts)
+
+
+def _bout_ranges(timeline: Timeline, label: Annotations) -> Array:
+    ranges = np.array([(bout.first_cell, bout.end_cell) for bout in label.bouts], np.int64)
+    points = np.array([bout.start == bout.end for bout in label.bouts])
+    low, high = timeline.run_bounds(ranges[:, 0])
+    extra = np.maximum(POINT_EVENT_CELLS - (ranges[:, 1] - ranges[:, 0]), 0) * points
+    return np.column_stack(
+        [np.maximum(ranges[:, 0] - extra // 2, low), np.minimum(ranges[:, 1] + (extra + 1) // 2, high)]
+    )

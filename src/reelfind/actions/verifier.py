@@ -1,0 +1,118 @@
+"""The second stage: fuse the channels, let the labels compete, and find each label's bouts."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reelfind.actions.detector import Detector
+from reelfind.actions.inference.bouts import Bouts
+from reelfind.actions.queries import ActionQueries, Proposals
+from reelfind.actions.snippets import Snippets
+from reelfind.actions.training.dataset import TrainingSet
+from reelfind.actions.training.scenes import SceneEncoder
+from reelfind.actions.validation import HeldOut, cross_validate
+from reelfind.intervals import Intervals
+from reelfind.store.cores import one_blas_thread
+from reelfind.types import Array
+
+
+class LabelEvidence(NamedTuple):
+    detector: Detector
+    label: int
+    """Its number in the detector."""
+    bouts: Bouts
+    """In the scope and outside known time, best first."""
+    held_out: HeldOut
+
+
+class Evidence(NamedTuple):
+    labels: Mapping[str, LabelEvidence]
+    scoring_seconds: float
+
+
+@dataclass(frozen=True)
+class SequenceVerifier:
+    scope: Intervals
+    """The cells to search."""
+    least_bouts: int
+    """Besides the likely ones, enough are kept to give each label so many."""
+    scene_encoder: SceneEncoder | None
+
+    @one_blas_thread()
+    def verify(self, queries: ActionQueries, proposals: Mapping[str, Proposals]) -> Evidence:
+        sharing: dict[TrainingSet, list[str]] = defaultdict(list)
+        for name, training in queries.items():
+            sharing[training].append(name)
+        evidence, seconds = {}, 0.0
+        for training, names in sharing.items():
+            detector = Detector(training, {channel: own[training] for channel, own in proposals.items()})
+            held_out = training.memo(("held out", detector.key), lambda: cross_validate(detector))  # noqa: B023
+            labels, started = [training.number_of[name] for name in names], time.perf_counter()
+            for name, label, bouts in zip(names, labels, self._search(detector, labels), strict=True):
+                evidence[name] = LabelEvidence(detector, label, bouts, held_out[label])
+            seconds += time.perf_counter() - started
+        return Evidence(evidence, seconds)
+
+    def _search(self, detector: Detector, labels: list[int]) -> list[Bouts]:
+        """Whole runs are decoded, so that a scope changes no score inside it."""
+        targets = detector.training.targets
+        timeline = targets.timeline
+        watched = targets.annotations[0].watched | timeline.unreadable
+        runs = Intervals(np.column_stack(timeline.run_bounds(timeline.cut_at_runs(self.scope)[:, 0])))
+        positive = [targets.annotations[label].positive for label in labels]
+        judged = [
+            own | targets.annotations[label].rejected for label, own in zip(labels, positive, strict=True)
+        ]
+
+        def decode(snippets: Snippets, emissions: Array) -> list[Bouts]:
+            posteriors, scores = detector.log_odds(snippets, emissions, labels)
+            unwatched, found = ~snippets.inside(watched), []
+            for row, label in enumerate(labels):
+                usable = unwatched & ~snippets.inside(judged[row])
+                bouts = detector.group(label, snippets, posteriors[row], scores[row], usable)
+                wanted = self.scope.overlap(*bouts.cells.T) > 0
+                wanted &= ~_left_over(detector, label, positive[row], bouts.cells)
+                found.append(bouts.take(wanted).best(self.least_bouts))
+            return found
+
+        snippets = Snippets.covering(timeline, runs, targets.snippets.stride)
+        parts = list(detector.scan(snippets, detector.emissions, decode))
+        found = []
+        for row, own in enumerate(judged):
+            bouts = Bouts.ranked(part[row] for part in parts).best(self.least_bouts)
+            for known in watched, own:
+                bouts = _trimmed(bouts, known, snippets.stride)
+            found.append(self._doubt_new_places(detector.training, bouts))
+        return found
+
+    def _doubt_new_places(self, training: TrainingSet, bouts: Bouts) -> Bouts:
+        """Halve the probability of a bout that looks nothing like the examples, which leaves it a maybe."""
+        if self.scene_encoder is None:
+            return bouts
+        samples, scores = training.samples, bouts.score.copy()
+        known = samples.cells[samples.labelled], samples.fold[samples.labelled]
+        unlike = self.scene_encoder.out_of_distribution(bouts.peak, *known)
+        scores[unlike] = -np.logaddexp(0, np.log(2) - scores[unlike])
+        return Bouts.ranked([bouts._replace(score=scores)])
+
+
+def _left_over(detector: Detector, label: int, examples: Intervals, cells: Array) -> Array:
+    """bool [bouts]: what an example left over of its own bout, which is not a new one."""
+    targets = detector.training.targets
+    (first, end), reach = cells.T, targets.snippets.stride + 1
+    low, high = targets.timeline.run_bounds(first)
+    beside = examples.overlap(np.maximum(first - reach, low), np.minimum(end + reach, high)) > 0
+    left_over: Array = beside & (end - first < targets.median_cells[label])
+    return left_over
+
+
+def _trimmed(bouts: Bouts, known: Intervals, stride: int) -> Bouts:
+    """The first and last snippets have their middles outside known time, but may reach a little into it."""
+    first, end = bouts.cells.T
+    before = known.overlap(first, np.minimum(first + stride // 2, bouts.peak))
+    after = known.overlap(np.maximum(end - stride // 2, bouts.peak), end)
+    return bouts._replace(cells=np.column_stack([first + before, end - after]).astype(np.int64))
