@@ -72,3 +72,17 @@ def seeded_flips(content, count, seed):
     for step in range(count):
         at, bit = chance.choice((range(len(content)), filled, headers)[step % 3]), chance.randrange(8)
         yield f"bit {bit} of byte {at}", flipped(content, at, bit)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def put_back(folder, files):
+    now = files_in(folder)
+    for path in now.keys() - files.keys():
+        path.unlink()
+    for path, content in files.items():
+        if now.get(path) != content:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(content)

@@ -10,7 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from saved.people import everything, example, flip, flipped, picture, seeded_flips, thing, verdicts
+from saved.people import (
+    everything,
+    example,
+    files_in,
+    flip,
+    flipped,
+    picture,
+    put_back,
+    seeded_flips,
+    thing,
+    verdicts,
+)
 from typer.testing import CliRunner
 
 from reelfind import Library
@@ -19,24 +30,12 @@ from reelfind.errors import InputError, LibraryError
 from reelfind.store.saved import archive, backup
 from reelfind.store.saved.records import Query
 
-SEEDS = [(0, 90), pytest.param(1, 3000, marks=pytest.mark.slow)]
+SEEDS = [(0, 90), *(pytest.param(seed, 300, marks=pytest.mark.slow) for seed in range(1, 10))]
 
 
 def format_of(path):
     with closing(sqlite3.connect(path)) as database:
         return database.execute("PRAGMA user_version").fetchone()[0]
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def put_back(folder, files):
-    for path in files_in(folder).keys() - files.keys():
-        path.unlink()
-    for path, content in files.items():
-        if path.name.startswith("saved") or path.parent.name == "saved-backup":
-            path.write_bytes(content)
 
 
 def read_or_refuse(read):

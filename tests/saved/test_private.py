@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from saved.people import everything, example, flip, picture, thing, verdicts
+from saved.people import everything, example, files_in, flip, picture, put_back, seeded_flips, thing, verdicts
 
 from reelfind import Library
 from reelfind.errors import LibraryError
@@ -172,6 +172,26 @@ def test_damage_on_either_side_stops_the_handover_until_it_is_repaired(visitor, 
         list(library.saved)
     assert not library.verify().whole and library.verify(repair=True).whole
     assert everything(library.saved) == truth
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 30), pytest.param(1, 900, marks=pytest.mark.slow)])
+def test_no_flipped_bit_in_the_copy_silently_changes_the_library(visitor, tmp_path, seed, count):
+    saved, copy = visitor.saved, visitor.saved.files.private
+    saved.judge("thing", wrong=saved.last_run("thing"))
+    saved.mark("slides", [example(12)], drop=[saved["slides"].marks[0].id])
+    truth, files, library = everything(saved), files_in(tmp_path), Library(visitor.path)
+    for where, content in seeded_flips(files[copy], count, seed):
+        put_back(tmp_path, files)
+        copy.write_bytes(content)
+        try:
+            assert everything(library.saved) == truth, where
+        except LibraryError:
+            health = library.saved.verify(repair=True)
+            assert health.problems == [] and "may come back" in health.notes[0], where
+            assert verdicts(library.saved) == [(2, False)], where
+            assert set(starts(library.saved)) - {0} == {mark.start for mark in truth["slides"][1].marks}, (
+                where
+            )
 
 
 def test_what_a_copy_has_lost_is_not_deleted_from_the_library(visitor):

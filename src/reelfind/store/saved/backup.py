@@ -3,6 +3,7 @@
 import gzip
 import re
 import shutil
+import sqlite3
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from reelfind.errors import InputError
 from reelfind.media.files import replacing
-from reelfind.store.saved.entries import CorruptionError, Entry, Seal
+from reelfind.store.saved.entries import Entry, Seal
 from reelfind.store.saved.tables import Tables, digest_of, entry_from_json, entry_to_json
 
 _SEARCH = re.compile(r"\d+-[0-9a-f]+\.json\.gz")
@@ -69,7 +70,7 @@ def update(path: Path, tables: Tables) -> None:
                 content = make()
                 with replacing(folder / name) as draft:
                     draft.write_bytes(content)
-        except (CorruptionError, InputError):
+        except (sqlite3.DatabaseError, InputError):
             behind.add(_subject(name))
     for name in present - makers.keys():
         if _subject(name) not in behind and not (behind and _PICTURE.fullmatch(name)):

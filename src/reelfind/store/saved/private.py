@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from reelfind.errors import InputError, ReelfindError
 from reelfind.store.catalogue import DamagedError
 from reelfind.store.saved import database, rescue
 from reelfind.store.saved.merging import merge
@@ -42,6 +43,8 @@ class SavedFiles:
         health = rescue.Health()
         rescue.verify(self.shared, repair and not self._read_only(), health)
         if database.is_used(self.private):
+            if repair and rescue.damage_in(self.private):
+                health.notes.append("What you deleted while the library was read-only may come back.")
             rescue.verify(self.private, repair, health)
         elif repair and self._read_only() and rescue.damage_in(self.shared):
             rescue.copy_rescued(self.shared, self.private, health)
@@ -83,7 +86,7 @@ class SavedFiles:
             try:
                 with database.reading(self.shared) as library, opening(self.private) as private:
                     merge(library, private, target=private)
-            except DamagedError as error:
+            except (DamagedError, InputError) as error:
                 # Damage that only the library's owner can repair must not keep a user from a sound copy.
                 if not copied or rescue.damage_in(self.private):
                     raise self._culprit(error) from error
@@ -96,10 +99,10 @@ class SavedFiles:
             try:
                 with database.reading(self.private) as private, database.writing(self.shared) as library:
                     merge(library, private, target=library)
-            except DamagedError as error:
+            except (DamagedError, InputError) as error:
                 raise self._culprit(error) from error
             database.discard(self.private)
 
-    def _culprit(self, error: DamagedError) -> DamagedError:
-        """An error in a merge names the file that was opened last, whichever of the two it came from."""
+    def _culprit(self, error: ReelfindError) -> ReelfindError:
+        """A merge cannot tell which of its two files is damaged, nor a lost picture from an expired one."""
         return rescue.damage_in(self.private) or rescue.damage_in(self.shared) or error

@@ -140,7 +140,7 @@ class _Rescue:
         self._loose_heads = {
             number: Head(*head)
             for number, *head in rows.searches
-            if isinstance(number, int) and checksum(*head) not in claimed
+            if isinstance(number, int) and any(head) and checksum(*head) not in claimed
         }
         self._loose_marks: dict[int, list[MarkRow]] = {}
         for number, *row in rows.marks:
@@ -150,11 +150,8 @@ class _Rescue:
     def fill(self, tables: Tables) -> None:
         numbers = {*self._seals, *self._backed_up, *self._loose_heads, *self._loose_marks}
         for number in sorted(numbers):
-            if (
-                entry := self._by_seal(self._seals[number])
-                if number in self._seals
-                else self._unsealed(number)
-            ):
+            seal = self._seals.get(number)
+            if entry := self._by_seal(seal) if seal else self._unsealed(number):
                 entry = self._with_pictures(entry, tables)
                 tables.put(entry.named(free_name(entry.head.name, tables.names())))
         self._put_runs(tables)
@@ -214,9 +211,8 @@ class _Rescue:
         """A picture that is lost is taken out of the query, so that the others can still be used."""
         query, lost = entry.head.query, set()
         for digest in query.digests():
-            if picture := self._pictures.get(digest) or backup.read_picture(
-                backup.folder_of(self._path) / digest
-            ):
+            copy = backup.folder_of(self._path) / digest
+            if picture := self._pictures.get(digest) or backup.read_picture(copy):
                 tables.put_picture(picture)
             else:
                 lost.add(digest)

@@ -50,6 +50,8 @@ class Tables:
         """False for format 1, which has no checksums but those of its pictures."""
         self.least_id = 1
         self._entries: dict[int, Entry] = {}
+        self._written: dict[int, bytes] = {}
+        """The totals of this transaction. Its changes reach the backup even if a bad page swallows them."""
 
     def _rows(self, statement: str, *values: object) -> list[Any]:
         return self._database.execute(statement, values).fetchall()
@@ -100,8 +102,8 @@ class Tables:
 
     def totals(self) -> dict[int, bytes]:
         """The checksum of each kept search, without reading its marks."""
-        totals = dict(self._rows("SELECT search, CAST(total AS BLOB) FROM seals"))
-        return {number: totals[number] or b"" for number, head in self.heads.items() if head.kept}
+        totals = dict(self._rows("SELECT search, CAST(total AS BLOB) FROM seals")) | self._written
+        return {number: totals.get(number) or b"" for number, head in self.heads.items() if head.kept}
 
     def summary(self, number: int) -> Summary:
         entry = self.entry(number)
@@ -153,10 +155,12 @@ class Tables:
         self._rows("DELETE FROM searches WHERE id = ?", number)
 
     def _seal(self, entry: Entry) -> None:
+        seal = Seal.of(entry)
+        self._written[entry.id] = seal.total
         self._rows(
             f"INSERT INTO seals ({SEAL}) VALUES (?1, ?2, ?3, ?4, ?5)"
             " ON CONFLICT (search) DO UPDATE SET kept = ?2, head = ?3, marks = ?4, total = ?5",
-            *Seal.of(entry),
+            *seal,
         )
 
     def seal_all(self) -> None:
@@ -231,7 +235,10 @@ class Tables:
 
     def origins(self) -> dict[int, Entry]:
         """In a private copy: the library's searches as they were when it last took them."""
-        rows = self._rows("SELECT entry, checksum FROM origins") if self.sealed else []
+        if not self.sealed:
+            return {}
+        self._check("origins")  # which shows a row that has vanished
+        rows = self._rows("SELECT entry, checksum FROM origins")
         if any(checksum(text) != expected for text, expected in rows):
             raise CorruptionError("its record of the library's searches does not match its checksums")
         return {entry.id: entry for entry in (entry_from_json(text) for text, _ in rows)}
@@ -243,8 +250,12 @@ class Tables:
 
     def check_structure(self) -> None:
         """SQLite's own checks, which read the whole file."""
-        ((verdict,),) = self._rows("PRAGMA integrity_check(1)")
-        if verdict != "ok":
-            raise CorruptionError(" ".join(verdict.split()))
+        self._check("1")
         if self._rows("PRAGMA foreign_key_check"):
             raise CorruptionError("a row belongs to no search")
+
+    def _check(self, scope: str) -> None:
+        """`scope` is a table, or the number of faults to look for in the whole file."""
+        (verdict,), *_ = self._rows(f"PRAGMA integrity_check({scope})")
+        if verdict != "ok":
+            raise CorruptionError(" ".join(verdict.split()[:30]))
