@@ -13,6 +13,7 @@ import zlib
 
 import pytest
 from browser import client_of
+from numbered import write
 
 from reelfind import Library, Scope
 from reelfind.formats.export import FORMATS
@@ -233,3 +234,18 @@ def test_an_export_that_would_be_empty_says_so(client, library, material):
     library.find(material.picture, box=material.box, scope=Scope("without.mp4"), save="none")
     refused = client.post("/api/searches/1/export", json={"format": "edl"})
     assert refused.status_code == 400 and "nothing to write" in refused.text
+
+
+def test_an_uploaded_table_of_frames_finds_its_video_by_its_own_name(client, library, tmp_path):
+    library.add(video := write(tmp_path / "cage 1 (left).mp4", range(90), rate=15), jobs=1)
+    table = "frame,wave\n" + "".join(f"{frame},{int(30 <= frame < 60)}\n" for frame in range(90))
+    read = ok(
+        client.post("/api/examples", params={"name": "cage 1 (left).csv"}, content=table, headers=BYTES)
+    )
+    waves = [(one["file"], one["start"], one["end"]) for one in read["marks"] if one["query"] == "wave"]
+    assert waves == [(str(video), 2, 4)]
+    for name in ("..", "", "x" * 400 + ".csv", "a\0b.csv"):
+        assert (
+            client.post("/api/examples", params={"name": name}, content=b"?", headers=BYTES).status_code
+            == 400
+        )

@@ -160,6 +160,17 @@ def test_an_addition_takes_a_frame_rate_and_the_name_of_the_card(open_app, tmp_p
     expect(page.locator(".file.indexed", has_text="scan")).to_contain_text(re.compile("Lab 7.*7.5 fps.*0:04"))
 
 
+def test_an_assumed_frame_rate_is_pointed_out_until_one_is_given(tmp_path):
+    stream = write(tmp_path / "bare.mjpeg", range(30), "mjpeg", format="mjpeg", pix_fmt="yuvj420p")
+    library = Library(tmp_path / "library")
+    with client_of(library) as client:
+        library.add(stream, channels="keypoints", jobs=1)
+        assert "25 a second is assumed" in listed(client)[None]["remarks"][0]
+        library.add(stream, frame_rate=10, jobs=1)
+        file = listed(client)[None]
+        assert (file["rate"], file["duration"], file["rate_origin"]) == (10, 3, "given")
+
+
 def test_a_hit_names_its_card_and_says_why_it_is_not_played(open_app, archive):
     archive.library.find(texture(1), save="one")
     archive.swap("A", "B")
@@ -168,8 +179,9 @@ def test_a_hit_names_its_card_and_says_why_it_is_not_played(open_app, archive):
     expect(page.locator(".player .notice")).to_contain_text("offline, on “Day <1>”")
     expect(page.locator("video")).to_have_js_property("readyState", 0)
     archive.swap("B", "A")
-    page.locator(".card").click()
-    page.wait_for_selector(".player[data-state=ready]")
+    page.keyboard.press("Space")
+    expect(page.locator("output.time")).to_have_text("0:01.96")
+    expect(page.locator(".player")).to_have_attribute("data-state", "ready")
 
 
 def test_a_changed_file_is_shown_as_such_and_can_be_indexed_again(open_app, archive, shown_frame):

@@ -1,5 +1,6 @@
 """What only searches for actions have: files of examples, score curves, and windows worth asking about."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Annotated
@@ -8,7 +9,6 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from reelfind.errors import InputError
-from reelfind.formats.text import file_name
 from reelfind.store.saved.places import example_marks
 from reelfind.store.saved.records import Mark
 from reelfind.web.files import FileView, file_views
@@ -52,9 +52,11 @@ def read_examples(library: TheLibrary, name: str, data: Upload) -> ReadExamples:
     """Read a file of examples, sent as the body, into marks. Nothing is stored."""
     from reelfind.formats import examples
 
-    given = PureWindowsPath(name)
+    # A table's name may be that of its video, so only what a file system would refuse is changed.
+    given = re.sub(r'[\x00-\x1f<>:"|?*]', "_", PureWindowsPath(name).name).rstrip(". ")
+    given = given.encode()[-255:].decode(errors="ignore") or "examples"
     with scratch_folder() as folder:
-        path = folder / f"{file_name(given.stem)}.{file_name(given.suffix)}"
+        path = folder / given
         path.write_bytes(data)
         try:
             found = examples.read_examples(path, library.snapshot())

@@ -109,7 +109,7 @@ export class FileList {
       /** @type {Page} */
       const page = {};
       page.loaded = call("get", "/files", {
-        containing: this.filter.value,
+        containing: this.filter.value.trim(),
         kind: this.kind,
         offset: number * PAGE,
         limit: PAGE,

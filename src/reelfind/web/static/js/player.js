@@ -226,8 +226,12 @@ export class Player extends EventTarget {
     this.seek(this.time + (frames + 0.5) / this.file.rate);
   }
 
+  /** @returns {void} */
   toggle() {
-    if (!this.file?.rate || this.element.dataset.state === "failed") return;
+    if (!this.file?.rate) return;
+    // The server or the drive may be back.
+    if (this.element.dataset.state === "failed")
+      return void this.open(this.file, { time: this.time, play: true, hit: this.#hit });
     if (!this.#playing && this.outTime >= this.file.duration - NUDGE) this.seek(0);
     this.#until = null;
     this.#setPlaying(!this.#playing);
