@@ -47,6 +47,7 @@ class Session:
                 graph, options, providers=providers, enable_fallback=False
             )
         self.provider: str = self._loaded.get_providers()[0]
+        self.metadata: dict[str, str] = self._loaded.get_modelmeta().custom_metadata_map
 
     def run(self, outputs: list[str] | None, inputs: dict[str, Array]) -> list[Array]:
         with self._turn:
