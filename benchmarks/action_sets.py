@@ -18,7 +18,7 @@ from reelfind.intervals import Intervals
 from reelfind.search.running import run_search
 from reelfind.types import Request
 
-TOP, FEW, DRAWS = 1000, 5, 3
+TOP, DRAWS = 1000, 3
 STATED_AT_IOU = 0.3
 
 
@@ -38,12 +38,12 @@ class ActionSet:
         self.tested = {path.name for path in (folder / "videos").iterdir()}
         self.tested -= {example.file.name for example in self.examples}
 
-    def few_examples(self, draw):
-        """Five of each scored label, at random."""
+    def some_examples(self, count, draw):
+        """So many of each scored label, at random."""
         random, chosen = np.random.default_rng(draw), []
         for label in self.labels:
             own = [example for example in self.examples if example.label == label]
-            chosen += [own[index] for index in random.permutation(len(own))[:FEW]]
+            chosen += [own[index] for index in random.permutation(len(own))[:count]]
         return chosen
 
     def _ranking(self, hits):
@@ -85,7 +85,7 @@ class ActionSet:
             "map": fmean(precisions),
             "precision": sums["right"] / max(sums["matches"], 1),
             "recall": sums["right"] / sums["occurrences"],
-            "f1": 2 * sums["right"] / (sums["matches"] + sums["occurrences"]),
+            "f_half": 1.25 * sums["right"] / (sums["matches"] + sums["occurrences"] / 4),
             "time_f1": fmean(agreements),
             "count_error": sums["miscounted"] / sums["occurrences"],
             "seconds_error": sums["mistimed"] / sums["seconds"],
@@ -93,10 +93,13 @@ class ActionSet:
         }
 
     def measure(self, detect):
-        """`detect(examples, labels, complete)` with all the examples, and as "few_..." with five a label."""
+        """`detect(examples, labels, complete)` with all the examples, then with five and with one a label."""
         figures = self.score(detect(self.examples, self.labels, True))
-        draws = [self.score(detect(self.few_examples(draw), self.labels, False)) for draw in range(DRAWS)]
-        return figures | {f"few_{name}": fmean(draw[name] for draw in draws) for name in figures}
+        for prefix, count in ("few", 5), ("one", 1):
+            chosen = (self.some_examples(count, draw) for draw in range(DRAWS))
+            draws = [self.score(detect(examples, self.labels, False)) for examples in chosen]
+            figures |= {f"{prefix}_{key}": fmean(draw[key] for draw in draws) for key in draws[0]}
+        return figures
 
 
 def indexed_sets(folders, work):

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
+from reelfind.actions.hyperparameters import Hyperparameters
 from reelfind.actions.inference.bouts import THRESHOLD, Bouts
 from reelfind.actions.queries import ActionQueries
 from reelfind.actions.timeline import Timeline
@@ -18,10 +21,7 @@ from reelfind.actions.verifier import Evidence, LabelEvidence
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
 from reelfind.search.stages import Finding, Outcome
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Scope
-
-MATCH_PRECISION = 0.85
-"""What a match promises."""
+from reelfind.types import Array, Scope
 
 
 class OperatingPoint(NamedTuple):
@@ -38,21 +38,30 @@ def operating_point(evidence: LabelEvidence) -> OperatingPoint:
     scores, right = held_out.scores, held_out.right
     if held_out.examples < LEAST_EXAMPLES:
         return OperatingPoint(tuned.default_match)
-    counts = np.arange(1, len(right) + 1)
-    precise = counts[right & (np.cumsum(right) >= MATCH_PRECISION * counts)]
-    if not held_out.has_surroundings:
-        # Little could go wrong in such a test, so a match must score as the examples typically do.
-        match_score = max(tuned.default_match, float(np.median(scores[right])) if right.any() else 0)
-    elif len(precise):
-        # Half way from the last bout that keeps the precision to the next. A few bouts prove little.
-        count = int(precise[-1])
-        lowest = float(np.append(scores, THRESHOLD)[count - 1 : count + 1].clip(THRESHOLD).mean())
-        match_score = max(lowest, lowest + (tuned.default_match - lowest) / (1 + count / tuned.prior_hits))
+    if held_out.has_surroundings:
+        match_score = _even_odds(scores, right, tuned)
     else:
-        match_score = float(scores.max(initial=tuned.default_match)) + 1
+        # Little could go wrong in such a test, so a match must score as the examples typically do.
+        match_score = max(tuned.default_match, float(np.median(scores[right])) if right.any() else THRESHOLD)
     matches = right[scores >= match_score]
     precision = float(matches.mean()) if held_out.has_negatives and len(matches) else None
     return OperatingPoint(match_score, held_out.examples, precision, float(matches.sum() / held_out.examples))
+
+
+def _even_odds(scores: Array, right: Array, tuned: Hyperparameters) -> float:
+    """The score at which a bout is as likely right as wrong, by Platt scaling of the held-out ones.
+
+    Scores are log odds already, so only their offset is fitted. Its Gaussian prior is `default_match`.
+    """
+    likely = scores > THRESHOLD
+
+    def slope(offset: float) -> float:
+        surplus = (expit(scores[likely] - offset) - right[likely]).sum()
+        return float(surplus - tuned.match_penalty * (offset - tuned.default_match))
+
+    if slope(THRESHOLD) <= 0:
+        return THRESHOLD
+    return float(brentq(slope, THRESHOLD, tuned.default_match + 1 + len(scores) / tuned.match_penalty))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,6 @@ class Hyperparameters:
     """In the median bout of the briefest label. It sets the stride."""
     phases: int = 3
     """States in a label's chain, such as a beginning, a middle and an end."""
-    phase_share: float = 0.75
-    """The part of a snippet's target that goes to its own phase. The rest is shared by its label's phases."""
     background_weight: float = 90
     """Unlabelled snippets make up the background's weight to that of so many annotated ones."""
     lookalike: float = 0.3
@@ -35,5 +33,5 @@ class Hyperparameters:
     """Of the label's median length. An unlikely bout that is shorter than this is left out."""
     default_match: float = 1.5
     """The score from which a bout is a match, until held-out bouts say otherwise."""
-    prior_hits: float = 5
-    """How many held-out matches weigh as much as that default."""
+    match_penalty: float = 0.5
+    """The precision of the Gaussian prior about that default."""

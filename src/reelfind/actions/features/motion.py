@@ -65,12 +65,13 @@ def _means(
 
 @kernel
 def _sum_flow(flow: Array, flow_row: Array, ranges: Array, owner: Array, sums: Array) -> None:
+    """Add the flow of each range's cells to its owner's row of `sums`."""
     for index in range(len(ranges)):
         for cell in range(ranges[index, 0], ranges[index, 1]):
             if flow_row[cell] >= 0:
                 row, total = flow[flow_row[cell]], sums[owner[index]]
                 for column in range(len(row)):
-                    total[column] += np.float32(row[column])
+                    total[column] += row[column]
 
 
 @kernel
@@ -177,20 +178,11 @@ def _project_flow(flow: Array, flow_row: Array, ranges: Array, pairs: Array, ste
     """
     projected = np.empty((len(ranges) + 1, len(steps)), np.float32)
     projected[-1] = 0
-    sums, tail = np.zeros((LANES, 2 * pairs.shape[1]), np.int16), FLOW_SIZE - LANES
+    sums = np.empty((LANES, 2 * pairs.shape[1]), np.int16)  # few enough rows to stay in the cache
     for start in range(0, len(ranges), len(sums)):
         count = min(len(sums), len(ranges) - start)
         sums[:count] = 0
-        for index in range(count):
-            for cell in range(ranges[start + index, 0], ranges[start + index, 1]):
-                if flow_row[cell] >= 0:
-                    row, place = flow_row[cell] * FLOW_SIZE, index * sums.shape[1]
-                    # The last lanes overlap those before them, so they are read first and written last.
-                    last = load(sums, place + tail) + widened(load(flow, row + tail), np.int16)
-                    for lane in range(0, tail, LANES):
-                        added = widened(load(flow, row + lane), np.int16)
-                        store(sums, place + lane, load(sums, place + lane) + added)
-                    store(sums, place + tail, last)
+        _sum_flow(flow, flow_row, ranges[start : start + count], np.arange(count), sums)
         multiply(sums[:count], pairs, steps, projected[start:])
     return projected
 

@@ -81,15 +81,6 @@ def _solve(gram: Array, outputs: Array, weights: Array) -> Array:
     return dual
 
 
-def _soft_targets(training: TrainingSet) -> Array:
-    """float32 [samples, states]. A label's phases are much alike, so they share part of the target."""
-    targets, samples, share = training.targets, training.samples, training.tuned.phase_share
-    same_label = samples.label[:, None] == targets.label_of_state
-    outputs: Array = (same_label * (1 - share) / targets.phases[samples.label, None]).astype(np.float32)
-    outputs[np.arange(len(outputs)), samples.state] += share
-    return outputs
-
-
 def _impute(
     training: TrainingSet, gram: Array, seen: Array, support: Array, penalty: float
 ) -> tuple[Array, Array]:
@@ -99,7 +90,8 @@ def _impute(
     no label. A rejected hit is taken for whichever other labels it resembles, and else for background.
     """
     targets, samples = training.targets, training.samples
-    outputs, weights = _soft_targets(training), samples.weight.copy()
+    outputs = (samples.state[:, None] == np.arange(len(targets.label_of_state))).astype(np.float32)
+    weights = samples.weight.copy()
     if samples.labelled.all():
         return outputs, weights
     rejected = samples.rejected.any(axis=1)

@@ -1,6 +1,7 @@
-"""A synthetic night-time copy of a set of actions: `python benchmarks/darken.py SET OUT`.
+"""Make synthetic sets of actions from labelled ones: `python benchmarks/action_variants.py KIND SET... OUT`.
 
-Each video keeps 10 to 30% of its light, and gets a sensor's noise. The labels stay as they are.
+dark    Each video of a set keeps 10 to 30% of its light, and gets a sensor's noise.
+among   A set, with the videos of a second one mixed in as footage in which nothing is to be found.
 """
 
 import shutil
@@ -21,15 +22,23 @@ def darken(folder, out):
     for video in sorted((folder / "videos").iterdir()):
         with av.open(video) as source, av.open(out / "videos" / video.name, "w") as target:
             old, gain = source.streams.video[0], random.uniform(0.1, 0.3)
+            width, height = old.codec_context.width, old.codec_context.height
             new = target.add_stream("libx264", old.average_rate, options={"crf": "23", "preset": "superfast"})
-            new.width, new.height = old.width, old.height
-            noise = random.normal(0, NOISE, (2 * old.height, old.width)).astype(np.float32)
+            new.codec_context.width, new.codec_context.height = width, height
+            noise = random.normal(0, NOISE, (2 * height, width)).astype(np.float32)
             for frame in source.decode(old):
-                grain = noise[random.permutation(len(noise))[: old.height]]
+                grain = noise[random.permutation(len(noise))[:height]]
                 grey = frame.to_ndarray(format="gray") * np.float32(gain) + grain
                 target.mux(new.encode(av.VideoFrame.from_ndarray(grey.clip(0, 255).astype(np.uint8), "gray")))
             target.mux(new.encode())
 
 
+def among(folder, other, out):
+    shutil.copytree(folder, out, copy_function=shutil.copyfile)
+    (out / "videos").chmod(0o755)
+    for video in (other / "videos").iterdir():
+        shutil.copyfile(video, out / "videos" / f"{other.name}-{video.name}")
+
+
 if __name__ == "__main__":
-    darken(*map(Path, sys.argv[1:3]))
+    {"dark": darken, "among": among}[sys.argv[1]](*map(Path, sys.argv[2:]))

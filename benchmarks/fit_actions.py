@@ -1,0 +1,147 @@
+"""Fit and ablate `detect`: `python benchmarks/fit_actions.py WORK SET... [--also SET...]`.
+
+Every tuned number, in `Hyperparameters` or among a channel's priors, is tried a step lower and a step higher.
+A step is taken if it raises the objective, as a mean over the sets, by more than noise. That is done with
+each set left out, which is then scored, and last with all of them. Put the last values in the code and run
+this again, until it changes nothing. Each stage is then taken away in turn.
+
+The sets after --also are scored but never fitted to. WORK keeps the libraries.
+"""
+
+import argparse
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from unittest.mock import patch
+
+import numpy as np
+from action_sets import detector_with, indexed_sets
+
+from reelfind.actions.features import motion_blocks
+from reelfind.actions.hyperparameters import Hyperparameters
+from reelfind.actions.inference import hmm
+from reelfind.actions.method import declared_retrievers
+from reelfind.channels import channel_class
+from reelfind.store.cores import one_blas_thread
+
+OBJECTIVE = ("map", "time_f1", "f_half", "few_map", "few_f_half", "one_map", "one_f_half")
+"""Their mean. F0.5 is for the matches, whose precision matters more than their recall."""
+NOISE = 0.01
+SHARES = ("shrinkage", "posterior_share", "standardisation", "scene")
+"""The ends of the names of numbers that lie between 0 and 1."""
+NEVER = 1e6
+
+WITHOUT = {
+    "Phases": {"phases": 1},
+    "A stride that suits the labels": {"snippets_per_bout": NEVER},
+    "Unlabelled time as background": {"background_weight": 1 / NEVER},
+    "Leaving out what resembles a label": {"lookalike": NEVER},
+    "Shrinking what cannot be held out": {"shrinkage": 1},
+    "Weighing channels by held-out skill": {"skill_exponent": 0},
+    "Low priors for picture channels": {"appearance.weight": 1, "meaning.weight": 1},
+    "Both of those": {"skill_exponent": 0, "appearance.weight": 1, "meaning.weight": 1},
+    "Fitting the calibration": {"calibration_penalty": NEVER},
+    "The order of labels": {"transition_prior": NEVER},
+    "Bridging dips": {"bridge": 0},
+    "Dropping brief, unlikely bouts": {"shortest_share": 0},
+    "Folds by scene": {"appearance.same_scene": 1},
+    "Doubting new places": {"appearance.unrelated_scene": -1},
+    "Fitting the score of a match": {"match_penalty": NEVER},
+    "Features that tell left from right": {"motion.unfolded_weight": 0},
+    "Standardising the flow": {"motion.flow_standardisation": 0},
+}
+PATCHED = {
+    "The HMM": (hmm, "_forward_backward", lambda _, likelihoods, __: likelihoods),
+    "Words": (motion_blocks, "folded_word_blocks", list),
+    "Flow histograms": (motion_blocks, "folded_flow_blocks", list),
+}
+
+
+def current_values(snapshot):
+    values = asdict(Hyperparameters())
+    for channel in declared_retrievers(snapshot):
+        values |= {
+            f"{channel}.{key}": value for key, value in channel_class(channel).priors["actions"].items()
+        }
+    return values
+
+
+def steps(name, value):
+    if name == "phases":
+        return value - 1, value + 1
+    if name.endswith(SHARES):
+        return [round(odds / (1 + odds), 2) for odds in np.array([1 / 2, 2]) * value / (1 - value)]
+    return [float(f"{value * factor:.2g}") for factor in (2 / 3, 3 / 2)]
+
+
+def objective(figures):
+    return fmean(figures[key] for key in OBJECTIVE)
+
+
+class Study:
+    def __init__(self, sets):
+        self.sets = sets
+        self.figures = cache(self.measure)
+        self.values = current_values(next(iter(sets.values()))[1])
+
+    def measure(self, name, changes=(), only=None):
+        labelled, snapshot = self.sets[name]
+        snapshot.memo("training sets", dict).clear()
+        return labelled.measure(detector_with(snapshot, dict(changes), only))
+
+    def fit(self, names):
+        """The steps that are worth taking on these sets."""
+
+        def merit(*changes):
+            return fmean(objective(self.figures(name, changes)) for name in names)
+
+        tried = ([(key, step) for step in steps(key, value)] for key, value in self.values.items())
+        return tuple(
+            change for change in (max(own, key=merit) for own in tried) if merit(change) > merit() + NOISE
+        )
+
+    def row(self, title, figures, against=None):
+        """Each set's mAP and objective, or how they differ from those in `against`."""
+        pairs = np.array([(own["map"], objective(own)) for own in figures])
+        if against is None:
+            cells = [f"{first:.3f}, {second:.3f}" for first, second in pairs]
+        else:
+            cells = [f"{first:+.3f}, {second:+.3f}" for first, second in pairs - against]
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
+        return pairs
+
+
+@one_blas_thread()
+def main(work, fitted, also):
+    study = Study(indexed_sets([*fitted, *also], work))
+    names, fitting = list(study.sets), [folder.name for folder in fitted]
+    print(f"| mAP, objective | {' | '.join(names)} |\n|{' --- |' * (len(names) + 1)}")
+    default = study.row("The default", [study.figures(name, ()) for name in names])
+    for channel in declared_retrievers(study.sets[names[0]][1]):
+        study.row(f"`{channel}` alone", [study.measure(name, only=channel) for name in names])
+    print(f"| *Change without* |{' |' * len(names)}")
+    for title, changes in WITHOUT.items():
+        study.row(title, [study.measure(name, changes) for name in names], default)
+    for title, replacement in PATCHED.items():
+        with patch.object(*replacement):
+            study.row(title, [study.measure(name) for name in names], default)
+
+    left_out = {name: study.fit([other for other in fitting if other != name]) for name in names}
+    study.row("Fitted without the set", [study.figures(name, left_out[name]) for name in names])
+    for name in fitting:
+        print(f"Without {name}, the fit changes {dict(left_out[name]) or 'nothing'}.")
+    print(f"On all the sets, it changes {dict(study.fit(fitting)) or 'nothing'}.")
+    for key, value in study.values.items():
+        for step in steps(key, value):
+            changed = [study.figures(name, ((key, step),)) for name in fitting]
+            study.row(f"{key}: {step:g} for {value:g}", changed, default[: len(fitting)])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("sets", type=Path, nargs="+")
+    parser.add_argument("--also", type=Path, nargs="+", default=[])
+    given = parser.parse_args()
+    main(given.work.resolve(), *([folder.resolve() for folder in own] for own in (given.sets, given.also)))
