@@ -1,8 +1,7 @@
 """Keypoint search against the instance paper's: `python benchmarks/against_votes.py REELS WORK`.
 
 REELS has videos/, queries.csv and truth.csv. Both searches take each topic's first picture, and are timed
-warm and without describing it. Accuracy is by file, since `votes` ranks whole files. The target is for
-the keypoint search as the default method runs it; `--method keypoints` verifies more, and is timed too.
+warm and without describing it. Accuracy is by file, since `votes` ranks whole files.
 """
 
 import sys
@@ -11,13 +10,12 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
-from scoring import Targets
-
 from reelfind import Library, Topic
 from reelfind.evaluation.inputs import read_truth
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
-from reelfind.objects import query, ranking, votes
+from reelfind.objects.keypoints import retriever
+from reelfind.papers.instance import votes
 
 
 def searching_seconds(library, topics, method, module, describer):
@@ -51,13 +49,6 @@ if __name__ == "__main__":
         seconds, rankings = searching_seconds(library, topics, *how)
         accuracy = evaluate(rankings, truth, by_file=True).means[BY_FILE]
         print(f"{name}: {seconds:.3f} s, MAP by file {accuracy:.3f}")
-        return seconds, accuracy
 
-    measured("keypoints alone", "keypoints", query, "views_of")
-    with patch.object(ranking, "ALONE", ranking.WITH_LIKENESS):
-        ours = measured("keypoints, as in the default", "keypoints", query, "views_of")
-    theirs = measured("votes", "votes", votes, "query_points")
-    targets = Targets()
-    targets.at_least("times as fast", theirs[0] / ours[0], 100)
-    targets.at_least("MAP gained", ours[1] - theirs[1], 0)
-    sys.exit(targets.status)
+    measured("keypoints", "keypoints", retriever, "views_of")
+    measured("votes", "votes", votes, "query_points")

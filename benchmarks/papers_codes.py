@@ -17,15 +17,14 @@ from reelfind.evaluation.metrics import Occurrence
 from reelfind.evaluation.scoring import BY_FILE, Rankings, evaluate
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture, read_sample
-from reelfind.objects.keypoints.neighbours import LEAST_SIMILARITY, InvertedFile, count_votes
-from reelfind.objects.keypoints.probes import Reach
-from reelfind.objects.keypoints.search import ALONE
-from reelfind.objects.votes.neighbours import NOBODY, empty_heaps, points_of, scan
-from reelfind.objects.votes.pivots import PivotTable
+from reelfind.objects.keypoints.inverted_file import LEAST_SIMILARITY, InvertedFile, ProbeBudget
+from reelfind.objects.keypoints.voting import count_votes
+from reelfind.papers.instance.neighbours import NOBODY, empty_heaps, points_of, scan
+from reelfind.papers.instance.pivots import PivotTable
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import threads
 
-K, LENGTH, BUDGET = 50, 128, 10_000
+K, LENGTH, BUDGET = 50, 128, ProbeBudget(points=10_000, lists=192)
 PIVOTS, SHARE = 5, 0.01
 
 
@@ -81,8 +80,8 @@ class Codes:
         )
 
     def search(self, queries):
-        index = InvertedFile(self.snapshot, np.ones(len(self.counts), bool))
-        return index.nearest(quantiser().rotate(queries), K, Reach(BUDGET, ALONE.lists))
+        index = InvertedFile(self.snapshot, "keypoints", np.ones(len(self.counts), bool))
+        return index.nearest(quantiser().rotate(queries), K, BUDGET)
 
     def neighbours(self, queries, found):
         return found

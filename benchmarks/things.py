@@ -7,7 +7,6 @@ feedback   The logos before and after the top 20 are judged, scored without thos
 boxes      The boxes of `meaning` alone, against those that keypoints fit in the same right pictures.
 """
 
-import shutil
 import sys
 from pathlib import Path
 from statistics import fmean, median
@@ -16,15 +15,14 @@ from unittest.mock import patch
 import numpy as np
 from footage import agreement
 from scoring import accuracy, relevance
-from sets import small_logos
+from things_evidence import CHANNELS, Bench
 
-from reelfind import Judgement, Library, Topic
+from reelfind import Judgement, Topic
 from reelfind.channels.meaning import Meaning
-from reelfind.channels.models import weights
+from reelfind.channels.models import runtime
 from reelfind.formats.topics import read_topics
 from reelfind.media.pictures import read_picture
 from reelfind.objects.exemplar import Exemplar
-from reelfind.objects.query import CHANNELS
 
 TOP = 1000
 
@@ -35,24 +33,13 @@ def average_precision(files, known):
     return (np.arange(1, len(ranks) + 1) / ranks).sum() / sum(value > 0 for value in known.values())
 
 
-class Bench:
+class Checks(Bench):
     def __init__(self, data, work):
-        self.work, self.logos, self.distractors = work, data / "objects/logos", data / "objects/distractors"
-        self.sets = sorted(path.parent for path in data.glob("objects/*/qrels.csv"))
-        self.small = work / "small-logos"
-        if not self.small.exists():
-            small_logos(data, self.small)
-
-    def library(self, folder):
-        path = self.work / "libraries" / folder.name
-        if folder in self.sets and not path.exists():
-            shutil.copytree(self.library(self.distractors).path, path)
-        library = Library(path)
-        library.add(folder / "images", channels=CHANNELS)
-        return library
+        super().__init__(data, work)
+        self.sets, self.small = self.stills, work / "small-logos"
 
     def channels(self):
-        for folder in [*self.sets, self.small]:
+        for folder in [*self.sets, *self.synthetic]:
             library = self.library(folder)
             for method in (*CHANNELS, "fused"):
                 scores = accuracy(library.find(topics=folder / "queries.csv", method=method, top=TOP), folder)
@@ -74,7 +61,7 @@ class Bench:
         known = relevance(self.logos)
         ours = self.library(self.logos).find(topics=[Topic(name, text=name) for name in known], top=TOP)
         print("Words:", accuracy(ours, self.logos))
-        with patch.object(weights, "precision", lambda tower: "float"):
+        with patch.object(runtime, "precision", lambda tower: "float"):
             self._plain_siglip(known)
 
     def _plain_siglip(self, known):
@@ -129,6 +116,6 @@ class Bench:
 
 
 if __name__ == "__main__":
-    bench = Bench(*(Path(argument).resolve() for argument in sys.argv[1:3]))
+    bench = Checks(*(Path(argument).resolve() for argument in sys.argv[1:3]))
     for step in sys.argv[3:] or ("channels", "absent", "feedback", "words", "boxes"):
         getattr(bench, step)()

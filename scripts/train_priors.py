@@ -1,10 +1,10 @@
-"""Embed pictures of nothing in particular: `python scripts/train_priors.py`.
+"""Embed pictures of nothing in particular: `python scripts/train_priors.py CHANNEL...`.
 
-Their vectors show what is common to unrelated pictures, which a small library cannot, and give verdicts
-a scale that no library changes. Fit the verdicts again afterwards, with `benchmarks/calibrate.py`.
+Their vectors show what is common to unrelated pictures, which a small library cannot. They hold only
+for the model's weights. Fit the calibrations again afterwards, with `benchmarks/fit_things.py`.
 """
 
-from pathlib import Path
+import sys
 
 import cv2
 import numpy as np
@@ -12,10 +12,8 @@ from material import SCENES, TEXTURES, lettering, photograph
 from PIL import Image, ImageDraw
 from safetensors.numpy import save_file
 
-from reelfind.channels.appearance import Appearance
+from reelfind.channels import channel_class
 from reelfind.channels.embedding import rounded
-from reelfind.channels.meaning import Meaning
-from reelfind.objects import embeddings
 
 random = np.random.default_rng(0)
 PHOTOGRAPHS = [
@@ -66,15 +64,17 @@ def blank():
 
 def main():
     pictures = [make() for make in [crop] * 120 + [emblem] * 60 + [emblem_in_scene] * 40 + [blank] * 20]
-    arrays = {}
-    for name, kind in (("appearance", Appearance), ("meaning", Meaning)):
+    for kind in map(channel_class, sys.argv[1:]):
         channel, vectors = kind(kind.prepare({}, None)), []
         for index, picture in enumerate(pictures):
             whole, *regions = channel.embed(picture)
-            part = regions[random.integers(len(regions))] if index % 3 else channel.embed_thing(picture)[1]
+            part = (
+                regions[random.integers(len(regions))]
+                if index % 3
+                else channel.embed_thing(picture).region[-1]
+            )
             vectors.append([whole, part])
-        arrays[name], _ = rounded(np.array(vectors))
-    save_file(arrays, Path(embeddings.__file__).with_name("priors.safetensors"))
+        save_file({channel.settings["weights"]: rounded(np.array(vectors))[0]}, kind.prior_file)
 
 
 if __name__ == "__main__":

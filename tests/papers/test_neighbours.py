@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from reelfind.objects.votes.lanes import ESTIMATES
-from reelfind.objects.votes.neighbours import NOBODY, POINT_BITS, empty_heaps, merged, points_of, scan
-from reelfind.objects.votes.pivots import PivotTable, estimate_all
+from reelfind.papers.instance.neighbours import NOBODY, POINT_BITS, empty_heaps, merged, points_of, scan
+from reelfind.papers.instance.pivots import PivotTable, estimate_all
+from reelfind.simd.lanes import LANES
 
 
 def descriptors(count, length=192, seed=0):
@@ -70,8 +70,8 @@ def test_the_estimate_is_the_triangle_bound_and_never_exceeds_the_distance():
     table = PivotTable(addresses(points), 192, 5)
     pivots = pivots_of(table, points)
     for own, distances in zip(l1(queries, pivots), l1(queries, points), strict=True):
-        estimates = np.empty(700 + ESTIMATES, np.uint16)
-        estimate_all(table.table, own.astype(np.uint16), estimates)
+        estimates = np.empty(700 + LANES, np.uint16)
+        estimate_all(table.table, own[None].astype(np.uint16), 0, estimates)
         assert np.array_equal(estimates[:700], np.abs(l1(points, pivots) - own).max(axis=1))
         assert (estimates[:700] <= distances).all()
 

@@ -11,7 +11,8 @@ from reelfind import Library
 from reelfind.channels import channel_class
 from reelfind.channels.regions.picture import Picture
 from reelfind.errors import InputError, LibraryError
-from reelfind.objects.votes import find_by_votes, vote_options, vote_weights
+from reelfind.methods.things import find
+from reelfind.papers.instance.votes import vote_options, vote_weights
 from reelfind.types import Box, Request, Sample, Scope, Topic
 
 THING = texture(100, (70, 60))
@@ -38,8 +39,8 @@ def library(footage, tmp_path_factory):
 
 
 def votes(snapshot, method="votes-exact", scope=Scope(), **options):
-    findings = find_by_votes(snapshot, TOPIC, Request(method, scope=scope, options=options))
-    return [(snapshot.recording(one.recording).sources[0].path.name, one.score, one.at) for one in findings]
+    hits = find(snapshot, [TOPIC], Request(method, scope=scope, options=options))
+    return [(hit.file.name, hit.score, hit.at) for hit in hits]
 
 
 def test_votes_equal_a_plain_count(library):
@@ -108,7 +109,7 @@ def test_only_points_in_the_scope_are_neighbours(library):
 
 def test_a_blank_example_finds_nothing(library):
     blank = Topic("blank", (Sample(np.zeros((50, 50, 3), np.uint8)),))
-    assert list(find_by_votes(library.snapshot(), blank, Request("votes"))) == []
+    assert library.find(topics=[blank], method="votes") == []
 
 
 def test_votes_weigh_by_the_mask_and_its_dilation():
@@ -124,7 +125,7 @@ def test_defaults_follow_the_preset_and_wrong_requests_say_why(library, footage,
         with pytest.raises(InputError, match=name):
             vote_options(snapshot, {name: value})
     with pytest.raises(InputError, match="needs a picture"):
-        find_by_votes(snapshot, Topic("cat", text="cat"), Request("votes"))
+        library.find(text="cat", method="votes")
     Library(tmp_path).add(footage / "clip.mp4", channels="motion", jobs=1)
     with pytest.raises(LibraryError, match="--preset"):
         votes(Library(tmp_path).snapshot())

@@ -1,3 +1,4 @@
+import cv2
 import pytest
 from footage import pasted, texture, write_video
 from PIL import Image
@@ -12,7 +13,7 @@ LOGO = texture(1, (120, 90))
 def folder(tmp_path_factory):
     """In match.mp4, of 8 s, the logo shows from 1 to 3 s, and then twice over from 3.4 to 5 s."""
     folder = tmp_path_factory.mktemp("footage")
-    plain = texture(2, (640, 360))
+    plain = cv2.GaussianBlur(texture(2, (640, 360)), (0, 0), 2)
     once = pasted(plain, LOGO, (40, 30))
     twice = pasted(once, LOGO, (400, 220))
     shots = ((plain, 10), (once, 20), (plain, 4), (twice, 16), (plain, 30))

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from reelfind import Box, Hit, Library, Results, Sample, Topic
+from reelfind import Box, Hit, Library, ReelfindError, Results, Sample, Topic
 from reelfind.cli.app import app
-from reelfind.objects.watch import Sighting
+from reelfind.objects.video.tracking import Sighting
 from reelfind.reports.screen_time import Looking, appearances_in, covered
 
 SHARE = 120 * 90 / (640 * 360)
@@ -40,6 +40,13 @@ def test_gaps_short_appearances_and_overlaps(looking, expected):
     found = appearances_in([*sightings, Sighting(3.5, 2.5, [])], looking)
     assert [one.interval for one in found] == expected
     assert sum(one.duration for one in found[0].sightings) == (3 if looking.gap else 2.5)
+
+
+@pytest.mark.parametrize("name", ["step", "shortest", "gap"])
+@pytest.mark.parametrize("value", [-1, 1e12, float("nan"), float("inf")])
+def test_an_absurd_time_is_refused(name, value):
+    with pytest.raises(ReelfindError, match=f"{name} must be from"):
+        Looking(**{name: value})
 
 
 @pytest.fixture
@@ -95,5 +102,11 @@ def test_command(library, logo):
         report = json.loads(run(*query, "--format", "json", "--shortest", 1).stdout)
         assert report["totals"][0]["seconds"] == pytest.approx(sum(hit.end - hit.start for hit in matches))
         assert report["settings"]["shortest"] == 1
-    for wrong in ([], [logo, "--bin", 5], [logo, "--topics", "a.csv"], [logo, "--format", "xlsx"]):
+    for wrong in (
+        [],
+        [logo, "--bin", 5],
+        [logo, "--topics", "a.csv"],
+        [logo, "--format", "xlsx"],
+    ):
         assert run(*wrong).exit_code == 2
+    assert "step must be from 0.001" in str(run(logo, "--step", 1e-9).exception)

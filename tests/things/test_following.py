@@ -9,10 +9,9 @@ from footage import pasted, texture, write_video
 
 from reelfind import Box, Hit, Library, Sample, Topic
 from reelfind.media.frame import Frame
-from reelfind.objects.following import Patch
-from reelfind.objects.spotting import Spotted, Spotter
-from reelfind.objects.viewing import Viewing
-from reelfind.objects.watch import Watcher
+from reelfind.objects.keypoints.retriever import KeypointMatcher
+from reelfind.objects.video.templates import Template
+from reelfind.objects.video.tracking import Watcher
 from reelfind.types import WHOLE
 
 GROUND, THING = texture(1, (640, 360)), texture(2, (160, 90))
@@ -20,11 +19,11 @@ SCENE, PLACE = pasted(GROUND, THING, (160, 90)), Box(0.25, 0.25, 0.25, 0.25)
 
 
 def test_the_box_goes_with_a_thing_that_moves_and_grows():
-    patch = Patch(Frame.of(SCENE), PLACE, 48, PLACE)
+    template = Template(Frame.of(SCENE), PLACE, 48, PLACE)
     for step in range(1, 4):
         size, corner = (160 + 8 * step, 90 + round(4.5 * step)), (160 + 90 * step, 90 + 20 * step)
-        assert patch.follow(Frame.of(pasted(GROUND, cv2.resize(THING, size), corner)))
-        assert patch.box == pytest.approx(np.divide([*corner, *size], [640, 360] * 2), abs=0.006)
+        assert template.follow(Frame.of(pasted(GROUND, cv2.resize(THING, size), corner)))
+        assert template.box == pytest.approx(np.divide([*corner, *size], [640, 360] * 2), abs=0.006)
 
 
 @pytest.mark.parametrize(
@@ -33,19 +32,19 @@ def test_the_box_goes_with_a_thing_that_moves_and_grows():
     ids=["gone", "covered", "faded", "black"],
 )
 def test_a_thing_that_no_longer_looks_the_same_is_not_followed(later):
-    assert not Patch(Frame.of(SCENE), PLACE, 48, PLACE).follow(Frame.of(later))
+    assert not Template(Frame.of(SCENE), PLACE, 48, PLACE).follow(Frame.of(later))
 
 
 def test_a_whole_picture_is_followed_through_a_pan_but_not_when_a_small_part_changes():
-    patch, panned = Patch(Frame.of(SCENE), WHOLE, 120, PLACE), np.roll(SCENE, 16, axis=1)
-    assert not patch.follow(Frame.of(pasted(panned, np.zeros((24, 24, 3), np.uint8), (300, 200))))
-    assert patch.follow(Frame.of(panned))
-    assert patch.box == pytest.approx(PLACE._replace(x=0.275), abs=0.005)
+    template, panned = Template(Frame.of(SCENE), WHOLE, 120, PLACE), np.roll(SCENE, 16, axis=1)
+    assert not template.follow(Frame.of(pasted(panned, np.zeros((24, 24, 3), np.uint8), (300, 200))))
+    assert template.follow(Frame.of(panned))
+    assert template.box == pytest.approx(PLACE._replace(x=0.275), abs=0.005)
 
 
 @pytest.mark.parametrize("box", [Box(0.5, 0.5, 0, 0), Box(0.999, 0.2, 0.001, 0.5)])
 def test_a_box_too_small_to_tell_by_is_not_followed(box):
-    assert not Patch(Frame.of(SCENE), box, 48, box).follow(Frame.of(SCENE))
+    assert not Template(Frame.of(SCENE), box, 48, box).follow(Frame.of(SCENE))
 
 
 def test_watching_a_moving_thing_describes_few_frames_and_misses_nothing(tmp_path, monkeypatch):
@@ -57,25 +56,12 @@ def test_watching_a_moving_thing_describes_few_frames_and_misses_nothing(tmp_pat
     frames = [reduce(lambda rgb, at: pasted(rgb, THING, at), shown(index), GROUND) for index in range(100)]
     library = Library(tmp_path / "library")
     library.add(video := write_video(tmp_path / "drift.mp4", frames), channels="keypoints", jobs=1)
-    watcher = Watcher(library.snapshot(), Topic("thing", (Sample(THING),)))
-    described, spot = [], Spotter.spot
-    monkeypatch.setattr(Spotter, "spot", lambda *given: described.append(1) or spot(*given))
+    watcher = Watcher(library.snapshot(), Topic("thing", (Sample(THING),)), ["keypoints"])
+    described, inspect = [], KeypointMatcher.inspect
+    monkeypatch.setattr(KeypointMatcher, "inspect", lambda *given: described.append(1) or inspect(*given))
     (sightings,) = watcher.sightings([Hit("thing", 1, video, 0.0, 4.0, 1.0, "match", 1.0)], step=0.04)
     assert len(sightings) == 100
     for index, sighting in enumerate(sightings):
         corners = np.array(sorted((box.x * 640, box.y * 360) for box in sighting.boxes))
         assert corners == pytest.approx(np.array(shown(index)), abs=4)
     assert len(described) < 20
-
-
-@pytest.mark.parametrize(("sharp", "expected"), [(False, [0, 1, 2, 4]), (True, [0, 4])])
-def test_a_faint_frame_counts_only_just_after_a_rough_sighting(tmp_path, monkeypatch, sharp, expected):
-    frames = [texture(seed, (640, 360)) for seed in range(20)]
-    library = Library(tmp_path / "library")
-    library.add(video := write_video(tmp_path / "blur.mp4", frames, 5), channels="keypoints", jobs=1)
-    watcher = Watcher(library.snapshot(), Topic("thing", (Sample(THING),)))
-    odds = iter([2, -5, -5, -8, 2, *[-8] * 10, *[-5] * 5])
-    monkeypatch.setattr(Spotter, "spot", lambda *_: Spotted(next(odds), [PLACE], sharp))
-    monkeypatch.setattr(Viewing, "best", lambda _: (5.0, []))
-    (sightings,) = watcher.sightings([Hit("thing", 1, video, 0.0, 4.0, 1.0, "match", 0.0)], step=0.2)
-    assert [index for index, sighting in enumerate(sightings) if sighting.boxes] == expected

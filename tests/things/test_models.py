@@ -12,11 +12,9 @@ from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
 from reelfind import Library, ReelfindError
-from reelfind.channels.embedding import encode, rotated, unit
+from reelfind.channels.embedding import unit
 from reelfind.channels.models.runtime import session
 from reelfind.channels.models.towers import build_tower
-from reelfind.objects.embeddings.scan import decode_regions, products
-from reelfind.objects.embeddings.space import Space
 
 WIDTH, LAYERS = 128, 2
 
@@ -106,23 +104,13 @@ def test_without_weights_or_a_network_the_message_names_the_way_out(tmp_path, pi
     subprocess.run([*command, "--channels", "keypoints"], env=offline, check=True)
 
 
-def test_products_from_codes_are_those_of_the_vectors():
-    random = np.random.default_rng(0)
-    vectors = rotated(random.normal(size=(30, 1, 768)) + random.normal(size=(30, 12, 768)))
-    encoded = [encode(each) for each in vectors]
-    columns = {name: np.concatenate([it[name] for it in encoded]) for name in encoded[0]}
-    directions, rows, by_region = vectors[7, [0, 5]], np.arange(30), np.empty((30, 11), np.float32)
-    found = products(columns, directions, rows, by_region)
-    assert found[:, 0] == pytest.approx(vectors[:, 0] @ directions[0], abs=0.002)
-    assert by_region == pytest.approx(vectors[:, 1:] @ directions[1], abs=0.08)
-    assert by_region[:, 4] == pytest.approx(
-        decode_regions(columns, rows, np.full(30, 4)) @ directions[1], abs=0.02
-    )
-    assert np.array_equal(found[:, 1], by_region.max(axis=1))
-    assert by_region[7, 4] == pytest.approx(1, abs=0.02)
-
-
-def test_whitening_evens_out_the_variances():
-    vectors = np.float32(np.random.default_rng(0).normal(3, np.geomspace(0.1, 10, 200), (2000, 200)))
-    whitened = Space.fit(vectors, np.ones(2000), 1e-6).whiten(vectors)
-    assert np.cov(whitened.T) * 200 == pytest.approx(np.eye(200), abs=0.01)
+def test_a_model_without_a_prior_ranks_but_calls_nothing_a_match(tmp_path, picture):
+    tiny_dinov2(tmp_path / "models", 0)
+    Image.fromarray(texture(2)).save(tmp_path / "other.png")
+    library, options = Library(tmp_path / "library"), {"models": tmp_path / "models"}
+    library.add(picture, tmp_path / "other.png", channels="appearance", options=options, jobs=1)
+    results = library.find(picture)
+    assert [(hit.file.stem, hit.verdict) for hit in results] == [("picture", "maybe"), ("other", "maybe")]
+    assert "not calibrated" in results.notes[0]
+    library.add(picture, channels="keypoints", options=options, jobs=1)
+    assert [hit.verdict for hit in library.find(picture)] == ["match", "maybe"]

@@ -5,7 +5,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
+from reelfind.channels.calibration import FITTED, read_calibrations
+from reelfind.channels.embedding import (
+    Embedding,
+    ThingVectors,
+    patches_of,
+    patches_within,
+    rotated,
+    square_regions,
+    unit,
+)
 from reelfind.channels.models.integrity import Published
 from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.media.frame import resized
@@ -27,6 +36,8 @@ class Appearance(Embedding):
         "actions": {"weight": 0.07, "ridge_penalty": 10.0, "same_scene": 0.8, "unrelated_scene": 0.35}
     }
     regions = square_regions((1, 1.0), (2, 0.64), (3, 0.43))
+    prior_file, shrinkage = FITTED / "appearance.safetensors", 1.5
+    calibrations = read_calibrations(FITTED / "appearance.json")
 
     def embed(self, rgb: Array) -> Array:
         rows = round(float(_PATCHES / np.clip(rgb.shape[1] / rgb.shape[0], 1 / 3, 3)) ** 0.5)
@@ -36,5 +47,6 @@ class Appearance(Embedding):
         pooled = patches_within(self.regions, rows, columns).astype(np.float32) @ unit(tokens[1:])
         return rotated(np.vstack([tokens[:1], pooled]))
 
-    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
-        return self.embed(rgb)[:2]
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> ThingVectors:
+        vectors = self.embed(rgb)
+        return ThingVectors(vectors[:1], vectors[1:2])

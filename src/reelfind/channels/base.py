@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
+import numpy as np
+
+from reelfind.channels.calibration import Calibration
 from reelfind.types import Array, Columns, Interval, Kind, Settings
 
 if TYPE_CHECKING:
@@ -19,6 +22,8 @@ class Channel:
     """For each kind of search that it serves, its retriever as "module:name". It is imported on first use."""
     priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {}
     """The tuned numbers that it gives to each retriever, which refuses a key that it does not know."""
+    calibrations: ClassVar[Mapping[str, Calibration]] = {}
+    """For each cue by which it finds things, "pictures" or "words": its features' odds, and its weight."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -67,5 +72,12 @@ class PictureChannel(Channel, ABC):
     """Sees only keyframes."""
 
     @abstractmethod
-    def describe(self, rgb: Array) -> Columns:
-        """The columns of one keyframe, without its black bars."""
+    def describe(self, pictures: Sequence[Array]) -> Columns:
+        """The joined columns of one or more keyframes: uint8 [height, width, 3], without their black bars.
+
+        A keyframe's description must not depend on the others in its batch.
+        """
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

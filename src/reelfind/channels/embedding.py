@@ -2,12 +2,13 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from safetensors.numpy import load
 
 from reelfind.channels.base import PictureChannel
 from reelfind.channels.models.runtime import session
@@ -62,20 +63,29 @@ def rounded(vectors: Array) -> tuple[Array, Array]:
 
 
 def encode(vectors: Array) -> Columns:
-    """One keyframe's columns, from the result of `Embedding.embed`."""
-    (whole, base), steps = rounded(np.stack([vectors[0], vectors[1:].mean(axis=0)]))
-    rest = vectors[1:] - base * steps[1]
+    """The columns of keyframes, from their `Embedding.embed`: [keyframes, 1 + regions, width]."""
+    both, steps = rounded(np.stack([vectors[:, 0], vectors[:, 1:].mean(axis=1)], axis=1))
+    rest = vectors[:, 1:] - (both[:, 1] * steps[:, 1:])[:, None]
     # At this size, a product with the signs is an unbiased estimate of the product with the rest.
-    sizes = (rest**2).sum(axis=1) / np.maximum(np.abs(rest).sum(axis=1), 1e-9)
-    signs = np.packbits(rest > 0, axis=1, bitorder="little").view("<u8").T
+    sizes = (rest**2).sum(axis=2) / np.maximum(np.abs(rest).sum(axis=2), 1e-9)
+    signs = np.packbits(rest > 0, axis=2, bitorder="little").view("<u8").swapaxes(1, 2)
     columns = {
-        "whole": whole,
-        "base": base,
+        "whole": both[:, 0],
+        "base": both[:, 1],
         "steps": steps,
         "signs": signs,
         "sizes": sizes.astype(np.float32),
     }
-    return {name: array[None] for name, array in columns.items()}
+    return {name: np.ascontiguousarray(column) for name, column in columns.items()}
+
+
+class ThingVectors(NamedTuple):
+    """Views of one example, float32 [views, width] each."""
+
+    whole: Array
+    """To compare with whole frames."""
+    region: Array
+    """To compare with their regions."""
 
 
 class Embedding(PictureChannel):
@@ -85,9 +95,17 @@ class Embedding(PictureChannel):
     across the regions, which lets a scan work on many regions at once.
     """
 
-    retrievers: ClassVar[Mapping[Kind, str]] = {"actions": "reelfind.actions.retrievers:EmbeddingRetriever"}
+    retrievers: ClassVar[Mapping[Kind, str]] = {
+        "things": "reelfind.objects.embeddings.retriever:EmbeddingRetriever",
+        "actions": "reelfind.actions.retrievers:EmbeddingRetriever",
+    }
     model: ClassVar[Model]
     regions: ClassVar[Array]
+    """float [regions, 4]: boxes in fractions."""
+    prior_file: ClassVar[Path]
+    """It holds the prior under the digest of the weights that made it."""
+    shrinkage: ClassVar[float]
+    """Of its whitening, in mean eigenvalues. More leaves the model's own geometry more alone."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -103,16 +121,26 @@ class Embedding(PictureChannel):
         output: Array = session(self._graphs[tower]).run(None, inputs)[0]
         return output
 
+    @cached_property
+    def prior(self) -> Array | None:
+        """float32 [pictures, 2, width]: the whole and a part of pictures of nothing in particular.
+
+        None where the library was made with other weights than those of the prior and the calibrations.
+        """
+        vectors = load(self.prior_file.read_bytes()).get(self.settings["weights"])
+        return None if vectors is None else unit(vectors)
+
     @abstractmethod
     def embed(self, rgb: Array) -> Array:
-        """The whole picture's vector, then each region's."""
+        """float32 [1 + regions, width]: the whole picture's unit vector, then each region's."""
 
     @abstractmethod
-    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
-        """Two vectors of a thing that fills the picture: to compare with whole frames, and with regions.
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> ThingVectors:
+        """Of a thing that fills the picture. `scene` is a picture in which it is small, and its box there."""
 
-        `scene` is a larger picture in which the thing is small, and its box there in fractions.
-        """
+    def embed_text(self, text: str) -> Array:
+        """float32 [width]. Only a channel that has a calibration for words is asked."""
+        raise NotImplementedError
 
-    def describe(self, rgb: Array) -> Columns:
-        return encode(self.embed(rgb))
+    def describe(self, pictures: Sequence[Array]) -> Columns:
+        return encode(np.stack([self.embed(rgb) for rgb in pictures]))

@@ -1,18 +1,20 @@
 """Keyframes: the frames that picture channels describe, each standing for a stretch of time."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
 from reelfind.channels.bars import inside_bars
-from reelfind.channels.base import Channel, PictureChannel
+from reelfind.channels.base import Channel, PictureChannel, joined
 from reelfind.channels.change import ChangeDetector, Stretch
 from reelfind.media.frame import Frame, cut, fitted, resized
-from reelfind.types import Array, Box, Columns, Interval
+from reelfind.types import WHOLE, Array, Box, Columns, Interval
 
 PICTURE_SIDE, THUMBNAIL_SIDE = 960, 224
+BATCH = 8
+"""Keyframes that are described together."""
 
 
 class Keyframes(Channel):
@@ -39,12 +41,8 @@ def crop_of(rgb: Array) -> Box:
     )
 
 
-def _joined(parts: Sequence[Columns], empty: Columns) -> Columns:
-    return {name: np.concatenate([empty[name][:0], *(part[name] for part in parts)]) for name in empty}
-
-
 class KeyframeExtractor:
-    """Chooses a span's keyframes, or finds those `known` again, and has each described at once."""
+    """Chooses a span's keyframes, or finds those `known` again, and has them described in batches."""
 
     lead_in = 0.4
     """Seconds before the span, which tell whether it begins with a cut."""
@@ -58,6 +56,7 @@ class KeyframeExtractor:
         self._last: Frame | None = None
         self._rows: list[tuple[float, float, bool, Box, Array]] = []
         self._ends: list[float] = []
+        self._waiting: list[Array] = []
         self._described: dict[str, list[Columns]] = {name: [] for name in describers}
 
     def feed(self, frame: Frame) -> None:
@@ -90,9 +89,14 @@ class KeyframeExtractor:
         self._describe(rgb, crop)
 
     def _describe(self, rgb: Array, crop: Box) -> None:
-        picture = np.ascontiguousarray(cut(rgb, crop))
+        self._waiting.append(np.ascontiguousarray(cut(rgb, crop)))
+        if len(self._waiting) == BATCH:
+            self._describe_waiting()
+
+    def _describe_waiting(self) -> None:
         for name, channel in self._describers.items():
-            self._described[name].append(channel.describe(picture))
+            self._described[name].append(channel.describe(self._waiting))
+        self._waiting = []
 
     def _end_run(self) -> None:
         """At a gap or the span's end, the last keyframe's stretch ends with the last frame."""
@@ -117,12 +121,15 @@ class KeyframeExtractor:
 
     def descriptions(self) -> dict[str, Columns]:
         """Each picture channel's columns, with exactly one entry for every keyframe. Call after `finish`."""
-        described = {}
-        for name, parts in self._described.items():
-            # A blank picture gives the columns their types, and stands in for frames that no longer decode.
-            needs_blank = not parts or self._known
-            blank = (
-                self._describers[name].describe(np.zeros((32, 32, 3), np.uint8)) if needs_blank else parts[0]
-            )
-            described[name] = _joined([*parts, *[blank] * len(self._known or ())], blank)
-        return described
+        # A blank picture stands in for frames that no longer decode, and gives empty columns their types.
+        blank = np.zeros((32, 32, 3), np.uint8)
+        for _ in self._known or ():
+            self._describe(blank, WHOLE)
+        if self._waiting:
+            self._describe_waiting()
+        return {
+            name: joined(parts)
+            if parts
+            else {key: column[:0] for key, column in self._describers[name].describe([blank]).items()}
+            for name, parts in self._described.items()
+        }

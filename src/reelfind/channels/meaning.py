@@ -8,7 +8,15 @@ from typing import Any, ClassVar
 import cv2
 import numpy as np
 
-from reelfind.channels.embedding import Embedding, patches_of, patches_within, rotated, square_regions, unit
+from reelfind.channels.calibration import FITTED, read_calibrations
+from reelfind.channels.embedding import (
+    Embedding,
+    ThingVectors,
+    patches_of,
+    patches_within,
+    rotated,
+    square_regions,
+)
 from reelfind.channels.models.integrity import Published
 from reelfind.channels.models.weights import WEIGHTS, Model
 from reelfind.errors import InputError
@@ -79,6 +87,8 @@ class Meaning(Embedding):
         "actions": {"weight": 0.07, "ridge_penalty": 10.0}
     }
     regions = square_regions((2, 9 / 14), (3, 6 / 14), (6, 4 / 14))
+    prior_file, shrinkage = FITTED / "meaning.safetensors", 6.0
+    calibrations = read_calibrations(FITTED / "meaning.json")
 
     def embed_boxes(self, rgb: Array, boxes: Array) -> Array:
         """The pooling head looks at each box's patches alone, so one pass of the tower serves them all."""
@@ -90,11 +100,11 @@ class Meaning(Embedding):
     def embed(self, rgb: Array) -> Array:
         return self.embed_boxes(rgb, np.vstack([WHOLE, self.regions]))
 
-    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> Array:
+    def embed_thing(self, rgb: Array, scene: tuple[Array, Box] | None = None) -> ThingVectors:
         # The model sees a thing that is small in a scene quite differently from one that fills the picture.
         views = [(rgb, WHOLE), _staged(rgb), *([scene] if scene else [])]
-        filling, *small = (self.embed_boxes(picture, _touched(box))[0] for picture, box in views)
-        return np.stack([filling, unit(np.sum(small, axis=0))])
+        vectors = np.vstack([self.embed_boxes(picture, _touched(box)) for picture, box in views])
+        return ThingVectors(vectors[:1], vectors)
 
     def embed_text(self, text: str) -> Array:
         words = list(_tokenizer(self.model.file(self.settings, "tokenizer.json")).encode(text[:10_000]).ids)

@@ -60,6 +60,10 @@ def report(
     of_actions = examples or (saved and opened.saved.query(saved).kind == "actions")
     if any(one is not None for one in ((step, shortest, gap) if of_actions else (bin,))):
         raise typer.BadParameter("--step, --shortest and --gap are for things, and --bin is for actions")
+    # An absurd time is refused before the search, not after it.
+    from reelfind.reports.screen_time import Looking
+
+    Looking.of(step=step, shortest=shortest, gap=gap)
 
     if saved:
         results = opened.saved.every_match(saved, scope=scope, cluster=cluster)

@@ -11,7 +11,7 @@ from reelfind.errors import InputError
 from reelfind.evaluation.scoring import BY_FILE, Rankings, Truth, evaluate, in_terms_of_library
 from reelfind.indexing.add import AddOptions, add
 from reelfind.methods.things import find
-from reelfind.objects.votes import TOP
+from reelfind.papers.instance.votes import TOP
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Request, Settings, Topic
 

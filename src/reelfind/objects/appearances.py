@@ -1,37 +1,35 @@
-"""Join ranked keyframes into appearances."""
+"""Join keyframes into appearances."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.objects.ranking import Ranking
+from reelfind.objects.fusion import continues
 from reelfind.search.stages import Finding
 from reelfind.store.keyframes import KeyframeTable
-from reelfind.types import Box
+from reelfind.types import Array, Box
 
-_BRIDGED_SECONDS = 1.0
-_IN_THE_SHOT, _AFTER_A_CUT = (-6.4, 0.35), (-2.5, 0.55)
-"""A thing that was just there is likely to be there still. Next to a match, these log odds are enough,
-together with this share of its score."""
-_ALIKE = 0.7
-"""The share that is enough within a shot, whatever the odds."""
+BRIDGED_SECONDS = 1.0
+"""An appearance runs on through this much blur or occlusion."""
 
 
-def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
+class ScoredKeyframes(NamedTuple):
+    """Each has a row for each keyframe of a shortlist."""
+
+    keyframes: Array
+    log_odds: Array
+    scores: Array
+    boxes: Array
+    """float [n, 4], in fractions of the picture inside its bars; NaN where unknown."""
+
+
+def appearances(table: KeyframeTable, scored: ScoredKeyframes) -> Iterator[Finding]:
     """Best first, and matches before maybes. Each grows from its best keyframe, which no other then takes."""
-    score, odds = np.full(len(table), -np.inf), np.full(len(table), -np.inf)
-    score[ranking.keyframes], odds[ranking.keyframes] = ranking.score, ranking.odds
-    match, taken = np.zeros((2, len(table)), bool)
-    match[ranking.keyframes] = ranking.match
+    odds, taken = np.full(len(table), -np.inf), np.zeros(len(table), bool)
+    odds[scored.keyframes] = scored.log_odds
 
-    def belongs(keyframe: int, peak: int, after_cut: bool) -> bool:
-        least_odds, least_share = _AFTER_A_CUT if after_cut else _IN_THE_SHOT
-        share = 1 - (score[peak] - score[keyframe]) / max(abs(score[peak]), 1e-6)
-        likely = match[peak] and odds[keyframe] > least_odds and share >= least_share
-        return bool(match[keyframe] or likely or (share >= _ALIKE and not after_cut))
-
-    def reach(peak: int, step: int) -> int:
-        """The furthest keyframe of the appearance in one direction."""
+    def furthest(peak: int, step: int) -> int:
         last = keyframe = peak
         gap, cuts = 0.0, 0
         while 0 <= keyframe + step < len(table):
@@ -39,28 +37,27 @@ def appearances(table: KeyframeTable, ranking: Ranking) -> Iterator[Finding]:
             if taken[keyframe] or table.recording[keyframe] != table.recording[peak]:
                 break
             cuts += int(table.cut[max(keyframe, keyframe - step)])
-            # A moment of blur or occlusion is bridged; a cut away and back makes two appearances.
-            if cuts < 2 and belongs(keyframe, peak, cuts > 0):
+            if cuts > 1:  # a cut away and back makes two appearances
+                break
+            if continues(odds[keyframe], odds[peak], across_cut=cuts > 0):
                 last, gap, cuts = keyframe, 0.0, 0
-                continue
-            gap += table.end[keyframe] - table.start[keyframe]
-            if gap > _BRIDGED_SECONDS or cuts > 1:
+            elif (gap := gap + table.end[keyframe] - table.start[keyframe]) > BRIDGED_SECONDS:
                 break
         return last
 
-    for index in np.argsort(~ranking.match, kind="stable").tolist():
-        peak = int(ranking.keyframes[index])
+    for index in np.lexsort((-scored.scores, scored.log_odds <= 0)).tolist():
+        peak = int(scored.keyframes[index])
         if taken[peak]:
             continue
-        first, last = reach(peak, -1), reach(peak, 1)
+        first, last = furthest(peak, -1), furthest(peak, 1)
         taken[first : last + 1] = True
-        box = ranking.boxes[index]
+        box = scored.boxes[index]
         yield Finding(
             recording=int(table.recording[peak]),
             start=table.start[first],
             end=table.end[last],
-            score=score[peak],
-            match=bool(match[peak]),
+            score=scored.scores[index],
+            match=bool(odds[peak] > 0),
             at=max(table.time[peak], table.start[peak]),
             box=None if np.isnan(box[0]) else Box(*box).inside(Box(*table.crop[peak])),
         )

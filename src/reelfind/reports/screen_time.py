@@ -1,20 +1,23 @@
 """How long and how large each thing is on screen, from a look through every match."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from reelfind.errors import InputError, MediaError, UnreachableError
+from reelfind.errors import InputError, LibraryError, MediaError, UnreachableError
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
 from reelfind.intervals import Intervals
-from reelfind.objects.watch import Sighting, Watcher
+from reelfind.objects.retrieval import finds_things
+from reelfind.objects.video.tracking import Sighting, Watcher
 from reelfind.reports.coverage import Place, counted_once, coverage_notes, coverage_of, matches_by_place
 from reelfind.reports.report import Lane, Report, sheet_of
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Box, Hit, Interval, Results, Topic
+
+LEAST_STEP, MOST_SECONDS = 0.001, 86_400
+"""A frame of a high-speed camera, and a day."""
 
 _PLACE = ("topic", "file", "region")
 _SIZE = ("mean_share_of_picture", "most_copies")
@@ -37,11 +40,14 @@ class Looking:
     gap: float = 0.0
     """An absence of at most this long is counted as part of the appearance."""
 
+    @classmethod
+    def of(cls, **given: float | None) -> "Looking":
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
     def __post_init__(self) -> None:
-        if not (0 < self.step < math.inf and 0 <= self.shortest < math.inf and 0 <= self.gap < math.inf):
-            raise InputError(
-                "The step must be above 0 seconds, and the shortest appearance and the gap at least 0."
-            )
+        for name, least in ("step", LEAST_STEP), ("shortest", 0), ("gap", 0):
+            if not least <= (value := getattr(self, name)) <= MOST_SECONDS:
+                raise InputError(f"{name} must be from {least} to {MOST_SECONDS:,} seconds, not {value}.")
 
 
 class Appearance(NamedTuple):
@@ -91,7 +97,7 @@ def screen_time(
     lanes: list[Lane] = []
     for topic in topics:
         own = {one.place: hits for one in coverages if (hits := matches.get((topic.name, one.place)))}
-        looks = _looks(snapshot, topic, own, looking.step)
+        looks = _looks(snapshot, topic, _channels(snapshot, results), own, looking.step)
         by_place: dict[Place, list[Appearance]] = {}
         for coverage in coverages:
             sightings: list[Sighting] = []
@@ -124,13 +130,21 @@ def screen_time(
     return Report("Screen time", sheets, lanes, settings, notes, snapshot.folder, results.inputs)
 
 
+def _channels(snapshot: Snapshot, results: Results) -> list[str]:
+    """Those of the search, so that frames are judged as its keyframes were. Failing those, all that serve."""
+    usable = [name for name in snapshot.channels if snapshot.segments(name) and finds_things(name)]
+    return [name for name in usable if name in results.settings.get("channels", ())] or usable
+
+
 def _looks(
-    snapshot: Snapshot, topic: Topic, hits: dict[Place, list[Hit]], step: float
+    snapshot: Snapshot, topic: Topic, channels: Sequence[str], hits: dict[Place, list[Hit]], step: float
 ) -> dict[Place, Iterable[list[Sighting]]]:
     """All are begun before any is read, so that files with few matches are looked through side by side."""
     if not hits:
         return {}
-    watcher = Watcher(snapshot, topic)
+    if not channels:
+        raise LibraryError("Following hits through the video takes a channel that finds things.")
+    watcher = Watcher(snapshot, topic, channels)
     return {place: watcher.sightings(own, step) for place, own in hits.items()}
 
 

@@ -1,5 +1,7 @@
 """A Numba type for 32 numbers that stay in vector registers. It has `+`, `-` and `*`.
 
+This is the only module that emits LLVM. `benchmarks/kernels.py` measures what that gains.
+
 The operations are plain LLVM, which turns them into whatever the processor has: AVX-512, AVX2 or NEON.
 They work only inside a kernel, and check no bounds. A `place` counts a C-contiguous array's elements.
 """
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
 from reelfind.types import Array
@@ -57,8 +60,9 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, place: Any, to: 
     return builder.bitcast(builder.gep(data, [place]), to.as_pointer())
 
 
-def _picked(builder: Any, vector: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes)))
+def _picked(builder: Any, vector: Any, lanes: Any, further: Any = None) -> Any:
+    choice = ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, further or vector, choice)
 
 
 def _repeated(builder: Any, value: Any) -> Any:
@@ -134,6 +138,73 @@ def add_pair_products(_: Any, sums: Any, pairs: Any, place: Any, row: Any, at: A
 
     fitting = all(_is_flat(it) and it.dtype == types.int16 for it in (pairs, row))
     return (sums(sums, pairs, types.intp, row, types.intp), emit) if fitting else None
+
+
+@intrinsic
+def add_l1_distances(_: Any, sums: Any, words: Any, place: Any, word: Any) -> Any:
+    """To each int64 lane, add the L1 distance between the eight bytes of its own word and those of `word`."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        octets = ir.VectorType(ir.IntType(8), 8 * LANES)
+        own = builder.load(_pointer(context, builder, words, given[1], given[2], octets), align=1)
+        shared = builder.bitcast(_repeated(builder, given[3]), octets)
+        return builder.add(given[0], _summed_differences(context, builder, own, shared))
+
+    return (sums(sums, words, types.intp, types.int64), emit) if _is_flat(words) else None
+
+
+def _summed_differences(context: Any, builder: Any, one: Any, other: Any) -> Any:
+    """Over each run of eight bytes. Recent x86 processors have an instruction, which LLVM does not infer."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    for feature, name, width in ("+avx512bw", "avx512.psad.bw.512", 64), ("+avx2", "avx2.psad.bw", 32):
+        if feature in features:
+            octets, sums = ir.VectorType(ir.IntType(8), width), ir.VectorType(ir.IntType(64), width // 8)
+            kind = ir.FunctionType(sums, [octets, octets])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+            runs = [range(first, first + width) for first in range(0, one.type.count, width)]
+            parts = [
+                builder.call(function, [_picked(builder, it, run) for it in (one, other)]) for run in runs
+            ]
+            while len(parts) > 1:
+                both = range(2 * parts[0].type.count)
+                parts = [_picked(builder, a, both, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+            return parts[0]
+    sums = builder.sub(*(_choice(sign)(builder, types.uint8, one, other) for sign in "><"))
+    for bits in 16, 32, 64:
+        wider = ir.VectorType(ir.IntType(bits), sums.type.count // 2)
+        halves = (_picked(builder, sums, range(first, sums.type.count, 2)) for first in (0, 1))
+        sums = builder.add(*(builder.zext(half, wider) for half in halves))
+    return sums
+
+
+@intrinsic
+def at_most(_: Any, lanes: Any, limits: Any) -> Any:
+    """An int64 with a bit for each lane of unsigned or positive integers that is at most its limit."""
+
+    def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_unsigned("<=", *given), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(lanes, lanes), emit
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, given: builder.ctpop(given[0])
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """Its position."""
+    return word(word), lambda _, builder, __, given: builder.cttz(given[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def pointer(_: Any, address: Any) -> Any:
+    """For `numba.carray`, so that one kernel can read the mapped arrays of many segments."""
+    return types.voidptr(types.intp), lambda _, builder, __, given: builder.inttoptr(
+        given[0], cgutils.voidptr_t
+    )
 
 
 Operation = Callable[[Any, Any, Any, Any], Any]

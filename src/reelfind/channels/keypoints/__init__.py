@@ -1,11 +1,15 @@
-"""The `keypoints` channel: RootSIFT points in an inverted file, at 27 bytes a point."""
+"""The `keypoints` channel: RootSIFT points in an IVF-PQ index, at 27 bytes a point."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from reelfind.channels.base import PictureChannel
+from reelfind.channels.base import PictureChannel, joined
+from reelfind.channels.calibration import FITTED, read_calibrations
 from reelfind.channels.keypoints.quantiser import LISTS, encode_geometry, quantiser
 from reelfind.channels.keypoints.sift import frame_points
-from reelfind.types import Array, Columns
+from reelfind.types import Array, Columns, Kind
 
 
 class Keypoints(PictureChannel):
@@ -16,7 +20,15 @@ class Keypoints(PictureChannel):
     `list_start` bounds the lists.
     """
 
-    def describe(self, rgb: Array) -> Columns:
+    retrievers: ClassVar[Mapping[Kind, str]] = {
+        "things": "reelfind.objects.keypoints.retriever:KeypointRetriever"
+    }
+    calibrations = read_calibrations(FITTED / "keypoints.json")
+
+    def describe(self, pictures: Sequence[Array]) -> Columns:
+        return joined([self._describe_one(rgb) for rgb in pictures])
+
+    def _describe_one(self, rgb: Array) -> Columns:
         geometry, descriptors = frame_points(rgb)
         lists, codes, gains = quantiser().encode(descriptors)
         return {

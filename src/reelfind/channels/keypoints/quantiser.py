@@ -1,4 +1,4 @@
-"""The fixed quantiser that turns a descriptor into one of 65,536 lists and a code of 16 bytes.
+"""The fixed IVF-PQ quantiser, which turns a descriptor into one of 65,536 lists and a code of 16 bytes.
 
 After a rotation, a descriptor is a coarse centre, plus a fine centre, plus 16 parts of 8 numbers each.
 The two centres name the list. `scripts/train_keypoints.py` makes the file.
@@ -12,10 +12,11 @@ from safetensors.numpy import load
 
 from reelfind.types import Array
 
-CENTRES, PARTS = 256, 16
+CENTRES, PARTS, PART_WIDTH = 256, 16, 8
 LISTS = CENTRES * CENTRES
 LEAST_GAIN, GAIN_STEP = 0.9, 1 / 1024
-_BEAM = 4
+BEAM = 4
+"""A descriptor's list is sought under this many coarse centres."""
 _LOG_SIZES = (-7.0, 0.0)
 
 
@@ -37,10 +38,10 @@ class Quantiser:
     def assign(self, rotated: Array) -> tuple[Array, Array]:
         """Each descriptor's list, and what is left of it after the list's centre."""
         to_coarse, rows = rotated @ self.coarse.T, np.arange(len(rotated))
-        beam = np.argpartition(self.coarse_cost - to_coarse, _BEAM, axis=1)[:, :_BEAM]
+        beam = np.argpartition(self.coarse_cost - to_coarse, BEAM, axis=1)[:, :BEAM]
         closeness = (rotated @ self.fine.T)[:, None] - self.list_cost[beam]
         closeness += to_coarse[rows[:, None], beam][..., None]
-        choice, fine = np.divmod(closeness.reshape(-1, _BEAM * CENTRES).argmax(axis=1), CENTRES)
+        choice, fine = np.divmod(closeness.reshape(-1, BEAM * CENTRES).argmax(axis=1), CENTRES)
         coarse = beam[rows, choice]
         return (coarse * CENTRES + fine).astype(np.uint16), rotated - self.coarse[coarse] - self.fine[fine]
 

@@ -1,1 +1,1 @@
-"""Search by the learned channels."""
+"""Search by an `Embedding` channel: whitened similarity to whole keyframes and to their regions."""

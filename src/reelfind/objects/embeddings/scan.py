@@ -3,22 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from reelfind.compiled import kernel
+from reelfind.simd.lanes import count_bits
 from reelfind.store.segment import Segment
 from reelfind.types import Array
 
 _COLUMNS = ("whole", "base", "steps", "signs", "sizes")
 _PLANES = 4
-
-
-def _population_count(_context: Any, _word: Any) -> Any:
-    return types.uint64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
-
-
-_count_bits: Any = intrinsic(_population_count)
+_TOP_LEVEL = 2**_PLANES - 1
+_LEVELS_A_DEVIATION = 3
+"""About the best for 16 evenly spaced levels of a normal variable."""
 
 
 @kernel
@@ -34,6 +29,7 @@ def _products(
     rows: Array,
     by_region: Array,
 ) -> Array:
+    """`planes` is uint64 [4, width / 64]: the bits of the second direction's levels, lowest first."""
     width, (_, words, regions) = whole.shape[1], signs.shape
     products, differing = np.empty((len(rows), 2), np.float32), np.empty(regions, np.uint64)
     for index, row in enumerate(rows):
@@ -43,35 +39,32 @@ def _products(
             to_base += directions[1, axis] * np.float32(base[row, axis])
         differing[:] = 0
         for word in range(words):
-            a, b, c, d, bits = (
-                planes[0, word],
-                planes[1, word],
-                planes[2, word],
-                planes[3, word],
-                signs[row, word],
-            )
+            a, b, c, d = planes[0, word], planes[1, word], planes[2, word], planes[3, word]
+            bits = signs[row, word]
             for region in range(regions):
-                low = _count_bits(bits[region] ^ a) + (_count_bits(bits[region] ^ b) << np.uint64(1))
-                high = _count_bits(bits[region] ^ c) + (_count_bits(bits[region] ^ d) << np.uint64(1))
+                low = count_bits(bits[region] ^ a) + (count_bits(bits[region] ^ b) << np.uint64(1))
+                high = count_bits(bits[region] ^ c) + (count_bits(bits[region] ^ d) << np.uint64(1))
                 differing[region] += low + (high << np.uint64(2))
         scores = by_region[index % len(by_region)]
-        best = np.float32(-1e9)
+        best = np.float32(-np.inf)
         for region in range(regions):
-            agreement = np.float32(15 * width - 2 * np.int32(differing[region])) * np.float32(plane_step / 2)
-            scores[region] = to_base * steps[row, 1] + sizes[row, region] * agreement
+            agreement = np.float32(_TOP_LEVEL * width - 2 * np.int32(differing[region]))
+            scores[region] = to_base * steps[row, 1] + sizes[row, region] * agreement * np.float32(
+                plane_step / 2
+            )
             best = scores[region] if scores[region] > best else best
         products[index, 0], products[index, 1] = to_whole * steps[row, 0], best
     return products
 
 
 def products(columns: Any, directions: Array, rows: Array, by_region: Array | None = None) -> Array:
-    """[rows, 2]: the first direction times the whole, and the second times its best region.
+    """float32 [rows, 2]: the first direction times the whole, and the second times its best region.
 
-    `by_region`, if given, is filled with the second times every region.
+    `directions` is float32 [2, width]. `by_region`, if given, is filled with the second times every region.
     """
-    # The direction is rounded to 16 levels, whose four bits meet the signs as counts of differing bits.
-    step = max(float(directions[1].std()) / 3, 1e-12)
-    levels = np.clip(np.floor(directions[1] / step) + 8, 0, 15).astype(np.uint8)
+    # As in RaBitQ, the direction is rounded to four bits, which meet the signs as counts of differing bits.
+    step = max(float(directions[1].std()) / _LEVELS_A_DEVIATION, 1e-12)
+    levels = np.clip(np.rint(directions[1] / step + _TOP_LEVEL / 2), 0, _TOP_LEVEL).astype(np.uint8)
     planes = np.packbits(levels >> np.arange(_PLANES, dtype=np.uint8)[:, None] & 1, axis=1, bitorder="little")
     scratch = np.empty((1, columns["sizes"].shape[1]), np.float32) if by_region is None else by_region
     whole, base, steps, signs, sizes = (columns[name] for name in _COLUMNS)
@@ -83,6 +76,7 @@ def scan_segment(segment: Segment, directions: Array) -> Array:
 
 
 def decode_regions(columns: Any, rows: Array, regions: Array) -> Array:
+    """float32 [rows, width]: one region of each row."""
     bits = np.ascontiguousarray(columns["signs"][rows, :, regions]).view(np.uint8)
     signs = np.unpackbits(bits, axis=1, bitorder="little").astype(np.float32) * 2 - 1
     vectors: Array = (

@@ -1,1 +1,1 @@
-"""Search by keypoints: votes from an inverted file, then geometric verification."""
+"""Search by local features: votes in an IVF-PQ index, then spatial verification."""

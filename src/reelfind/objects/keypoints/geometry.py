@@ -1,4 +1,8 @@
-"""Does a frame hold the thing? Match their points, and look for one transform on which many agree."""
+"""Spatial verification: one affine transform on which many correspondences agree.
+
+A point's size and angle let one correspondence propose a similarity transform, so hypotheses are listed, not
+sampled, and each is refined on its inliers, as in LO-RANSAC. A point is x, y, log size and angle.
+"""
 
 from typing import NamedTuple
 
@@ -6,189 +10,167 @@ import numpy as np
 
 from reelfind.channels.keypoints.sift import Points
 from reelfind.compiled import kernel
+from reelfind.objects.keypoints.matching import correspondences
 from reelfind.objects.keypoints.views import View
-from reelfind.simd.lanes import LANES, largest, load, maximum, minimum, splat, store
-from reelfind.simd.products import UNIT, multiply, whole_units
 from reelfind.types import Array, Box
 
-_MOST_PAIRS, _SEEDS, _LEAST_RIVAL = 300, 40, 0.84
-VERIFIED = 4.0
-"""The strength of a fit that is seldom chance."""
+
+class Tolerances(NamedTuple):
+    hypotheses: int = 40
+    rounds: int = 3
+    """Of refinement."""
+    first_error: float = 0.12
+    """How far an inlier of a hypothesis may lie from its place, as a share of the thing's size."""
+    last_error: float = 0.03
+    """Likewise after the last round."""
+    log_size: float = 0.5
+    angle: float = 0.5
+    """In radians."""
+    resolution: float = 0.003
+    """Points nearer than this share of the picture are one spot: about two pixels."""
+    ridge: float = 0.003
+    """Holds a refit to the last transform where the inliers lie on a line."""
+    roundness: float = 0.3
+    """The least determinant over squared norm: neither mirrored, nor squeezed to less than a third."""
+
+
+TOLERANCES = Tolerances()
+COVERAGE_MARGIN = 0.06
+"""Around the inliers, as a share of the thing's size."""
+STRAY_SHARE = 0.125
+"""Of the inliers on each side, which coverage leaves out, since one or two always agree by chance."""
 
 
 class Fit(NamedTuple):
-    strength: float
-    """The summed weights of the pairs that agree; each is at most 1."""
+    inlier_score: float
+    """The summed weights of the inliers; each is at most 1."""
     coverage: float
-    """The share of the view's points that lie where the agreeing ones do."""
+    """The share of the view's points that lie where the inliers do."""
+    view_points: int
     box: Box | None
-    """In units of the frame's longer side."""
-    points: int = 1
-    """Of the view. The more it has, the more agree by chance."""
+    """In fractions of the frame."""
 
 
-NO_FIT = Fit(0.0, 0.0, None)
+NO_FIT = Fit(0.0, 0.0, 0, None)
 
 
-@kernel
-def _pairs(descriptors: Array, view: Array, steps: Array) -> tuple[Array, Array, Array]:
-    """Each frame point with its best partner in a `Packed` view, strongest first.
+def fits(view: View, frame: Points, shape: Array, copies: int = 1) -> list[Fit]:
+    """The best placements of the view in a frame, best first.
 
-    A pair is as strong as it beats the view point's fourth best partner, which allows for several copies.
+    The frame's descriptors are rotated, and `shape` is its width and height in the units of its points.
     """
-    rows, whole = len(descriptors), whole_units(descriptors)
-    similarity, rivals = np.empty((rows, LANES), np.float32), np.empty(len(steps), np.float32)
-    partners, margins, steps = np.zeros(rows, np.int64), np.zeros(rows, np.float32), steps / np.float32(UNIT)
-    for start in range(0, len(steps), LANES):  # a strip of the view's points stays in the cache
-        multiply(whole, view[start // LANES : start // LANES + 1], steps[start:], similarity)
-        first = second = third = fourth = splat(np.float32(_LEAST_RIVAL))
-        for row in range(rows):
-            value = load(similarity, row * LANES)
-            fourth, third = maximum(fourth, minimum(third, value)), maximum(third, minimum(second, value))
-            second, first = maximum(second, minimum(first, value)), maximum(first, value)
-        store(rivals, start, fourth)
-        for row in range(rows):
-            best = largest(load(similarity, row * LANES) - fourth)
-            if best > margins[row]:
-                lane = 0
-                while lane < LANES - 1 and similarity[row, lane] - rivals[start + lane] < best:
-                    lane += 1
-                margins[row], partners[row] = best, start + lane
-    weights = np.empty(rows, np.float32)
-    for row in range(rows):
-        weights[row] = min(margins[row] / (1.01 - rivals[partners[row]]) / 0.6, 1.0)
-    order = np.argsort(-weights)[: min(_MOST_PAIRS, np.count_nonzero(weights > 0.08))]
-    return order, partners[order], weights[order]
+    if not len(view.vectors) or not len(frame.descriptors):
+        return []
+    pairs = correspondences(view, frame.descriptors)
+    source, target, weights = view.geometry[pairs.in_view], frame.geometry[pairs.in_frame], pairs.weights
+    found, whole = list[Fit](), Box(0, 0, *shape.tolist())
+    while True:
+        score, affine, inliers = best_transform(source, target, weights, TOLERANCES)
+        if not score:
+            return found
+        sides = affine[:, :2] * view.shape
+        corner, size = affine[:, 2] + np.minimum(sides, 0).sum(axis=1), np.abs(sides).sum(axis=1)
+        box = Box(*corner.tolist(), *size.tolist()).cut_to(whole).relative_to(whole)
+        found.append(Fit(score, _coverage(view.geometry, source[inliers]), len(view.vectors), box))
+        if len(found) == copies:
+            return found
+        outside = ~inliers & ((target[:, :2] < corner) | (target[:, :2] > corner + size)).any(axis=1)
+        source, target, weights = source[outside], target[outside], weights[outside]
+
+
+def _coverage(points: Array, inliers: Array) -> float:
+    stray, ordered = round(len(inliers) * STRAY_SHARE), np.sort(inliers[:, :2], axis=0)
+    (left, top), (right, bottom) = ordered[stray] - COVERAGE_MARGIN, ordered[-1 - stray] + COVERAGE_MARGIN
+    x, y = points[:, 0], points[:, 1]
+    return np.count_nonzero((left <= x) & (x <= right) & (top <= y) & (y <= bottom)) / len(points)
 
 
 @kernel
-def _agreeing(
-    source: Array, target: Array, weights: Array, affine: Array, slack: float, kept: Array
-) -> float:
-    """Mark the pairs that fit in place, size and angle, each spot once, and sum their weights."""
-    scale = np.sqrt(max(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0], 1e-12))
-    turn = np.arctan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
-    growth, reach = np.log(scale), (slack * scale + 0.003) ** 2
-    chosen, count, total = np.empty(len(weights), np.int64), 0, 0.0
-    for pair in range(len(weights)):
-        kept[pair] = False
-        x, y = source[pair, 0], source[pair, 1]
-        across = affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - target[pair, 0]
-        down = affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - target[pair, 1]
-        if across**2 + down**2 > reach or abs(target[pair, 2] - source[pair, 2] - growth) > 0.5:
-            continue
-        if np.cos(target[pair, 3] - source[pair, 3] - turn) < 0.87:
-            continue
-        for other in chosen[:count]:
-            if abs(source[other, 0] - x) + abs(source[other, 1] - y) < 0.006:
-                break
-            if abs(target[other, 0] - target[pair, 0]) + abs(target[other, 1] - target[pair, 1]) < 0.003:
-                break
-        else:
-            kept[pair], chosen[count] = True, pair
-            count, total = count + 1, total + weights[pair]
-    return total
-
-
-@kernel
-def _refit(source: Array, target: Array, kept: Array, affine: Array) -> bool:
-    """Least squares, drawn towards the old transform where the points lie on a line. False if implausible."""
-    (chosen,) = np.nonzero(kept)
-    if len(chosen) < 2:
-        return False
-    x = y = u = v = 0.0
-    for pair in chosen:
-        x, y, u, v = x + source[pair, 0], y + source[pair, 1], u + target[pair, 0], v + target[pair, 1]
-    x, y, u, v = x / len(chosen), y / len(chosen), u / len(chosen), v / len(chosen)
-    pull = 0.003
-    xx, xy, yy = pull, 0.0, pull
-    ux, uy, vx, vy = pull * affine[0, 0], pull * affine[0, 1], pull * affine[1, 0], pull * affine[1, 1]
-    for pair in chosen:
-        dx, dy, du, dv = source[pair, 0] - x, source[pair, 1] - y, target[pair, 0] - u, target[pair, 1] - v
-        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-        ux, uy, vx, vy = ux + du * dx, uy + du * dy, vx + dv * dx, vy + dv * dy
-    spread = xx * yy - xy * xy
-    a, b = (ux * yy - uy * xy) / spread, (uy * xx - ux * xy) / spread
-    c, d = (vx * yy - vy * xy) / spread, (vy * xx - vx * xy) / spread
-    affine[0, 0], affine[0, 1], affine[0, 2] = a, b, u - a * x - b * y
-    affine[1, 0], affine[1, 1], affine[1, 2] = c, d, v - c * x - d * y
-    # Neither mirrored, nor squeezed to less than a third.
-    return bool(a * d - b * c > 0.3 * (a * a + b * b + c * c + d * d))
-
-
-@kernel
-def _best_transform(source: Array, target: Array, weights: Array) -> tuple[float, Array, Array]:
-    """One pair's size and angle already give a transform, so each strong pair is tried, then refined."""
-    best, best_affine, best_kept = 0.0, np.zeros((2, 3)), np.zeros(len(weights), np.bool_)
-    affine, kept, tried = np.zeros((2, 3)), best_kept.copy(), best_kept.copy()
-    for seed in range(min(_SEEDS, len(weights))):
+def best_transform(
+    source: Array, target: Array, weights: Array, limits: Tolerances
+) -> tuple[float, Array, Array]:
+    """The inlier score, the transform [2, 3] and the inliers, bool [n], of correspondences [n, 4]."""
+    best, best_affine, best_inliers = 0.0, np.zeros((2, 3)), np.zeros(len(weights), np.bool_)
+    affine, inliers, tried = best_affine.copy(), best_inliers.copy(), best_inliers.copy()
+    narrowing = (limits.last_error / limits.first_error) ** (1 / limits.rounds)
+    for seed in range(min(limits.hypotheses, len(weights))):
         if tried[seed]:
             continue
         scale, turn = np.exp(target[seed, 2] - source[seed, 2]), target[seed, 3] - source[seed, 3]
         cosine, sine, x, y = scale * np.cos(turn), scale * np.sin(turn), source[seed, 0], source[seed, 1]
         affine[0, 0], affine[0, 1], affine[0, 2] = cosine, -sine, target[seed, 0] - cosine * x + sine * y
         affine[1, 0], affine[1, 1], affine[1, 2] = sine, cosine, target[seed, 1] - sine * x - cosine * y
-        total = _agreeing(source, target, weights, affine, 0.12, kept)
-        for slack in (0.07, 0.045, 0.03):
-            if not _refit(source, target, kept, affine):
-                total = 0.0
+        error = limits.first_error
+        score = mark_inliers(source, target, weights, affine, error, limits, inliers)
+        for _ in range(limits.rounds):
+            if not refit(source, target, inliers, affine, limits):
+                score = 0.0
                 break
-            total = _agreeing(source, target, weights, affine, slack, kept)
-        for pair in range(len(kept)):
-            tried[pair] |= kept[pair] and total > 0
-        if total > best:
-            best, best_affine, best_kept = total, affine.copy(), kept.copy()
-    return best, best_affine, best_kept
+            error *= narrowing
+            score = mark_inliers(source, target, weights, affine, error, limits, inliers)
+        for pair in range(len(inliers)):
+            tried[pair] |= inliers[pair] and score > 0
+        if score > best:
+            best, best_affine, best_inliers = score, affine.copy(), inliers.copy()
+    return best, best_affine, best_inliers
 
 
 @kernel
-def _coverage(points: Array, agreed: Array) -> float:
-    """The outermost of the agreeing points are left out, since one or two always agree by chance."""
-    stray, inside = (len(agreed) + 2) // 8, 0
-    x, y = agreed[:, 0].copy(), agreed[:, 1].copy()
-    across, down = np.argsort(x), np.argsort(y)
-    left, right = x[across[stray]] - 0.06, x[across[-1 - stray]] + 0.06
-    top, bottom = y[down[stray]] - 0.06, y[down[-1 - stray]] + 0.06
-    for point in range(len(points)):
-        inside += left <= points[point, 0] <= right and top <= points[point, 1] <= bottom
-    return inside / len(points)
-
-
-@kernel
-def _placements(
-    view: Array,
-    frame: Array,
-    columns: Array,
-    rows: Array,
+def mark_inliers(
+    source: Array,
+    target: Array,
     weights: Array,
-    shape: tuple[float, float],
-    copies: int,
-) -> Array:
-    """A row of strength, coverage and box for each copy."""
-    source, target, found = view[columns], frame[rows], np.empty((copies, 6))
-    for copy in range(copies):
-        strength, affine, kept = _best_transform(source, target, weights)
-        if not strength:
-            return found[:copy]
-        found[copy, 0], found[copy, 1] = strength, _coverage(view, source[kept])
-        outside = np.zeros(len(weights), np.bool_)
-        for axis in range(2):
-            across, down = affine[axis, 0] * shape[0], affine[axis, 1] * shape[1]
-            low, size = affine[axis, 2] + min(across, 0) + min(down, 0), abs(across) + abs(down)
-            found[copy, 2 + axis], found[copy, 4 + axis] = low, size
-            for pair in range(len(weights)):
-                outside[pair] |= not (kept[pair] or low <= target[pair, axis] <= low + size)
-        (left,) = np.nonzero(outside)
-        source, target, weights = source[left], target[left], weights[left]
-    return found
+    affine: Array,
+    error: float,
+    limits: Tolerances,
+    inliers: Array,
+) -> float:
+    """Mark the pairs that fit in place, size and angle, each spot once, and sum their weights."""
+    scale = np.sqrt(max(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0], 1e-12))
+    turn = np.arctan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
+    growth, radius, least_cosine = np.log(scale), error * scale + limits.resolution, np.cos(limits.angle)
+    chosen, count, score = np.empty(len(weights), np.int64), 0, 0.0
+    for pair in range(len(weights)):
+        inliers[pair] = False
+        x, y, u, v = source[pair, 0], source[pair, 1], target[pair, 0], target[pair, 1]
+        across = affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - u
+        down = affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - v
+        if (
+            across**2 + down**2 > radius**2
+            or abs(target[pair, 2] - source[pair, 2] - growth) > limits.log_size
+            or np.cos(target[pair, 3] - source[pair, 3] - turn) < least_cosine
+        ):
+            continue
+        for other in chosen[:count]:
+            in_view = abs(source[other, 0] - x) + abs(source[other, 1] - y)
+            if min(in_view / 2, abs(target[other, 0] - u) + abs(target[other, 1] - v)) < limits.resolution:
+                break
+        else:
+            inliers[pair], chosen[count] = True, pair
+            count, score = count + 1, score + weights[pair]
+    return score
 
 
-def fits(view: View, frame: Points, copies: int = 1) -> list[Fit]:
-    """The best placements of the view in the frame, best first. The frame's descriptors are rotated."""
-    if not len(view.vectors) or not len(frame.descriptors):
-        return []
-    rows, columns, weights = _pairs(frame.descriptors, *view.packed)
-    found = _placements(view.geometry, frame.geometry, columns, rows, weights, view.shape, copies)
-    return [
-        Fit(strength, coverage, Box(*box), len(view.vectors)) for strength, coverage, *box in found.tolist()
-    ]
+@kernel
+def refit(source: Array, target: Array, inliers: Array, affine: Array, limits: Tolerances) -> bool:
+    """Ridge regression from the transform to the inliers, in place. False where the result is implausible."""
+    (chosen,) = np.nonzero(inliers)
+    if len(chosen) < 2:
+        return False
+    x = y = u = v = 0.0
+    for pair in chosen:
+        x, y, u, v = x + source[pair, 0], y + source[pair, 1], u + target[pair, 0], v + target[pair, 1]
+    x, y, u, v = x / len(chosen), y / len(chosen), u / len(chosen), v / len(chosen)
+    ridge = limits.ridge
+    xx, xy, yy = ridge, 0.0, ridge
+    ux, uy, vx, vy = ridge * affine[0, 0], ridge * affine[0, 1], ridge * affine[1, 0], ridge * affine[1, 1]
+    for pair in chosen:
+        dx, dy, du, dv = source[pair, 0] - x, source[pair, 1] - y, target[pair, 0] - u, target[pair, 1] - v
+        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+        ux, uy, vx, vy = ux + du * dx, uy + du * dy, vx + dv * dx, vy + dv * dy
+    determinant = xx * yy - xy * xy
+    a, b = (ux * yy - uy * xy) / determinant, (uy * xx - ux * xy) / determinant
+    c, d = (vx * yy - vy * xy) / determinant, (vy * xx - vx * xy) / determinant
+    affine[0, 0], affine[0, 1], affine[0, 2] = a, b, u - a * x - b * y
+    affine[1, 0], affine[1, 1], affine[1, 2] = c, d, v - c * x - d * y
+    return bool(a * d - b * c > limits.roundness * (a * a + b * b + c * c + d * d))

@@ -1,0 +1,200 @@
+"""What each part of the default search for things is worth: `python benchmarks/ablate_things.py DATA WORK`.
+
+A row changes one thing, searches every set again by the channel that it touches, and fits the calibrations
+again without the set that is scored. It gives the change in the mean over the sets of mAP by keyframe, the
+sets that change most, and the change in the mean F1 of the matches. Evidence is kept in WORK/evidence.
+"""
+
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import fit_things
+import numpy as np
+from fit_things import Accuracy, Observed, held_out, kept_evidence, wanted_features
+from things_evidence import CHANNELS, Bench, kept, kept_descriptions
+
+from reelfind.channels import meaning
+from reelfind.channels.appearance import Appearance
+from reelfind.channels.meaning import Meaning
+from reelfind.objects import fusion
+from reelfind.objects.embeddings import retriever as embeddings
+from reelfind.objects.embeddings import whitening
+from reelfind.objects.exemplar import Exemplar
+from reelfind.objects.keypoints import geometry, inverted_file, matching, views, voting
+from reelfind.objects.keypoints import retriever as keypoints
+from reelfind.objects.retrieval import Matcher
+
+KEYPOINTS, MEANING, EMBEDDINGS = ("keypoints",), ("meaning",), ("appearance", "meaning")
+
+
+def tolerance(**changed):
+    return KEYPOINTS, geometry, "TOLERANCES", geometry.TOLERANCES._replace(**changed)
+
+
+def region_views(chosen):
+    def embed_thing(*given, original=Meaning.embed_thing):
+        vectors = original(*given)
+        return vectors._replace(region=vectors.region[chosen(len(vectors.region))])
+
+    return MEANING, Meaning, "embed_thing", embed_thing
+
+
+def centred_only(vectors, weights, _):
+    return whitening.Whitening(np.average(vectors, axis=0, weights=weights).astype(np.float32))
+
+
+def without_further_fits(self, keyframes, _):
+    return keypoints.Evidence.without_boxes(self._features(keyframes))
+
+
+# The channels to search again, and the attribute that changes.
+CHANGES = {
+    "No whitening, only centring": (EMBEDDINGS, whitening.Whitening, "fit", centred_only),
+    "Whitening by the prior alone": (EMBEDDINGS, whitening, "PRIOR_PICTURES", 1e9),
+    "Whitening by the library alone": (EMBEDDINGS, whitening, "PRIOR_PICTURES", 1e-3),
+    "Every keyframe of a scene counts in whitening": (EMBEDDINGS, whitening, "SAME_SCENE", 2),
+    "`meaning` shrinks as `appearance` does": (MEANING, Meaning, "shrinkage", Appearance.shrinkage),
+    "`appearance` shrinks as `meaning` does": (("appearance",), Appearance, "shrinkage", Meaning.shrinkage),
+    "Products in place of cosines": (EMBEDDINGS, embeddings.EmbeddingMatcher, "verify", Matcher.verify),
+    "Regions: no example staged small": region_views(lambda count: [0, 2][: count - 1]),
+    "Regions: no example filling the picture": region_views(lambda count: slice(1, count)),
+    "Regions: no example in its own scene": (MEANING, Exemplar, "scene", lambda _: None),
+    "Staged on plain grey": (MEANING, meaning, "_clutter", lambda: np.full((224, 224, 3), 115, np.uint8)),
+    "No negative of the example": (KEYPOINTS, keypoints, "views_of", lambda it: views.views_of(it)[:1]),
+    "Small examples are not enlarged": (KEYPOINTS, views, "ENLARGEMENT", 1),
+    "No surroundings for an example's points": (KEYPOINTS, views, "MARGIN", 0),
+    "A quarter of the lists probed": (KEYPOINTS, keypoints, "BUDGET", keypoints.BUDGET._replace(lists=16)),
+    "No cap on the votes' floor": (KEYPOINTS, voting, "HIGHEST_FLOOR", 1.0),
+    "Votes not divided by crowding": (KEYPOINTS, keypoints.KeypointMatcher, "_crowding", lambda _: 1),
+    "Chance does not depend on the view's points": (
+        KEYPOINTS,
+        keypoints,
+        "features_of",
+        lambda score, coverage, _, original=keypoints.features_of: original(score, coverage, views.POINTS),
+    ),
+    "One view verified": (KEYPOINTS, keypoints, "VIEWS_TRIED", 1),
+    "Half as many verified at a time": (KEYPOINTS, keypoints, "BATCH", keypoints.BATCH // 2),
+    "Twice as many verified at a time": (KEYPOINTS, keypoints, "BATCH", keypoints.BATCH * 2),
+    "Only the most voted verified": (KEYPOINTS, keypoints.KeypointMatcher, "verify", without_further_fits),
+    "No floor in the ratio test": (KEYPOINTS, matching, "LEAST_RIVAL", 0.0),
+    "All pairs weigh the same": (KEYPOINTS, matching, "FULL_LEAD", 1e-6),
+    "A pair weighs 1 only when perfect": (KEYPOINTS, matching, "FULL_LEAD", 1),
+    "A quarter of the hypotheses": tolerance(hypotheses=10),
+    "One round of refinement": tolerance(rounds=1),
+    "The tolerance does not narrow": tolerance(last_error=geometry.TOLERANCES.first_error),
+    "The tolerance starts narrow": tolerance(first_error=geometry.TOLERANCES.last_error),
+    "Inliers of any size": tolerance(log_size=np.inf),
+    "Inliers at any angle": tolerance(angle=np.pi),
+    "A spot may count twice": tolerance(resolution=0.0),
+    "No ridge in the refit": tolerance(ridge=1e-9),
+    "Any affine transform": tolerance(roundness=-1.0),
+    "Coverage without a margin": (KEYPOINTS, geometry, "COVERAGE_MARGIN", 0),
+    "Coverage with stray inliers": (KEYPOINTS, geometry, "STRAY_SHARE", 0),
+}
+
+
+@contextmanager
+def remembered_matching():
+    """Most rows change only what follows the neighbours and the pairs, so a set's are found once."""
+
+    def remembering(compute, key):
+        known = {}
+
+        def remembered(*given):
+            if (own := key(*given)) not in known:
+                known[own] = compute(*given)
+            return known[own]
+
+        return remembered
+
+    with ExitStack() as stack:
+        for owner, name, key in (
+            (
+                inverted_file.InvertedFile,
+                "nearest",
+                lambda _, vectors, *rest: (hash(vectors.tobytes()), rest),
+            ),
+            (keypoints, "stored_points", lambda _, *rest: rest),
+            (
+                matching,
+                "_best_partners",
+                lambda frame, _, steps, least: (id(frame), hash(steps.tobytes()), least),
+            ),
+        ):
+            stack.enter_context(patch.object(owner, name, remembering(getattr(owner, name), key)))
+        yield
+
+
+def changed_evidence(bench, labelled, row, orders):
+    channels, *change = CHANGES[row]
+
+    def search():
+        # A new snapshot, since whitenings are remembered by the old one.
+        with (
+            patch.object(*change),
+            patch.object(labelled, "snapshot", bench.library(labelled.folder).snapshot()),
+        ):
+            return labelled.evidence(channels, orders)[0]
+
+    return kept(
+        bench.work / "evidence/changed" / row.replace("`", "").replace(":", "") / labelled.name, search
+    )
+
+
+def accuracies(observed, wanted):
+    """[sets, 2]: mAP and F1."""
+    without = held_out(observed, wanted)
+    each = [Accuracy.of(it.log_odds(without[name]), it.labels) for name, it in observed.items()]
+    return np.array(
+        [(it.map, 2 * it.precision * it.recall / (it.precision + it.recall + 1e-9)) for it in each]
+    )
+
+
+def main(bench, rows):
+    usual, changed, wanted = {}, {row: {} for row in rows}, wanted_features("pictures")
+    for labelled in bench.picture_sets():
+        with kept_descriptions(bench.work / "descriptions"), remembered_matching():
+            features, orders = kept_evidence(bench, labelled, CHANNELS)
+            usual[labelled.name] = Observed(labelled.labels, features)
+            for row in rows:
+                own = changed_evidence(bench, labelled, row, orders)
+                changed[row][labelled.name] = Observed(labelled.labels, features | own)
+    names, default = list(usual), accuracies(usual, wanted)
+    print("| Change | mAP | Most lost | Most gained | F1 |\n| --- | --- | --- | --- | --- |")
+    print(f"| The default | {default[:, 0].mean():.3f} | | | {default[:, 1].mean():.3f} |")
+
+    def show(row, observed, wanted):
+        gain, f1 = (accuracies(observed, wanted) - default).T
+        extremes = (
+            f"{names[at]} {gain[at]:+.3f}" if abs(gain[at]) >= 0.005 else ""
+            for at in (gain.argmin(), gain.argmax())
+        )
+        print(f"| {row} | {gain.mean():+.3f} | {' | '.join(extremes)} | {f1.mean():+.3f} |", flush=True)
+
+    for channel, used in wanted.items():
+        show(f"No `{channel}`", usual, {name: own for name, own in wanted.items() if name != channel})
+        for name in usual[names[0]].features[channel]:
+            if others := [it for it in used if it != name] if name in used else [*used, name]:
+                show(
+                    f"`{channel}` {'without' if name in used else 'with'} `{name}`",
+                    usual,
+                    wanted | {channel: others},
+                )
+    with patch.object(fit_things, "RANKING", 0):
+        show("Fitted without the loss for ranking", usual, wanted)
+    with patch.object(fit_things, "CONCLUSIVE", {}):
+        show("No fit is conclusive", usual, wanted)
+    with patch.object(fusion, "DISSENT", 0):
+        show("A conclusive fit cannot be lowered at all", usual, wanted)
+    for row in rows:
+        show(row, changed[row], wanted)
+
+
+if __name__ == "__main__":
+    words = sys.argv[3:]
+    main(
+        Bench(*(Path(argument).resolve() for argument in sys.argv[1:3])),
+        [row for row in CHANGES if not words or any(word in row for word in words)],
+    )

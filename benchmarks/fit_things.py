@@ -1,0 +1,227 @@
+"""Fit every channel's calibration for things: `python benchmarks/fit_things.py DATA WORK`.
+
+It writes `channels/fitted/*.json`, and prints the accuracy on each set where the fit saw all sets, and where
+it saw only the others. Then it prints how well each value of the continuities does on the video sets.
+The evidence is kept in WORK/evidence; delete that after changing a retriever.
+"""
+
+import json
+import sys
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from things_evidence import CHANNELS, Bench, kept, kept_descriptions
+
+from reelfind.channels import channel_class
+from reelfind.channels.calibration import FITTED, Calibration, Platt
+from reelfind.objects import fusion
+from reelfind.objects.appearances import ScoredKeyframes, appearances
+
+RANKING, SHARPNESS = 5.0, 2.0
+"""Of the loss for ranking: its weight beside the logistic loss, and the slope of its soft ranks."""
+PENALTY = 1e-5
+CONCLUSIVE = {"keypoints": -2.0}
+"""A geometric fit proves identity once it has about one chance in eight. The loss ignores this."""
+HARD, EASY_SHARE = 60, 0.05
+"""Wrong keyframes in the fit: each topic's best by any feature, and a reweighted sample of the rest."""
+
+
+class Observed(NamedTuple):
+    labels: np.ndarray
+    """int [topics, keyframes]: 1 for right, 0 for wrong, and -1 for neither."""
+    features: dict
+    """By channel and name, likewise."""
+
+    def log_odds(self, calibrations):
+        opinions = (
+            (calibration, {name: values.ravel() for name, values in self.features[channel].items()})
+            for channel, calibration in calibrations.items()
+        )
+        return fusion.pooled_log_odds(opinions, self.labels.size).reshape(self.labels.shape)
+
+
+class Accuracy(NamedTuple):
+    map: float
+    precision: float
+    recall: float
+
+    @classmethod
+    def of(cls, odds, labels):
+        """By keyframe. Topics that are absent count only against precision."""
+        ranked = np.take_along_axis(labels, np.argsort(-odds, axis=1, kind="stable"), 1)
+        right, wanted, called = ranked > 0, (labels > 0).sum(axis=1), labels[(odds > 0) & (labels >= 0)]
+        summed = (right * right.cumsum(axis=1) / np.maximum((ranked >= 0).cumsum(axis=1), 1)).sum(axis=1)
+        present = wanted > 0
+        return cls(
+            (summed[present] / wanted[present]).mean(),
+            called.sum() / max(len(called), 1),
+            called.sum() / wanted.sum(),
+        )
+
+    def __str__(self):
+        return f"{self.map:.3f}; {self.precision:.2f}, {self.recall:.2f}"
+
+
+def training_rows(observed, keys):
+    """Features [keys, n]; then [n] each: right, topic, keyframes stood for, and both losses' weights."""
+    parts, first_topic = [], 0
+    for labels, features in observed:
+        values = np.stack([features[channel][name] for channel, name in keys])
+        hard = (values > np.sort(values)[..., -min(HARD, labels.shape[1]), None]).any(axis=0) | (labels > 0)
+        used = (labels >= 0) & (hard | (np.random.default_rng(0).random(labels.shape) < EASY_SHARE))
+        topic, right, wanted = np.nonzero(used)[0], labels[used] > 0, (labels > 0).sum(axis=1)
+        stands_for = np.where(hard[used], 1, 1 / EASY_SHARE)
+        # Every set weighs the same, and in the ranking so does each of its topics.
+        by_keyframe = stands_for / wanted.sum() / len(observed)
+        by_topic = right / np.maximum(wanted[topic], 1) / np.count_nonzero(wanted) / len(observed)
+        parts.append((values[:, used], right, first_topic + topic, stands_for, by_keyframe, by_topic))
+        first_topic += len(labels)
+    return [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
+
+
+def ranking_loss(odds, right, topic, stands_for, weights):
+    """1 less each right keyframe's soft reciprocal rank among its topic's wrong ones, and the gradient."""
+    rivals = np.exp(np.clip(SHARPNESS * odds, -300, 300)) * stands_for * ~right
+    summed = np.bincount(topic, rivals)[topic] + 1e-300
+    outranked = expit(np.log(summed) - SHARPNESS * odds)
+    pull = SHARPNESS * weights * outranked * (1 - outranked)
+    return weights @ outranked, rivals / summed * np.bincount(topic, pull)[topic] - pull
+
+
+def fit(observed, wanted):
+    """The calibrations of the features that are `wanted` of each channel, by `fusion`'s own formula."""
+    keys = [(channel, name) for channel, names in wanted.items() for name in names]
+    owner = np.array([list(wanted).index(channel) for channel, _ in keys])
+    membership = np.eye(len(wanted))[owner].T
+    values, right, topic, stands_for, by_keyframe, by_topic = training_rows(observed, keys)
+    # In units of each feature's typical value where the thing is, so that one start and penalty suit all.
+    units = np.sqrt((values**2 @ by_topic) / by_topic.sum())
+    values, prior = values / units[:, None], fusion.PRIOR_LOG_ODDS
+    # Every choice of channels is fitted at once, the fullest last.
+    choices = np.array(list(product([0, 1], repeat=len(wanted)))[1:])
+
+    def loss(parameters):
+        slopes, intercepts, log_weights = np.split(parameters, [len(keys), 2 * len(keys)])
+        weights = choices * np.exp(log_weights)
+        weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        lines = slopes[:, None] * values + intercepts[:, None]
+        odds = np.exp(np.minimum(lines, 300)) + 1e-300
+        summed = membership @ odds
+        leads = np.log(summed) - prior
+        pooled = prior + weights @ leads
+        total = (np.log1p(np.exp(pooled)) - right * pooled).sum(axis=0) @ by_keyframe
+        by_pooled = by_keyframe * (expit(pooled) - right)
+        ranking, by_rank = ranking_loss(pooled[-1], right, topic, stands_for, by_topic)
+        by_pooled[-1] += RANKING * by_rank
+        by_line, by_weight = (weights.T @ by_pooled / summed)[owner] * odds, by_pooled @ leads.T
+        by_weight = weights * (by_weight - weights * (by_weight * weights).sum(axis=1, keepdims=True))
+        gradient = np.r_[(by_line * values).sum(axis=1), by_line.sum(axis=1), by_weight.sum(axis=0)]
+        return (
+            total + RANKING * ranking + PENALTY * parameters @ parameters,
+            gradient + 2 * PENALTY * parameters,
+        )
+
+    start = np.r_[np.full(len(keys), 6.0), np.full(len(keys), -8.0), np.zeros(len(wanted))]
+    found = minimize(loss, start, jac=True, tol=1e-3).x
+    slopes, intercepts, log_weights = np.split(found, [len(keys), 2 * len(keys)])
+    lines = dict(zip(keys, np.c_[slopes / units, intercepts].round(2).tolist(), strict=True))
+    weights = np.exp(log_weights - log_weights.max()).round(2).tolist()
+    return {
+        channel: Calibration(
+            weight, {name: Platt(*lines[channel, name]) for name in names}, CONCLUSIVE.get(channel, np.inf)
+        )
+        for (channel, names), weight in zip(wanted.items(), weights, strict=True)
+    }
+
+
+def held_out(observed, wanted):
+    """For each set by name, the calibrations that were fitted on the others."""
+    return {name: fit([it for other, it in observed.items() if other != name], wanted) for name in observed}
+
+
+def wanted_features(cue):
+    """The shipped calibrations say which features are in use."""
+    calibrations = {channel: channel_class(channel).calibrations for channel in CHANNELS}
+    return {channel: list(own[cue].features) for channel, own in calibrations.items() if cue in own}
+
+
+def kept_evidence(bench, labelled, channels):
+    return kept(bench.work / "evidence" / labelled.name, lambda: labelled.evidence(channels))
+
+
+def by_file(labelled, features):
+    """A caption describes a clip, not each of its frames, so only the likeliest keyframe of each counts."""
+    likeness = sum(own["both"] for own in features.values())
+    files = [np.flatnonzero(labelled.files == file) for file in np.unique(labelled.files)]
+    best = np.column_stack([own[likeness[:, own].argmax(axis=1)] for own in files])
+    chosen = {
+        channel: {name: np.take_along_axis(values, best, 1) for name, values in own.items()}
+        for channel, own in features.items()
+    }
+    return Observed(np.take_along_axis(labelled.labels, best, 1), chosen)
+
+
+def matched_seconds(labelled, odds):
+    """The precision and recall of the time that the matches cover."""
+    table, covered = labelled.table, np.zeros(odds.shape, bool)
+    for own, row in zip(odds, covered, strict=True):
+        scored = ScoredKeyframes(np.arange(len(own)), own, own, np.full((len(own), 4), np.nan))
+        for finding in filter(lambda it: it.match, appearances(table, scored)):
+            row |= (
+                (table.recording == finding.recording)
+                & (finding.start <= table.start)
+                & (table.end <= finding.end)
+            )
+    seconds = np.broadcast_to(table.end - table.start, odds.shape)
+    right = seconds[covered & (labelled.labels > 0)].sum()
+    return right / seconds[covered & (labelled.labels >= 0)].sum(), right / seconds[labelled.labels > 0].sum()
+
+
+def fit_and_show(observed, wanted):
+    calibrations, without = fit(list(observed.values()), wanted), held_out(observed, wanted)
+    print(f"| mAP; P, R | Fitted on all | On the others | {' | '.join(wanted)} |")
+    for name, it in observed.items():
+        choices = [calibrations, without[name], *({channel: without[name][channel]} for channel in wanted)]
+        print(f"| {name} |", *(f"{Accuracy.of(it.log_odds(choice), it.labels)} |" for choice in choices))
+    return calibrations, without
+
+
+def write(by_cue):
+    def fields(calibration):
+        finite = {name: value for name, value in vars(calibration).items() if value != np.inf}
+        return finite | {"features": {name: line._asdict() for name, line in calibration.features.items()}}
+
+    for channel in CHANNELS:
+        own = {cue: fields(fitted[channel]) for cue, fitted in by_cue.items() if channel in fitted}
+        (FITTED / f"{channel}.json").write_text(json.dumps(own, indent=2) + "\n")
+
+
+def main(bench):
+    pictures, wanted = bench.picture_sets(), wanted_features("words")
+    with kept_descriptions(bench.work / "descriptions"):
+        observed = {it.name: Observed(it.labels, kept_evidence(bench, it, CHANNELS)[0]) for it in pictures}
+        words = {it.name: by_file(it, kept_evidence(bench, it, list(wanted))[0]) for it in bench.word_sets()}
+    calibrations, without = fit_and_show(observed, wanted_features("pictures"))
+    write({"pictures": calibrations, "words": fit_and_show(words, wanted)[0]})
+    for constant, value in product(("CONTINUITY", "CONTINUITY_ACROSS_CUT"), range(5)):
+        with patch.object(fusion, constant, value):
+            figures = {
+                it.name: matched_seconds(it, observed[it.name].log_odds(without[it.name]))
+                for it in pictures
+                if it.folder in bench.videos
+            }
+        f1 = np.mean([2 * p * r / (p + r) for p, r in figures.values()])
+        print(
+            f"{constant} {value}: F1 {f1:.3f}",
+            *(f"{name} {p:.2f}, {r:.2f}" for name, (p, r) in figures.items()),
+            sep="; ",
+        )
+
+
+if __name__ == "__main__":
+    main(Bench(*(Path(argument).resolve() for argument in sys.argv[1:3])))

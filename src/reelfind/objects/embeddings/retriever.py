@@ -1,0 +1,117 @@
+"""The retriever of every `Embedding` channel."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reelfind.channels.calibration import Calibration
+from reelfind.channels.embedding import Embedding
+from reelfind.media.frame import cut
+from reelfind.objects.embeddings.codes import Codes
+from reelfind.objects.embeddings.localisation import localise
+from reelfind.objects.embeddings.query_embedding import QueryEmbedding
+from reelfind.objects.embeddings.scan import scan_segment
+from reelfind.objects.embeddings.whitening import library_whitening
+from reelfind.objects.feedback import Feedback
+from reelfind.objects.query import Query
+from reelfind.objects.retrieval import BoxQuality, ChannelRetriever, Evidence, Matcher
+from reelfind.store.keyframes import keyframe_rows
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import WHOLE, Array, Box, Columns
+
+_BLOCK = 1000
+"""Frames that are decoded at a time, so that memory stays flat."""
+_CLOSE_UP = 1.6
+"""`tighten` looks at a rough box with its surroundings, this many times as wide."""
+
+
+class EmbeddingRetriever(ChannelRetriever):
+    channel: Embedding
+
+    def notes(self) -> list[str]:
+        if self.channel.prior is not None:
+            return []
+        return [
+            f"The {self.name} channel was not calibrated for this library's model, "
+            "so it helps to rank the hits but calls none a match."
+        ]
+
+    def matchers(self, query: Query) -> list[Matcher]:
+        channel, feedback, exemplars = self.channel, query.feedback, query.exemplars()
+        calibrated, words, pictures = channel.prior is not None, None, None
+        if query.topic.text and "words" in channel.calibrations:
+            embedded = QueryEmbedding.of_words(channel.embed_text(query.topic.text))
+            words = self._matcher("words", embedded, decides=calibrated and not exemplars)
+        if exemplars or (words and len(feedback.shown)):
+            whitening = library_whitening(self.snapshot, self.name, channel)
+            if exemplars:
+                things = [channel.embed_thing(it.alone(), it.scene()) for it in exemplars]
+                embedded = QueryEmbedding.of_pictures(whitening, things)
+            else:  # the words stay as they are, and the judged frames become the pictures
+                embedded = QueryEmbedding(whitening, np.zeros((2, len(whitening.mean)), np.float32))
+            pictures = self._matcher("pictures", embedded, decides=calibrated and bool(exemplars))
+            if len(feedback.shown):
+                pictures = pictures.with_feedback(feedback, pictures if exemplars or not words else words)
+        return [matcher for matcher in (pictures, words) if matcher]
+
+    def _matcher(self, cue: str, query: QueryEmbedding, decides: bool) -> "EmbeddingMatcher":
+        calibration = self.channel.calibrations[cue]
+        return EmbeddingMatcher(self.snapshot, self.name, self.channel, query, calibration, cue, decides)
+
+
+@dataclass
+class EmbeddingMatcher(Matcher):
+    """Its features are `whole`, the cosine with the whole frame, `region`, and `both`, their sum.
+
+    `region` is the best region's product. It is not normalised, which favours distinctive regions.
+    """
+
+    snapshot: Snapshot
+    name: str
+    channel: Embedding
+    query: QueryEmbedding
+    calibration: Calibration
+    cue: str
+    decides: bool
+
+    def with_feedback(self, feedback: Feedback, pointer: "EmbeddingMatcher") -> "EmbeddingMatcher":
+        """`pointer` says which region of each judged frame the person meant."""
+        codes = Codes.stored(self.snapshot, self.name, feedback.shown)
+        regions = pointer.query.products(codes)[1].argmax(axis=1)
+        # A right frame in which the thing is small would teach its background as the thing.
+        wholes = ~feedback.right | [(box or WHOLE).area > 0.5 for box in feedback.boxes]
+        return replace(self, query=self.query.with_feedback(codes, regions, feedback.right, wholes))
+
+    def scan(self, allowed: Array) -> Columns:
+        """Whitened vectors are about 1 long, so their products stand in for the cosines."""
+        rows = keyframe_rows(self.snapshot, self.name, "whole")
+        parts = self.snapshot.map(scan_segment, rows.segments, [self.query.directions] * len(rows.segments))
+        whole, region = (rows.join(parts, np.nan) - self.query.offsets).T
+        return _features(whole, region)
+
+    def verify(self, keyframes: Array, scanned: Columns) -> Evidence:
+        return self._evidence(Codes.stored(self.snapshot, self.name, keyframes))
+
+    def inspect(self, rgb: Array) -> Evidence:
+        return self._evidence(Codes.of(self.channel.embed(rgb)))
+
+    def tighten(self, rgb: Array, box: Box) -> Box:
+        area = Box(*[(1 - _CLOSE_UP) / 2] * 2, *[_CLOSE_UP] * 2).inside(box).cut_to(WHOLE)
+        if area.area > 0.5:
+            return box
+        return Box(*self.inspect(np.ascontiguousarray(cut(rgb, area))).boxes[0].tolist()).inside(area)
+
+    def _evidence(self, codes: Codes) -> Evidence:
+        whole, by_region = self.query.products(codes)
+        for frames in np.array_split(np.arange(len(codes)), len(codes) // _BLOCK + 1):
+            whole[frames] /= np.linalg.norm(self.query.whitening.apply(codes.vectors(frames)), axis=1) + 1e-9
+        features = _features(whole, by_region.max(axis=1))
+        return Evidence(
+            {name: np.where(codes.indexed, values, np.nan) for name, values in features.items()},
+            localise(by_region, self.channel.regions),
+            np.where(codes.indexed, BoxQuality.ROUGH, BoxQuality.NONE),
+        )
+
+
+def _features(whole: Array, region: Array) -> Columns:
+    return {"whole": whole, "region": region, "both": whole + region}
