@@ -209,3 +209,43 @@ def test_two_real_mounts_at_one_point(library, tmp_path, pool):
         finally:
             subprocess.run(["umount", point], check=True)
     assert len(set(contents(library.path, by_path=True).values())) == len(library.status().offline) == 2
+
+
+@pytest.mark.parametrize("name", ["copy.MP4", "C0002.MP4"])
+def test_a_refilled_folder_with_a_faithful_copy_is_another_card(library, slot, name):
+    (slot.root / "B/CLIP/copy.MP4").rename(slot.root / "B/CLIP" / name)
+    for card in "AB":
+        for path in slot.path.rglob("*.MP4"):
+            path.unlink()
+        library.add(shutil.copytree(slot.root / card, slot.path, dirs_exist_ok=True), channels="keyframes")
+    status = library.status()
+    assert (status.files, status.replaced) == (4, [])
+    assert status.offline[0].name == "C0001.MP4"
+
+
+def test_a_copy_on_a_card_of_another_name_is_no_move(library, tmp_path, pool):
+    first = clip(tmp_path / "card/a.mp4", 1)
+    library.add(first.parent, channels="keyframes", volume="A")
+    library.add(first.rename(first.with_name("b.mp4")).parent, volume="B")
+    assert library.status().offline == [first]
+
+
+def test_recordings_that_all_grow_are_no_other_card(library, tmp_path, pool):
+    cameras = [clip(tmp_path / f"cameras/{name}.ts", seed) for seed, name in enumerate("ab")]
+    library.add(tmp_path / "cameras", channels="keyframes")
+    for path in cameras:
+        path.write_bytes(path.read_bytes() * 2)
+    report, status = library.add(tmp_path / "cameras"), library.status()
+    assert (report.notes, status.files, status.offline, status.replaced) == ([], 2, [], [])
+
+
+def test_a_later_part_of_one_card_is_not_taken_for_the_next_cards_file(library, tmp_path, monkeypatch, pool):
+    slot = Slot(tmp_path, monkeypatch)
+    for seed, name in enumerate(["A/00000.ts", "A/00001.ts", "B/00001.ts"]):
+        clip(tmp_path / name, seed)
+    library.add(slot.insert("A"), channels="keyframes", join_parts=True, volume="A")
+    report, status = library.add(slot.insert("B")), library.status()
+    assert (report.indexed, report.skipped, status.partial) == (1, [], [])
+    assert status.offline == [slot.path.with_name("card [A]") / "00000.ts"]
+    assert library.add(slot.insert("A")).unchanged == 1
+    assert [it.name for it in library.status().offline] == ["00001.ts"]

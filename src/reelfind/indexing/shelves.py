@@ -8,15 +8,18 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache, cached_property
 from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from reelfind.media.identity import at_home, resembles, time_in
+from reelfind.errors import UnreachableError
+from reelfind.media.identity import at_home, has_grown, is_untouched, look_at, resembles, time_in
 from reelfind.store.files import FileRecord, FileTable
 from reelfind.store.volumes import Survey, Whereabouts
+from reelfind.types import Source
 
 
 class _Shelf(NamedTuple):
@@ -59,6 +62,8 @@ class Shelves:
         source, recorded = at_home(file.source), (file.folders or "").split()
         if recorded and to != source.folder and self._survey.id_of(to) == recorded[0]:
             return not resembles(source)
+        if to == source.folder and file.volume not in (None, self._given.get(to, file.volume)):
+            return False
         if file.home or not _is_missing(source.path) or not (file.drive and _is_mounted(file.drive)):
             return False
         lineage = zip((source.folder, *source.folder.parents), recorded, strict=False)
@@ -84,7 +89,8 @@ class Shelves:
                 standing[shelf_of(folder, file.whereabouts)].append(file)
 
         def claimed(files: Sequence[FileRecord]) -> bool:
-            return any(file.place in found or file.place in folders for file in files)
+            places = (place for file in files for place in _places(file))
+            return any(place in found or place in folders for place in places)
 
         back = {file.place: file for files in aside.values() if claimed(files) for file in self._back(files)}
         notes = []
@@ -115,13 +121,15 @@ class Shelves:
         return _Shelf(folder, not renamed, then.volume or "") if folder in within else None
 
     def _away(self, shelf: _Shelf, files: Sequence[FileRecord]) -> Sequence[FileRecord]:
-        if shelf.same_folder:
-            return files if _was_emptied(shelf.root, files) else []
+        if shelf.same_folder and not _was_refilled(shelf.root, files):
+            return []
         if self._is_another_volume(files[0]):
             return files
         # Without a serial, a restored backup or a drive that was mounted anew also looks like another folder.
-        present = [file for file in files if resembles(file.source)]
+        present = [file for file in files if _is_there(file.source)]
         mostly = 2 * len(present) > len(files)
+        if mostly and shelf.same_folder:
+            return []
         if not mostly and shelf.recorded is not None:
             return files
         for file in present:
@@ -133,7 +141,7 @@ class Shelves:
         """Those of a shelf that was set aside that lie at home again."""
         if self._is_another_volume(files[0]):
             return []
-        present = [file for file in files if resembles(file.source)]
+        present = [file for file in files if _is_there(file.source)]
         same = any(self._survey.id_of(at_home(it.source).folder) == _own_folder(it.folders) for it in present)
         return present if same or 2 * len(present) > len(files) else []
 
@@ -177,13 +185,27 @@ def _root_aside(file: FileRecord) -> Path:
     return Path(*parts[: len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))) + 1])
 
 
-def _was_emptied(folder: Path, files: Sequence[FileRecord]) -> bool:
-    """One file that differs was exported again. When all of several do, the folder was filled anew."""
-    if len(files) < 2 or any(resembles(file.source) for file in files):
+def _places(file: FileRecord) -> list[str]:
+    return [file.place, *map(str, at_home(file.source).parts)] if file.parts else [file.place]
+
+
+def _is_there(source: Source) -> bool:
+    return resembles(source) or has_grown(source)
+
+
+def _was_refilled(folder: Path, files: Sequence[FileRecord]) -> bool:
+    """Exporting again, recording on and renaming leave some file as it was, or lose none."""
+    if len(files) < 2 or any(is_untouched(it.source) or has_grown(it.source) for it in files):
         return False
-    stamps = {tuple(file.stamp.split(":")[:2]) for file in files}
-    renamed = (it.stat() for it in folder.iterdir() if it.is_file())
-    return not any((str(it.st_size), str(it.st_mtime_ns)) in stamps for it in renamed)
+    by_stamp = defaultdict(list)
+    for path in folder.iterdir():
+        with suppress(UnreachableError):
+            by_stamp[look_at(Source(path)).stamp].append(path)
+    return any(
+        not resembles(file.source) and not any(resembles(file.source.at(it)) for it in by_stamp[file.stamp])
+        for file in files
+        if any(path.exists() for path in file.source.files)
+    )
 
 
 def _is_missing(path: Path) -> bool:

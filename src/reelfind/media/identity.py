@@ -127,6 +127,26 @@ def begins_with_indexed(source: Source, beat: Callable[[], None]) -> bool:
         return False
 
 
+def is_untouched(source: Source) -> bool:
+    """Whether the file system has noted nothing of it since it was indexed, not even a new name."""
+    try:
+        look, known = look_at(at_home(source)), source.identity
+    except UnreachableError:
+        return False
+    return known is not None and look.stamp == known.stamp and known.touched in (None, look.touched)
+
+
+def has_grown(source: Source) -> bool:
+    """Whether it is a recording that has gone on since it was indexed."""
+    here, known = at_home(source), source.identity
+    try:
+        look = look_at(here)
+        is_longer = known is not None and known.stamp != "" and look.size > size_in(known.stamp)
+        return is_longer and _has_content(here, known, look)
+    except UnreachableError:
+        return False
+
+
 def resembles(source: Source) -> bool:
     """A quick `confirm` for whole cards. It takes a sample's word, and so may miss an edit."""
     here, known = at_home(source), source.identity
