@@ -240,6 +240,15 @@ def test_add_does_not_start_afresh_over_a_lost_catalogue(filled, media):
     assert filled.verify(repair=True).whole and filled.status().files == 3
 
 
+def test_an_emptied_backup_does_not_cost_the_catalogue(filled):
+    before = contents(filled.path)
+    (backup,) = filled.path.glob(catalogue.BACKUPS)
+    backup.write_bytes(b"")
+    assert filled.verify().problems == [f"The catalogue's backup {backup} is damaged."]
+    assert filled.verify(repair=True).whole
+    assert contents(filled.path) == before
+
+
 def test_a_catalogue_without_a_backup_is_reported_as_lost(filled, media):
     for path in (filled.path / catalogue.CATALOGUE, *filled.path.glob(catalogue.BACKUPS)):
         path.write_bytes(b"junk" * 5000)

@@ -56,6 +56,8 @@ def back_up(folder: Path, database: sqlite3.Connection) -> None:
 def agrees(path: Path, database: sqlite3.Connection) -> bool:
     """Raises one of UNREADABLE where the backup itself is damaged."""
     with gzip.open(path) as packed:
+        if not packed.peek(1):  # gzip takes an empty file for a whole one
+            raise EOFError
         # Read to the end even after a difference: only there does gzip check its sum.
         return sum(old != new for old, new in zip_longest(packed, _lines(database))) == 0
 
