@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reelfind.types import Interval, Scope
+from reelfind.types import Interval
 
 _ROUNDING = 1e-6
 """Ends that are this close touch: sums of frame durations are not exact."""
@@ -65,7 +65,7 @@ class Intervals:
     def total(self) -> float:
         return float((self.ends - self.starts).sum())
 
-    def within(self, window: Interval | Scope) -> Intervals:
+    def within(self, window: Interval) -> Intervals:
         return self & Intervals([(window.start, window.end)])
 
     def contains(self, times: ArrayLike) -> NDArray[np.bool_]:

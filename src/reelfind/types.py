@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
@@ -30,6 +32,7 @@ Verdict: TypeAlias = Literal["match", "maybe"]
 
 SHORTEST_GAP = 0.5
 """Seconds without a frame that interrupt the footage. Less is a glitch."""
+TIMECODE = re.compile(r"[0-9]{2}:[0-5][0-9]:[0-5][0-9][:;][0-9]{2,3}")
 REVIEWED = "reviewed"
 """The reserved label for time in which every occurrence has been labelled."""
 
@@ -53,9 +56,11 @@ class Interval(NamedTuple):
     def length(self) -> float:
         return float(self.end - self.start)
 
-    def within(self, window: Interval | Scope) -> Interval | None:
+    def within(self, window: Interval) -> Interval | None:
         """The part that lies in the window. A moment belongs to the window that holds its time."""
-        if self.start < window.end and (self.end > window.start or self.start >= window.start):
+        if max(self.start, window.start) < window.end and (
+            self.end > window.start or self.start >= window.start
+        ):
             return Interval(float(max(self.start, window.start)), float(min(self.end, window.end)))
         return None
 
@@ -180,6 +185,14 @@ class MediaInfo:
         return self.rate is None
 
 
+class Provenance(NamedTuple):
+    """What a file, or a sidecar of it, says of its making."""
+
+    recorded: str | None = None
+    """A year, a month or a day: `2019`, `2019-03` or `2019-03-01`."""
+    camera: str | None = None
+
+
 @dataclass(frozen=True)
 class Recording:
     """What is indexed and searched: one file's content, or one named region of it."""
@@ -251,6 +264,8 @@ class Hit:
     region: str | None = None
     volume: str | None = None
     """The name of the card or drive that holds the file. None for the computer's own disk."""
+    timecode: str | None = None
+    """The source's timecode at `start`, if the file has one."""
 
 
 @dataclass(frozen=True)
@@ -277,11 +292,39 @@ class Scope:
 
     paths: tuple[str, ...]
     """Files, folders or glob patterns; a file that fits any of them is searched."""
-    start: float
-    end: float
+    start: float | str
+    """Seconds from the beginning of each file, or a source timecode."""
+    end: float | str
+    recorded: str | None
+    """A date or a range of dates: `2019`, `2019-03-01..2020` or `..1989`."""
+    camera: str | None
+    """Words of its make and model."""
 
-    def __init__(self, paths: OneOrMany[PathLike] = (), start: float = 0.0, end: float = math.inf) -> None:
-        vars(self).update(paths=tuple(map(os.fspath, each(paths))), start=start, end=end)
+    def __init__(
+        self,
+        paths: OneOrMany[PathLike] = (),
+        start: float | str = 0.0,
+        end: float | str = math.inf,
+        recorded: str | int | date | None = None,
+        camera: str | None = None,
+    ) -> None:
+        for time in (start, end):
+            if isinstance(time, str) and not TIMECODE.fullmatch(time):
+                raise InputError(f"A time is a number of seconds or a timecode, HH:MM:SS:FF, not {time!r}.")
+        vars(self).update(paths=tuple(map(os.fspath, each(paths))), start=start, end=end, camera=camera)
+        vars(self).update(recorded=None if recorded is None else str(recorded))
+
+    @property
+    def is_in_order(self) -> bool:
+        """Seconds and a timecode can be compared only in a given file."""
+        start, end = self.start, self.end
+        if isinstance(start, str) and isinstance(end, str):
+            return start.replace(";", ":") < end.replace(";", ":")
+        return isinstance(start, str) or isinstance(end, str) or start < end
+
+    @property
+    def by_provenance(self) -> bool:
+        return self.recorded is not None or self.camera is not None
 
 
 class Results(list[Hit]):
@@ -331,7 +374,7 @@ class Request:
     def __post_init__(self) -> None:
         if self.top is not None and self.top < 1:
             raise InputError(f"top must be at least 1, not {self.top}.")
-        if not self.scope.start < self.scope.end:
+        if not self.scope.is_in_order:
             raise InputError("The time range to search must end after it starts.")
 
 

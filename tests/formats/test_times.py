@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelfind.formats.cuts import edit_rate
-from reelfind.formats.times import clock, frame_range, frames_to_timecode, timecode_to_frames
+from reelfind.formats.times import clock, frame_range
+from reelfind.media.smpte import edit_rate, frames_to_timecode, timecode_to_frames
 
 NTSC = Fraction(30_000, 1001)
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)

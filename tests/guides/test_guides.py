@@ -117,6 +117,9 @@ def test_the_archivist_hands_over_the_tower(in_demo):
             clip_lengths.append(clip.duration / av.time_base)
     assert sorted(clip_lengths) == near(sorted(lengths), 0.1)
     assert len(intervals("flower.csv", verdict="match")) == 5
+    assert {file for file, *_ in intervals("before-1990.csv")} == {"town-morning"}
+    assert "2 files have no date" in printed("--recorded")
+    assert min(row["timecode"] for row in rows("from-the-log.csv")) == "10:00:05:00"
     assert not Library("library").status().offline
     otio = pytest.importorskip("opentimelineio")
     cuts = [clip.source_range for clip in otio.adapters.read_from_file("spins.otio").find_clips()]

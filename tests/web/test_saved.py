@@ -303,7 +303,7 @@ def test_judgements_correct_a_ranking():
         mark("right", 50, 55, was=(40, 90)),
         mark("right", 100, 105),  # which a detector leaves out of its ranking as known
     ]
-    corrected = reviewed(results, marks)
+    corrected = reviewed(results, marks, pytest.fail)
     assert [(one.rank, one.start, one.end, one.verdict) for one in corrected] == [
         (1, 50, 55, "match"),
         (2, 100, 105, "match"),
@@ -311,4 +311,4 @@ def test_judgements_correct_a_ranking():
         (4, 95, 99, "maybe"),
     ]
     assert [one.start for one in corrected.known] == [200]
-    assert reviewed(corrected, marks) == corrected
+    assert reviewed(corrected, marks, pytest.fail) == corrected

@@ -100,7 +100,8 @@ class Timeline:
     def scope_ranges(self, snapshot: Snapshot, scope: Scope) -> Array:
         """[spans, 2]: the cells of each span that lie in the scope; an empty range where none does."""
         first, counts = self.rows.first[:-1], np.diff(self.rows.first)
-        bounds = np.array([np.floor(scope.start * CELLS_PER_SECOND), np.ceil(scope.end * CELLS_PER_SECOND)])
+        start, end = snapshot.span_windows(scope) * CELLS_PER_SECOND
+        bounds = np.column_stack([np.floor(start), np.ceil(end)])
         inside = np.clip(bounds - self._origin[:, None], 0, counts[:, None]).astype(np.int64)
         ranges: Array = first[:, None] + inside * snapshot.spans_within(scope)[:, None]
         return ranges

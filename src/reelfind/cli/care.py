@@ -47,12 +47,18 @@ def status(
     if format == _Format.json:
         typer.echo(json.dumps({"library": opened.path} | asdict(found), default=str, indent=2))
         return
+    dates = [
+        " to ".join(sorted({min(found.years, default=""), max(found.years, default="")})),
+        f"no date for {counted(found.undated, 'file')}" if found.undated else "",
+    ]
     lines = [
         f"Library   {opened.path}",
         f"Files     {found.files:,}",
         f"Footage   {timedelta(seconds=round(found.seconds))}",
         f"Size      {decimal(found.bytes)}",
         f"Channels  {', '.join(found.channels)}",
+        f"Recorded  {'; '.join(filter(None, dates))}",
+        *_listing("Cameras", [f"{name}: {counted(count, 'file')}" for name, count in found.cameras.items()]),
         *_listing("Skipped", [f"{it.file}: {it.reason}" for it in found.skipped]),
         *_listing("Read in part", [f"{it.file}: {it.reason}" for it in found.partial]),
         *_listing("Unfinished; `reelfind add` goes on with them", found.unfinished),

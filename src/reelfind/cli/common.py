@@ -54,8 +54,16 @@ MethodOptions = Annotated[
 InOption = Annotated[
     list[str] | None, typer.Option("--in", metavar="PATH", help="Search only this file, folder or pattern.")
 ]
-FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Search each file from here.")]
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="Search each file from this time or timecode.")
+]
 ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Search each file up to here.")]
+RecordedOption = Annotated[
+    str | None, typer.Option(metavar="DATES", help="Only footage of 2019, 2019-03-01..2020 or ..1989.")
+]
+CameraOption = Annotated[
+    str | None, typer.Option(metavar="WORDS", help="Only footage of this make or model.")
+]
 SaveOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Keep the search, to judge its hits and run it again.")
 ]
@@ -112,15 +120,18 @@ def check_saving(save: str | None, replace: bool) -> None:
         raise typer.BadParameter("--replace goes with --save NAME")
 
 
-def parse_scope(paths: list[str] | None, start: str | None, end: str | None) -> Scope | None:
+def parse_scope(
+    paths: list[str] | None, start: str | None, end: str | None, recorded: str | None, camera: str | None
+) -> Scope | None:
     """None if nothing limits the search, so that a saved one keeps its own limits."""
+    from reelfind.store.scope import provenance_filter
     from reelfind.types import Scope
 
-    if not (paths or start or end):
+    if not (paths or start or end) and recorded is None and camera is None:
         return None
-    scope = Scope(
-        paths or (), parsed(typed.seconds, start or "0"), parsed(typed.seconds, end) if end else float("inf")
-    )
-    if not scope.start < scope.end:
+    last = parsed(typed.time_limit, end) if end else float("inf")
+    scope = Scope(paths or (), parsed(typed.time_limit, start or "0"), last, recorded, camera)
+    if not scope.is_in_order:
         raise typer.BadParameter("--to must be later than --from")
+    parsed(provenance_filter, scope)
     return scope

@@ -22,6 +22,8 @@ def detect(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    recorded: common.RecordedOption = None,
+    camera: common.CameraOption = None,
     save: common.SaveOption = None,
     replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
@@ -35,7 +37,7 @@ def detect(
     """Find when an action happens, from example intervals."""
     from reelfind.types import Scope
 
-    scope, options = common.parse_scope(within, start, end), common.parse_pairs(option)
+    scope, options = common.parse_scope(within, start, end, recorded, camera), common.parse_pairs(option)
     common.check_saving(save, replace)
     opened = common.open_library(library)
     output.check_output(format, destination, opened, examples, shots)

@@ -28,6 +28,8 @@ def find(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    recorded: common.RecordedOption = None,
+    camera: common.CameraOption = None,
     save: common.SaveOption = None,
     replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
@@ -45,7 +47,7 @@ def find(
     if not (topics or images or (text and text.strip())):
         raise typer.BadParameter("give a picture, --text or --topics")
     boxes, options = common.parse_thing(images, box, mask, text, topics), common.parse_pairs(option)
-    opened, scope = common.open_library(library), common.parse_scope(within, start, end)
+    opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     common.check_saving(save, replace)
     output.check_output(format, destination, opened, images, mask, topics, shots)
     results = opened.find(

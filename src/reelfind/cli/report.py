@@ -35,6 +35,8 @@ def report(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    recorded: common.RecordedOption = None,
+    camera: common.CameraOption = None,
     format: Annotated[str | None, typer.Option(metavar="NAME", help="table, csv, json, xlsx or png.")] = None,
     destination: output.OutputOption = None,
     cluster: common.ClusterOption = None,
@@ -54,7 +56,7 @@ def report(
     if saved and (option or method != "fused"):
         raise typer.BadParameter("a saved search has its own method and options")
     boxes, options = common.parse_thing(images, box, mask, text, topics), common.parse_pairs(option)
-    opened, scope = common.open_library(library), common.parse_scope(within, start, end)
+    opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     with output.checking(destination, opened, images, mask, topics, examples):
         name = format_of(destination, format)
     of_actions = examples or (saved and opened.saved.query(saved).kind == "actions")

@@ -52,6 +52,8 @@ def run(
     within: common.InOption = None,
     start: common.FromOption = None,
     end: common.ToOption = None,
+    recorded: common.RecordedOption = None,
+    camera: common.CameraOption = None,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
     maybes: output.MaybesOption = False,
@@ -61,7 +63,7 @@ def run(
     library: common.LibraryOption = None,
 ) -> None:
     """Search again, learning from the judgements so far."""
-    opened, scope = common.open_library(library), common.parse_scope(within, start, end)
+    opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     output.check_output(format, destination, opened, shots)
     results = opened.saved.run(name, top=top, scope=scope, cluster=cluster)
     output.show(opened, results, format, destination, maybes, shots, padding)

@@ -31,6 +31,10 @@ _SIGNS = {
     "town-morning": ["", "kestrel", "mallow", "kestrel", "", "", "kestrel"],
     "town-evening": ["mallow", "kestrel", "", "kestrel", "mallow", "", "kestrel"],
 }
+_TAGS = {
+    "town-morning": {"date": "1987-05-12"},
+    "town-evening": {"date": "2019-09-03", "make": "Example", "model": "Cam 2", "timecode": "10:00:00:00"},
+}
 _LABELLED = (
     "walk 4, spin 2, rest 2, walk 3, spin 3, walk 3, rest 2, spin 2, walk 2, rest 2, spin 2, walk 3, spin 2, "
     "rest 2"
@@ -72,7 +76,7 @@ def _make_town(folder: Path) -> None:
     truth, shots, qrels = list[_Row](), list[_Row](), list[str]()
     for seed, (name, signs) in enumerate(_SIGNS.items()):
         file, frames = f"footage/{name}.mp4", list(footage.town(seed, map(logos.get, signs)))
-        footage.write_video(folder / file, chain.from_iterable(frames))
+        footage.write_video(folder / file, chain.from_iterable(frames), **_TAGS[name])
         times = _times(len(shot) / footage.RATE for shot in frames)
         for number, (sign, (start, end)) in enumerate(zip(signs, times, strict=True), 1):
             shots.append((f"{name}_{number}", file, start, end))

@@ -100,8 +100,9 @@ def _mouse(picture: Array, place: Array, heading: float) -> Array:
     return picture
 
 
-def write_video(path: Path, frames: Iterable[Array]) -> None:
-    with av.open(str(path), "w") as container:
+def write_video(path: Path, frames: Iterable[Array], **tags: str) -> None:
+    with av.open(str(path), "w", options={"movflags": "use_metadata_tags"}) as container:
+        container.metadata.update(tags)
         stream = container.add_stream(
             "libx264", Fraction(RATE), options={"crf": "23", "preset": "veryfast", "g": "50"}
         )

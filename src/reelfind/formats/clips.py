@@ -5,17 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
-from reelfind.formats.cuts import edit_rate, reel_of
+from reelfind.formats.cuts import reel_of
 from reelfind.formats.earlier import replace_earlier
 from reelfind.formats.job import Job, label_of
 from reelfind.formats.names import distinct
 from reelfind.formats.text import counted, file_name
-from reelfind.formats.times import clock, frames_to_timecode
+from reelfind.formats.times import clock
 from reelfind.media.clips import write_clip
 from reelfind.media.container import opened
 from reelfind.media.identity import reachable
 from reelfind.media.parts import parts_in
 from reelfind.media.reader import is_pictures
+from reelfind.media.smpte import edit_rate, frames_to_timecode
 from reelfind.media.timecodes import creation_time
 from reelfind.types import Hit, Interval, MediaInfo, Source
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.formats.job import Job, label_of
-from reelfind.formats.times import frame_range, is_drop_frame, start_count
+from reelfind.formats.times import frame_range
 from reelfind.media.clips import STILL_SECONDS
 from reelfind.media.container import opened
 from reelfind.media.identity import confirm
 from reelfind.media.parts import Part, parts_in
 from reelfind.media.probing import with_sound_and_timecode
 from reelfind.media.reader import is_pictures
+from reelfind.media.smpte import edit_rate, is_drop_frame, start_count
 from reelfind.types import Hit, Interval, MediaInfo, Source
 
 USUAL_RATE = Fraction(25)
@@ -56,13 +57,6 @@ class Cut(NamedTuple):
     @property
     def remark(self) -> str:
         return f"rank {self.hit.rank}, score {self.hit.score:.3f}"
-
-
-def edit_rate(rate: Fraction) -> Fraction:
-    """Timecode knows only whole rates, and those that are a thousandth slower."""
-    whole = max(round(rate), 1)
-    slower = [Fraction(whole * 1000, 1001)] if whole % 6 == 0 else []
-    return min([Fraction(whole), *slower], key=lambda one: abs(one - rate))
 
 
 def sequence_rate(job: Job) -> Fraction:

@@ -6,10 +6,10 @@ from base64 import b32encode
 from fractions import Fraction
 from pathlib import Path
 
-from reelfind.formats.cuts import Cut, Reel, cuts_of, edit_rate
+from reelfind.formats.cuts import Cut, Reel, cuts_of
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
-from reelfind.formats.times import frames_in_a_day, frames_to_timecode
+from reelfind.media.smpte import edit_rate, frames_in_a_day, frames_to_timecode
 from reelfind.store.paths import pure
 
 MOST_EVENTS = 999

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
-from reelfind.formats.times import frames_to_timecode
+from reelfind.media.smpte import frames_to_timecode
 from reelfind.store.paths import file_url, pure
 
 

@@ -74,7 +74,9 @@ def about(results: Results) -> dict[str, Value]:
     values |= {
         "in": scope.paths,
         "from": scope.start or None,
-        "to": scope.end if scope.end < math.inf else None,
+        "to": None if scope.end == math.inf else scope.end,
+        "recorded": scope.recorded,
+        "camera": scope.camera,
     }
     return {name: _plain(value) for name, value in values.items() if value not in (None, (), [], {})}
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.formats.tables import FRAMES, Layout, Row, Table, beside
-from reelfind.formats.times import (
+from reelfind.formats.videos import Video, Videos
+from reelfind.media.identity import confirm
+from reelfind.media.smpte import (
     frames_in_a_day,
     frames_to_timecode,
     is_drop_frame,
     start_count,
     timecode_to_frames,
 )
-from reelfind.formats.videos import Video, Videos
-from reelfind.media.identity import confirm
 from reelfind.types import Interval, MediaInfo
 
 FILE = ("file name", "video", "video file", "video name", "path", "file path", "clip")

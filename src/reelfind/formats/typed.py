@@ -38,6 +38,16 @@ def seconds(text: str) -> float:
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
 
 
+def time_limit(text: str) -> float | str:
+    """Seconds, or a source timecode as it stands."""
+    from reelfind.types import TIMECODE
+
+    try:
+        return text if TIMECODE.fullmatch(text) else seconds(text)
+    except InputError:
+        raise InputError(f"{text!r} is not seconds or HH:MM:SS.mmm, nor a timecode, HH:MM:SS:FF") from None
+
+
 def frame_rate(text: str) -> float:
     try:
         rate = float(Fraction(text))

@@ -16,6 +16,7 @@ from reelfind.indexing.joining import sources_of
 from reelfind.indexing.ledger import Ledger
 from reelfind.indexing.merging import compact
 from reelfind.indexing.progress import Progress
+from reelfind.indexing.provenance import catch_up
 from reelfind.indexing.run import AddReport, Run
 from reelfind.indexing.settings import forget_unused_channels, names_in_use, requested, settle_channels
 from reelfind.indexing.shelves import Shelves
@@ -111,9 +112,10 @@ def _index(
         run.postpone(Source(folder.file), folder.reason)
     for source in takewhile(lambda _: not stopped(), named):
         run.consider(source, options.regions, options.frame_rate)
-    if grown or not named:
-        for source in takewhile(lambda _: not stopped(), _others(writer, shelves, named, report)):
-            run.consider(source, {}, None)
+    others = _others(writer, shelves, named, report) if grown or not named else []
+    for source in takewhile(lambda _: not stopped(), others):
+        run.consider(source, {}, None)
+    catch_up(ledger, pool, {source.path for source in (*named, *others)}, stopped)
     run.work(stopped, options.progress or (lambda progress: None))
     return ledger
 

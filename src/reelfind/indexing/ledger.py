@@ -15,6 +15,7 @@ from reelfind.indexing.spans import area_of, span_intervals
 from reelfind.indexing.tasks import Inspection, SpanResult, SpanTask, View
 from reelfind.intervals import Intervals
 from reelfind.media.identity import SMALL, Look, sample_of
+from reelfind.media.sidecars import SidecarFinder
 from reelfind.store.contents import Areas
 from reelfind.store.files import FileRecord
 from reelfind.store.paths import folded, same_file
@@ -36,6 +37,7 @@ class Ledger:
             channels,
         )
         self.shelves = shelves or Shelves(writer.files)
+        self.sidecars = SidecarFinder()
         self.done = {
             name: {span for segment in writer.segments(name) for span in segment.spans.tolist()}
             for name in channels
@@ -81,6 +83,7 @@ class Ledger:
         self.files.forget_at(part for part in source.parts if part != source.path)
         file = self.files.record(source, identity.stamp, identity.touched, content, None)
         self.files.locate(file, self.shelves.whereabouts(source.folder))
+        self.files.describe(file, inspection.provenance, inspection.sidecars.stamp)
         self.contents.mark_replaced(content, None)
         self._view(file, content, areas, given)
         return content

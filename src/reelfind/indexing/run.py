@@ -164,12 +164,12 @@ class Run:
 
     def _inspection_of(self, file: _File) -> InspectionTask:
         """A rate that was given before carries over."""
-        known = self._ledger.files.at(file.source.path)
+        known, sidecars = self._ledger.files.at(file.source.path), self._ledger.sidecars.beside(file.source)
         if known is None or known.content is None:
-            return InspectionTask(file.source, file.frame_rate, None)
+            return InspectionTask(file.source, file.frame_rate, None, sidecars)
         info = self._ledger.contents.info(known.content)
         given = float(info.rate) if info.rate and info.rate_origin == "given" else None
-        return InspectionTask(file.source, file.frame_rate or given, known.source)
+        return InspectionTask(file.source, file.frame_rate or given, known.source, sidecars)
 
     def _next_outcome(self) -> tuple[_Job | None, Any]:
         """A result, or an error that concerns only its file. Other errors are raised."""

@@ -13,8 +13,10 @@ from reelfind.channels.keyframes import KeyframeExtractor
 from reelfind.errors import ChangedError, MediaError
 from reelfind.indexing.child import beat
 from reelfind.media.identity import begins_with_indexed, confirm, look_at, sample_of, size_in, sum_in, sum_of
+from reelfind.media.provenance import read_provenance
 from reelfind.media.reader import probe, read_frames
-from reelfind.types import Box, Columns, Identity, Interval, MediaInfo, Settings, Source
+from reelfind.media.sidecars import Sidecars
+from reelfind.types import Box, Columns, Identity, Interval, MediaInfo, Provenance, Settings, Source
 
 
 def warm_up(channels: Sequence[str]) -> None:
@@ -29,6 +31,7 @@ class InspectionTask(NamedTuple):
     """For a file that has none of its own."""
     before: Source | None
     """What the library has at its path."""
+    sidecars: Sidecars = Sidecars()
 
 
 class Inspection(NamedTuple):
@@ -36,6 +39,8 @@ class Inspection(NamedTuple):
     info: MediaInfo
     continues: bool = False
     """Whether it still holds all that the library has at its path, whose index it then makes needless."""
+    provenance: Provenance = Provenance()
+    sidecars: Sidecars = Sidecars()
 
 
 def inspect(task: InspectionTask) -> Inspection:
@@ -43,6 +48,7 @@ def inspect(task: InspectionTask) -> Inspection:
     look = look_at(source)
     sample = sample_of(source, look.size)
     info = probe(source, beat, task.frame_rate)
+    provenance = read_provenance(source, info, task.sidecars.paths, beat)
     total = sum_of(source, look.size, beat)
     after = look_at(source)
     if after != look and not (after.size > look.size and sample_of(source, look.size) == sample):
@@ -53,7 +59,18 @@ def inspect(task: InspectionTask) -> Inspection:
         and before.identity is not None
         and (sum_in(before.identity.fingerprint) == total or begins_with_indexed(before, beat))
     )
-    return Inspection(Identity(total + given, look.stamp, look.touched, sample), info, continues)
+    identity = Identity(total + given, look.stamp, look.touched, sample)
+    return Inspection(identity, info, continues, provenance, task.sidecars)
+
+
+class ProvenanceTask(NamedTuple):
+    source: Source
+    info: MediaInfo
+    sidecars: Sidecars
+
+
+def provenance_of(task: ProvenanceTask) -> Provenance:
+    return read_provenance(confirm(task.source), task.info, task.sidecars.paths, beat)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from reelfind.library.arguments import (
     frames_of,
     paths_of,
     pictures_of,
+    scope_of,
     topic_of,
     topics_of,
 )
@@ -158,6 +160,8 @@ class Library:
         top: int | None = None,
         exact: bool = False,
         scope: Scope = Scope(),
+        recorded: str | int | date | None = None,
+        camera: str | None = None,
         judgements: Iterable[Judgement] = (),
         options: Settings | None = None,
         cluster: str | None = None,
@@ -176,7 +180,9 @@ class Library:
             raise InputError("Give topics, or pictures and words, but not both.")
         frames = frames_of(shown, at, self.snapshot)
         wanted = [topic_of(shown, box, mask, text, frames)] if topics is None else topics_of(listed)
-        request = Request(method, top, scope, exact, tuple(judgements), options or {})
+        request = Request(
+            method, top, scope_of(scope, recorded, camera), exact, tuple(judgements), options or {}
+        )
 
         def search(judged: Request) -> Results:
             return self._search(lambda snapshot: find(snapshot, wanted, judged), cluster)
@@ -194,6 +200,8 @@ class Library:
         method: str = "fused",
         top: int | None = None,
         scope: Scope = Scope(),
+        recorded: str | int | date | None = None,
+        camera: str | None = None,
         judgements: Iterable[Judgement] = (),
         options: Settings | None = None,
         cluster: str | None = None,
@@ -205,7 +213,9 @@ class Library:
 
         listed, wanted = each(examples), each(labels)
         given = examples_of(listed, self.snapshot())
-        request = Request(method, top, scope, False, tuple(judgements), options or {})
+        request = Request(
+            method, top, scope_of(scope, recorded, camera), False, tuple(judgements), options or {}
+        )
 
         def search(judged: Request) -> Results:
             results = self._search(

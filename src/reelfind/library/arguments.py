@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import date
 from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
@@ -14,7 +15,18 @@ from typing import TYPE_CHECKING, Any
 from reelfind.errors import InputError, UnreachableError
 from reelfind.media.identity import reachable, resembles
 from reelfind.store.paths import same_file
-from reelfind.types import Array, Example, OneOrMany, PathLike, PictureLike, Sample, Source, Topic, each
+from reelfind.types import (
+    Array,
+    Example,
+    OneOrMany,
+    PathLike,
+    PictureLike,
+    Sample,
+    Scope,
+    Source,
+    Topic,
+    each,
+)
 
 if TYPE_CHECKING:
     from reelfind.formats.labelled import Examples
@@ -36,6 +48,12 @@ def pictures_of(topics: Iterable[Topic]) -> list[Path]:
     """The files that hold their pictures and masks."""
     samples = (sample for topic in topics for sample in topic.samples)
     return files_among(one for sample in samples for one in (sample.image, sample.mask))
+
+
+def scope_of(scope: Scope, recorded: str | int | date | None, camera: str | None) -> Scope:
+    """A date or a camera that is given by itself takes the place of the scope's own."""
+    recorded = scope.recorded if recorded is None else recorded
+    return Scope(scope.paths, scope.start, scope.end, recorded, scope.camera if camera is None else camera)
 
 
 def topic_of(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reelfind.errors import InputError, LibraryError, ReelfindError
+from reelfind.media.smpte import timecode_at
 from reelfind.search.review import Judged, reviewed
 from reelfind.search.searched import has_grown
 from reelfind.store import lookup
@@ -147,15 +148,17 @@ class Saved(SavedSearches):
 
     def corrected(self, search: SavedSearch, found: Results, top: int | None = None) -> Results:
         """What a search has found, corrected by its judgements."""
-        results = self._with_volumes(reviewed(found, search.marks, top))
+        results = self._with_volumes(reviewed(found, search.marks, self._library.snapshot, top))
         results.notes += search.notes
         return results
 
     def _with_volumes(self, results: Results) -> Results:
-        """Marks do not know their card, and a stored hit's may have got another name."""
+        """Marks do not know their card or timecode, and a stored hit's card may have got another name."""
         files = lookup.by_path(self._library.path, (hit.file for hit in results))
         return results.with_hits(
-            replace(hit, volume=files[hit.file].source.volume) if hit.file in files else hit
+            replace(hit, volume=file.source.volume, timecode=timecode_at(info, hit.start))
+            if (file := files.get(hit.file)) and (info := file.info)
+            else hit
             for hit in results
         )
 
@@ -199,7 +202,7 @@ class Saved(SavedSearches):
         search, results = self[key], self.last_run(key)
         if results is None:
             raise InputError(f"The saved search {search.name!r} has no results yet. Run it first.")
-        return self._with_volumes(reviewed(results, search.marks))
+        return self._with_volumes(reviewed(results, search.marks, self._library.snapshot))
 
     def relink(self, old: str, new: Path) -> list[str]:
         """Follow a move that the library has made. The move stands, so a failure here is only a note."""

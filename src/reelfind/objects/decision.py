@@ -68,5 +68,9 @@ class FusedDecision:
 
         kept: list[Finding] = []
         while batch := list(islice(findings, top and top - len(kept))):
-            kept += [it for it in threads().map(refined, batch) if Interval(it.start, it.end).within(scope)]
+            kept += [
+                it
+                for it in threads().map(refined, batch)
+                if Interval(it.start, it.end).within(self.snapshot.window(scope, it.recording))
+            ]
         return iter(kept)

@@ -58,15 +58,16 @@ def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     done = np.isin(spans.id, seen)
     found = []
     for recording in snapshot.recordings():
-        extent = Interval(0.0, recording.info.duration).within(scope)
+        window = snapshot.window(scope, recording.id)
+        extent = Interval(0.0, recording.info.duration).within(window)
         if not extent or (recording.info.still and results.kind == "actions"):
             continue
         own = [
             (interval, done[at])
             for at in spans.of_recording(recording.id)
-            if (interval := Interval(spans.start[at], spans.end[at]).within(scope))
+            if (interval := Interval(spans.start[at], spans.end[at]).within(window))
         ]
-        unreadable = snapshot.unreadable(recording.id).within(scope)
+        unreadable = snapshot.unreadable(recording.id).within(window)
         searched = Intervals(interval for interval, is_done in own if is_done) - unreadable
         whole = not unreadable and all(is_done for _, is_done in own)
         status = NOT_SEARCHED if not searched else SEARCHED if whole else PARTLY

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 
 from reelfind.intervals import Intervals
+from reelfind.media.smpte import timecode_at
 from reelfind.search.stages import Finding
 from reelfind.store.scope import path_filter
 from reelfind.store.snapshot import Snapshot
@@ -53,13 +54,14 @@ def ranked_hits(
                     box=box,
                     region=recording.region,
                     volume=source.volume,
+                    timecode=timecode_at(recording.info, start),
                 )
             )
     return hits[:top]
 
 
 def _readable(snapshot: Snapshot, finding: Finding, scope: Scope) -> Iterable[Interval]:
-    if not (inside := Interval(finding.start, finding.end).within(scope)):
+    if not (inside := Interval(finding.start, finding.end).within(snapshot.window(scope, finding.recording))):
         return []
     unreadable = snapshot.unreadable(finding.recording)
     return Intervals([inside]) - unreadable if unreadable else [inside]

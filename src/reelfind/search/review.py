@@ -1,7 +1,7 @@
 """Lay judgements over a ranking: a person's word counts for more than a score."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from reelfind.intervals import Intervals
 from reelfind.store.saved.records import Mark
 from reelfind.store.scope import path_filter
-from reelfind.types import Hit, Interval, Results
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Hit, Interval, Results, Scope
 
 _Place: TypeAlias = tuple[str, Path, str | None]
 
@@ -49,7 +50,17 @@ class Judged:
         return self._owners[place][covering[-1]] if len(covering) else None
 
 
-def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) -> Results:
+def _window(snapshot: Callable[[], Snapshot], scope: Scope, mark: Mark) -> Interval:
+    """Stored hits can be shown without the index, so it is opened only for limits that need it."""
+    start, end = scope.start, scope.end
+    if scope.by_provenance or isinstance(start, str) or isinstance(end, str):
+        return snapshot().window(scope, snapshot().recordings_of(mark.file)[0].id)
+    return Interval(start, end)
+
+
+def reviewed(
+    results: Results, marks: Iterable[Mark], snapshot: Callable[[], Snapshot], top: int | None = None
+) -> Results:
     """Without the hits judged wrong. Those judged right lead as matches, with their adjusted ends."""
     judged = Judged(marks)
     if not judged.marks:
@@ -68,9 +79,9 @@ def reviewed(results: Results, marks: Iterable[Mark], top: int | None = None) ->
                 matches[_place(hit)].append((hit.start, hit.end))
 
     accepted = defaultdict(list)
-    fits, scope = path_filter(results.scope), results.scope
+    fits = path_filter(results.scope)
     for mark in judged.marks:
-        inside = Interval(mark.start, mark.end).within(scope)
+        inside = Interval(mark.start, mark.end).within(_window(snapshot, results.scope, mark))
         if not inside or not fits(str(mark.file)):
             continue
         start, end = inside

@@ -1,14 +1,16 @@
 """What a search saw of the library, and what it must say of the rest."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from reelfind.errors import InputError
 from reelfind.intervals import Intervals
-from reelfind.store.scope import path_filter
+from reelfind.store.scope import path_filter, provenance_filter
 from reelfind.store.snapshot import Snapshot
 from reelfind.store.status import state_of
 from reelfind.types import Array, Kind, Results, Scope
@@ -46,13 +48,42 @@ def require_footage(snapshot: Snapshot, kind: Kind, scope: Scope) -> None:
         inside = inside & (spans.end > spans.start)
     for at in np.flatnonzero(inside):
         span = Intervals([(spans.start[at], spans.end[at])])
-        if span.within(scope) - snapshot.unreadable(spans.recording[at]):
+        if span.within(snapshot.window(scope, spans.recording[at])) - snapshot.unreadable(
+            spans.recording[at]
+        ):
             return
     what = "video" if kind == "actions" else "footage"
     where = f" in {' or '.join(scope.paths)}" if scope.paths else ""
-    when = f" from {scope.start:g} s" * (scope.start > 0) + f" up to {scope.end:g} s" * (scope.end < np.inf)
-    hint = " Times count from the start of each file." * bool(when)
-    raise InputError(f"Nothing was searched: the library has no readable {what}{where}{when}.{hint}")
+    where += f" recorded in {scope.recorded}" * (scope.recorded is not None)
+    where += f" of a camera called {scope.camera}" * (scope.camera is not None)
+    hints = []
+    for word, time in {"from": scope.start, "up to": scope.end}.items():
+        if isinstance(time, str):
+            where += f" {word} the timecode {time}"
+        elif 0 < time < np.inf:
+            where, hints = f"{where} {word} {time:g} s", ["Times count from the start of each file."]
+    if scope.by_provenance:
+        hints += [*_provenance_notes(snapshot, scope), "`reelfind status` lists dates and cameras."]
+    raise InputError(" ".join([f"Nothing was searched: the library has no readable {what}{where}.", *hints]))
+
+
+def _provenance_notes(snapshot: Snapshot, scope: Scope) -> list[str]:
+    """On the files that are left out only because they do not say when or with what they were made."""
+    if not scope.by_provenance:
+        return []
+    files = Counter(snapshot.file_provenances(replace(scope, recorded=None, camera=None)))
+    dated, named = map(provenance_filter, (Scope(recorded=scope.recorded), Scope(camera=scope.camera)))
+    counts = Counter({"no date or camera yet. Run `reelfind add` to read them": files[None]})
+    for made, count in files.items():
+        if made and not dated(made) and not made.recorded and (named(made) or not made.camera):
+            counts["no date"] += count
+        elif made and dated(made) and not named(made) and not made.camera:
+            counts["no camera's name"] += count
+    return [
+        f"Some footage was not searched: {count:,} {'files have' if count > 1 else 'file has'} {lack}."
+        for lack, count in counts.items()
+        if count
+    ]
 
 
 def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -> list[str]:
@@ -66,14 +97,15 @@ def unsearched_note(snapshot: Snapshot, channels: Iterable[str], scope: Scope) -
         "not fully indexed yet. Run `reelfind add` to finish": begun + sum(waiting),
         "skipped. `reelfind status` says why": len(waiting) - sum(waiting),
         "unreadable in part. `reelfind status` says where": sum(
-            bool(snapshot.unreadable(recording).within(scope)) for recording in damaged
+            bool(snapshot.unreadable(recording).within(snapshot.window(scope, recording)))
+            for recording in damaged
         ),
     }
     return [
         f"Some footage was not searched: {count:,} {'files are' if count > 1 else 'file is'} {state}."
         for state, count in counts.items()
         if count
-    ]
+    ] + _provenance_notes(snapshot, scope)
 
 
 def changed_notes(snapshot: Snapshot, results: Results) -> list[str]:

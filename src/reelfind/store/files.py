@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from reelfind.store import catalogue
 from reelfind.store.catalogue import key
 from reelfind.store.volumes import Whereabouts
-from reelfind.types import Source
+from reelfind.types import Provenance, Source
 
 _TEXT = "CAST(? AS TEXT)"
 _WHEREABOUTS = f"(drive, serial, volume, folders) = ({_TEXT}, ?, {_TEXT}, ?)"
@@ -105,6 +105,14 @@ class FileTable:
         self._database.execute(
             "UPDATE files SET (stamp, touched) = (?, ?) WHERE id = ?", (stamp, touched, file)
         )
+
+    def describe(self, file: int, provenance: Provenance, sidecars: str) -> None:
+        query = "UPDATE files SET (recorded, camera, sidecars) = (?, ?, ?) WHERE id = ?"
+        self._database.execute(query, (*provenance, sidecars, file))
+
+    def sidecar_stamps(self) -> dict[int, str | None]:
+        """None for a file whose date and camera have yet to be read."""
+        return dict(self._database.execute("SELECT id, sidecars FROM files"))
 
     def doubt(self, file: int, reason: str | None) -> None:
         """It keeps its index, and the next `add` sums it again."""

@@ -32,7 +32,9 @@ class KeyframeTable:
 
     def within(self, snapshot: Snapshot, scope: Scope) -> Array:
         inside: Array = snapshot.spans_within(scope)[self.span]
-        return inside & (self.start < scope.end) & ((self.end > scope.start) | (self.start >= scope.start))
+        start, end = (times[self.span] for times in snapshot.span_windows(scope))
+        inside &= (self.start < end) & ((self.end > start) | (self.start >= start))
+        return inside
 
     def thumbnail(self, keyframe: int) -> bytes:
         """WebP, of the recording's whole area."""

@@ -52,6 +52,9 @@ ALTER TABLE files ADD COLUMN serial TEXT;  -- of its card or drive
 ALTER TABLE files ADD COLUMN volume TEXT;  -- the name of that
 ALTER TABLE files ADD COLUMN folders TEXT;  -- the ids of its folder and those above, up to the drive
 ALTER TABLE files ADD COLUMN home TEXT;  -- its true path, while it is set aside under another
+ALTER TABLE files ADD COLUMN recorded TEXT;  -- a year, a month or a day
+ALTER TABLE files ADD COLUMN camera TEXT;
+ALTER TABLE files ADD COLUMN sidecars TEXT;  -- their stamp when those two were read; NULL before
 CREATE TABLE views (  -- copies share a content, and each has its own choice of regions
     file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
     recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,

@@ -26,9 +26,9 @@ from reelfind.store.contents import ContentTable, joined_gaps
 from reelfind.store.files import FileRecord, FileTable
 from reelfind.store.naming import Names
 from reelfind.store.rows import Rows, Spans
-from reelfind.store.scope import path_filter
+from reelfind.store.scope import path_filter, provenance_filter, window_in
 from reelfind.store.segment import Segment, allow_open, open_segment
-from reelfind.types import Array, Box, PathLike, Recording, Scope, Settings, Source
+from reelfind.types import Array, Box, Interval, PathLike, Provenance, Recording, Scope, Settings, Source
 
 T = TypeVar("T")
 Spread = Callable[..., Iterator[Any]]
@@ -236,17 +236,58 @@ class Snapshot:
         size = "CASE WHEN parts IS NULL AND stamp != '' THEN CAST(stamp AS INTEGER) END"
         return Names(self._query(f"SELECT path, {size}, recording FROM {VIEWS} ORDER BY 1, 3"))
 
-    def spans_within(self, scope: Scope) -> Array:
-        """For each span position, whether some of the span lies in the scope."""
-        inside: Array = (self.spans.end >= scope.start) & (self.spans.start < scope.end)
+    def provenances(self) -> dict[int, Provenance | None]:
+        """By recording; None until an `add` has read it. Of copies, one that has a sidecar counts."""
+
+        def read() -> dict[int, Provenance | None]:
+            rows = self._query(
+                f"SELECT recording, sidecars, recorded, camera FROM {VIEWS}"
+                " ORDER BY sidecars != '', recorded IS NOT NULL, path DESC"
+            )
+            return {row[0]: None if row[1] is None else Provenance(*row[2:]) for row in rows}
+
+        return self.memo("provenances", read)
+
+    def file_provenances(self, scope: Scope = Scope()) -> list[Provenance | None]:
+        """One for each file in the scope."""
+        known, fits = self.provenances(), path_filter(scope)
+        inside = set(self.spans.recording[self.spans_within(scope)].tolist())
+        return list({path: known[it] for path, it in self._paths() if it in inside and fits(path)}.values())
+
+    def _chosen(self, scope: Scope) -> set[int] | None:
+        """The recordings that fit the scope's paths, date and camera. None where it names none of those."""
+        chosen = None
         if scope.paths:
             fits = path_filter(scope)
-            chosen = self.memo(
-                ("scope", scope.paths), lambda: [recording for path, recording in self._paths() if fits(path)]
-            )
-            if not chosen:
+            if not (chosen := {recording for path, recording in self._paths() if fits(path)}):
                 raise InputError(f"No file in the library fits {' or '.join(scope.paths)}.")
-            inside &= np.isin(self.spans.recording, chosen)
+        if scope.by_provenance:
+            made_so = cache(provenance_filter(scope))
+            fitting = {recording for recording, it in self.provenances().items() if it and made_so(it)}
+            chosen = fitting if chosen is None else chosen & fitting
+        return chosen
+
+    def window(self, scope: Scope, recording: int) -> Interval:
+        """The time of a recording that lies in the scope. Nothing lies within it if the recording is out."""
+        chosen = self.memo(("chosen", scope.paths, scope.recorded, scope.camera), lambda: self._chosen(scope))
+        if chosen is not None and recording not in chosen:
+            return Interval(0.0, 0.0)
+        return window_in(scope, lambda: self.recording(recording).info)
+
+    def span_windows(self, scope: Scope) -> Array:
+        """float [2, spans]: the start and the end of each span's `window`."""
+
+        def compute() -> Array:
+            recordings, of_span = np.unique(self.spans.recording, return_inverse=True)
+            windows = [self.window(scope, recording) for recording in recordings.tolist()]
+            return np.array(windows, np.float64).reshape(-1, 2)[of_span].T
+
+        return self.memo(("windows", scope), compute)
+
+    def spans_within(self, scope: Scope) -> Array:
+        """For each span position, whether some of the span lies in the scope."""
+        start, end = self.span_windows(scope)
+        inside: Array = (self.spans.end >= start) & (np.maximum(self.spans.start, start) < end)
         return inside
 
 

@@ -58,6 +58,10 @@ class Status:
     replaced: list[Path]
     """An earlier content of these files is kept in the index, and is not searched."""
     volumes: list[Shelf]
+    years: dict[str, int]
+    """How many files were recorded in each."""
+    undated: int
+    cameras: dict[str, int]
 
 
 def status(folder: Path) -> Status:
@@ -69,6 +73,8 @@ def status(folder: Path) -> Status:
     states = [(file, presence.state(file.source, file.folders)) for file in indexed]
     held = Counter(file.volume for file in indexed if file.volume)
     away = Counter(file.volume for file, state in states if state == "offline")
+    made = list(filter(None, snapshot.file_provenances()))
+    years = Counter(it.recorded[:4] for it in made if it.recorded)
     return Status(
         files=len(indexed),
         seconds=float(sum(file.seconds or 0 for file in indexed)),
@@ -84,6 +90,9 @@ def status(folder: Path) -> Status:
         changed=[Path(file.path) for file, state in states if state == "changed"],
         replaced=snapshot.replaced(),
         volumes=[Shelf(name, count, away[name]) for name, count in sorted(held.items())],
+        years=dict(sorted(years.items())),
+        undated=len(indexed) - years.total(),
+        cameras=dict(Counter(it.camera for it in made if it.camera).most_common()),
     )
 
 

@@ -69,6 +69,7 @@ class HitView:
     box: Box | None
     region: str | None
     volume: str | None
+    timecode: str | None
     mark: str | None
     """The id of the judgement on it."""
 

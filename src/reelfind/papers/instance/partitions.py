@@ -67,10 +67,11 @@ class Points:
             np.argsort([ranks[recording] for recording in spans.recording[chosen]], kind="stable")
         ]
         runs = np.c_[rows.segment_of_span[chosen], rows.local_first[chosen], np.diff(rows.first)[chosen]]
-        for index in np.flatnonzero((spans.start[chosen] < scope.start) | (spans.end[chosen] >= scope.end)):
+        windows = snapshot.span_windows(scope)[:, chosen]
+        for index in np.flatnonzero((spans.start[chosen] < windows[0]) | (spans.end[chosen] >= windows[1])):
             segment, row, count = runs[index]
             times = rows.segments[segment]["time"][row : row + count]
-            start, stop = np.searchsorted(times, np.array([scope.start, scope.end], times.dtype))
+            start, stop = np.searchsorted(times, windows[:, index].astype(times.dtype))
             runs[index, 1:] = row + start, stop - start
         chosen, runs = chosen[runs[:, 2] > 0], runs[runs[:, 2] > 0]
         self._rows, self._recording = rows, spans.recording[chosen]

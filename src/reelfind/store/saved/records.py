@@ -11,11 +11,24 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from reelfind.types import Array, Box, Example, Hit, Interval, Judgement, Kind, Request, Results, Scope
+from reelfind.types import (
+    TIMECODE,
+    Array,
+    Box,
+    Example,
+    Hit,
+    Interval,
+    Judgement,
+    Kind,
+    Request,
+    Results,
+    Scope,
+)
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 """The SHA-256 of a stored picture."""
 Seconds = Annotated[float, Field(ge=0)]
+Timecode = Annotated[str, Field(pattern=f"^{TIMECODE.pattern}$")]
 
 
 class Record(BaseModel):
@@ -34,19 +47,23 @@ class Limits(Record):
     """A `Scope` that JSON can hold."""
 
     paths: tuple[str, ...] = ()
-    start: Seconds = 0.0
-    end: Seconds | None = None
+    start: Seconds | Timecode = 0.0
+    end: Seconds | Timecode | None = None
+    recorded: str | None = None
+    """A date or a range of dates: `2019`, `2019-03-01..2020` or `..1989`."""
+    camera: str | None = None
 
     @classmethod
     def of(cls, scope: Scope) -> Self:
         """A path that exists is made absolute, so that it means the same from any working folder."""
         paths = (str(Path(path).resolve()) if Path(path).exists() else path for path in scope.paths)
-        return cls(
-            paths=tuple(paths), start=max(scope.start, 0), end=None if scope.end == math.inf else scope.end
-        )
+        start = scope.start if isinstance(scope.start, str) else max(scope.start, 0)
+        end = None if scope.end == math.inf else scope.end
+        return cls(paths=tuple(paths), start=start, end=end, recorded=scope.recorded, camera=scope.camera)
 
     def scope(self) -> Scope:
-        return Scope(self.paths, self.start, math.inf if self.end is None else self.end)
+        end = math.inf if self.end is None else self.end
+        return Scope(self.paths, self.start, end, self.recorded, self.camera)
 
 
 class Picture(Record):

@@ -8,6 +8,7 @@ from fastapi import Query as Parameter
 
 from reelfind.formats import typed
 from reelfind.store.saved.records import Limits, Mark, Query, Record, Summary
+from reelfind.store.scope import provenance_filter
 from reelfind.types import Request, Scope
 from reelfind.web.shapes import Id, SearchView, TheLibrary, TheRunner, search_view
 
@@ -31,10 +32,13 @@ class Edit(Record):
 class TypedOptions(Record):
     query: Query
     start: str
-    """Seconds or `HH:MM:SS.mmm`; empty for no limit."""
+    """Seconds, `HH:MM:SS.mmm` or a source timecode; empty for no limit."""
     end: str
     options: str
     """The method's own, as `NAME=VALUE` with spaces between."""
+    recorded: str = ""
+    """Such as `2019`, `2019-03-01..2020` or `..1989`; empty for no limit."""
+    camera: str = ""
 
 
 @router.post("/options")
@@ -42,10 +46,15 @@ async def read_options(given: TypedOptions) -> Query:
     """Put options, as a person typed them, into a query. Nothing is stored."""
     start, end = given.start.strip(), given.end.strip()
     scope = Scope(
-        given.query.limits.paths, typed.seconds(start or "0"), typed.seconds(end) if end else math.inf
+        given.query.limits.paths,
+        typed.time_limit(start or "0"),
+        typed.time_limit(end) if end else math.inf,
+        given.recorded.strip() or None,
+        given.camera.strip() or None,
     )
+    provenance_filter(scope)  # refuses what is no date
     Request(scope=scope)  # refuses an empty range
-    limits = Limits(paths=scope.paths, start=scope.start, end=scope.end if end else None)
+    limits = Limits.of(scope).model_copy(update={"paths": scope.paths})
     return given.query.model_copy(update={"limits": limits, "options": typed.pairs(given.options.split())})
 
 
