@@ -64,6 +64,12 @@ class Interval(NamedTuple):
             return Interval(float(max(self.start, window.start)), float(min(self.end, window.end)))
         return None
 
+    def mapped(self, old: Interval, new: Interval) -> Interval:
+        """This part of `old`, as the same part of `new`."""
+        if not old.length:
+            return new
+        return Interval(*(new.start + (time - old.start) * new.length / old.length for time in self))
+
 
 class Box(NamedTuple):
     """A rectangle: in pixels on an example picture, in fractions of the displayed picture elsewhere."""
@@ -266,6 +272,14 @@ class Hit:
     """The name of the card or drive that holds the file. None for the computer's own disk."""
     timecode: str | None = None
     """The source's timecode at `start`, if the file has one."""
+    query_start: float | None = None
+    """For a search by a clip, where in the clip this footage begins."""
+    query_end: float | None = None
+
+    @property
+    def in_clip(self) -> Interval | None:
+        start, end = self.query_start, self.query_end
+        return None if start is None or end is None else Interval(start, end)
 
 
 @dataclass(frozen=True)

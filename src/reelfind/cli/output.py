@@ -22,8 +22,8 @@ FormatOption = Annotated[
     typer.Option(
         "--format",
         metavar="NAME",
-        help="table (the default), csv, json, xlsx, html, sheet, clips, edl, otio, fcp7, vtt, elan, boris "
-        "or trec.",
+        help="table (the default), csv, json, xlsx, html, sheet, clips, edl, otio, fcpxml, fcp7, ale, "
+        "vtt, elan, boris or trec.",
     ),
 ]
 OutputOption = Annotated[

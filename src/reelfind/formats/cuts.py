@@ -1,6 +1,7 @@
 """Hits as an editor counts them: whole frames of single files, with exclusive out points."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,7 +17,7 @@ from reelfind.media.identity import confirm
 from reelfind.media.parts import Part, parts_in
 from reelfind.media.probing import with_sound_and_timecode
 from reelfind.media.reader import is_pictures
-from reelfind.media.smpte import edit_rate, is_drop_frame, start_count
+from reelfind.media.smpte import edit_rate, frames_in_a_day, frames_to_timecode, is_drop_frame, start_count
 from reelfind.types import Hit, Interval, MediaInfo, Source
 
 USUAL_RATE = Fraction(25)
@@ -49,6 +50,24 @@ class Cut(NamedTuple):
     """Counted from the start of the file."""
     last: int
     hit: Hit
+    record: Interval | None = None
+    """Its place in the clip that is conformed. Without one, cuts lie end to end."""
+
+    @property
+    def speed(self) -> float:
+        """1 unless the lengths differ by more than a frame, which a change of frame rate would explain."""
+        seconds = float((self.last - self.first) / self.reel.rate)
+        if not self.record or self.reel.info.still or abs(seconds - self.record.length) <= 1 / self.reel.rate:
+            return 1.0
+        return seconds / self.record.length
+
+    @property
+    def timecodes(self) -> tuple[str, str]:
+        """An out point past midnight reads 24:00:..., as one before its in point would be refused."""
+        rate, drop = self.reel.rate, self.reel.drop
+        first = (self.reel.origin + self.first) % frames_in_a_day(rate, drop)
+        last = first + self.last - self.first
+        return frames_to_timecode(first, rate, drop), frames_to_timecode(last, rate, drop, wrap=False)
 
     @property
     def name(self) -> str:
@@ -65,6 +84,28 @@ def sequence_rate(job: Job) -> Fraction:
     return max((edit_rate(rate) for rate in rates if rate), default=USUAL_RATE)
 
 
+def sequence_size(cuts: Iterable[Cut]) -> tuple[int, int]:
+    sizes = [(cut.reel.info.width, cut.reel.info.height) for cut in cuts if not cut.reel.info.still]
+    return max(sizes, default=(1920, 1080))
+
+
+def at_rate(frame: int, reel: Reel, rate: Fraction) -> int:
+    """The first frame at the sequence's rate that shows this frame of the reel."""
+    return math.ceil(frame * rate / reel.rate)
+
+
+def record_ranges(cuts: Iterable[Cut], rate: Fraction) -> list[range]:
+    """The frames that each cut takes in a sequence at this rate."""
+    ranges, reached = [], 0
+    for cut in cuts:
+        length = at_rate(cut.last, cut.reel, rate) - at_rate(cut.first, cut.reel, rate)
+        first, last = frame_range(*cut.record, rate) if cut.record else (reached, reached + length)
+        first = max(first, reached)
+        reached = max(last, first + 1)
+        ranges.append(range(first, reached))
+    return ranges
+
+
 def cuts_of(job: Job, counted_at: Callable[[Fraction], Fraction] = edit_rate) -> list[Cut]:
     """In the order of the results. A hit that runs on into a camera's next part gives a cut in each."""
     reels: dict[Path, Reel] = {}
@@ -72,14 +113,19 @@ def cuts_of(job: Job, counted_at: Callable[[Fraction], Fraction] = edit_rate) ->
     for hit in job.hits:
         source, info = job.source(hit), job.recording(hit).info
         rate = counted_at(info.rate or still_rate)
-        parts = parts_in(source, info, Interval(0, STILL_SECONDS) if info.still else job.padded(hit))
+        place = hit.in_clip if job.conforms else None
+        whole = Interval(0, place.length if place else STILL_SECONDS) if info.still else job.padded(hit)
+        parts = parts_in(source, info, whole)
         # Less than half a frame in a part is rounding, and would flash up as a whole one.
         for part in [one for one in parts if 2 * one.interval.length * rate >= 1] or parts[:1]:
             if part.path not in reels:
                 reels[part.path] = reel_of(source, info, part, rate)
             reel = reels[part.path]
             first, last = frame_range(*part.interval, rate)
-            cuts.append(Cut(reel, min(first, reel.length - 1), min(last, reel.length), hit))
+            if not (place and info.still):
+                first, last = min(first, reel.length - 1), min(last, reel.length)
+            own = Interval(*(part.offset + time for time in part.interval))
+            cuts.append(Cut(reel, first, last, hit, place and own.mapped(whole, place)))
     return cuts
 
 

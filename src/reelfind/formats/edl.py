@@ -6,10 +6,10 @@ from base64 import b32encode
 from fractions import Fraction
 from pathlib import Path
 
-from reelfind.formats.cuts import Cut, Reel, cuts_of
+from reelfind.formats.cuts import Cut, Reel, cuts_of, record_ranges
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
-from reelfind.media.smpte import edit_rate, frames_in_a_day, frames_to_timecode
+from reelfind.media.smpte import edit_rate, frames_to_timecode
 from reelfind.store.paths import pure
 
 MOST_EVENTS = 999
@@ -56,26 +56,26 @@ def write_edl(job: Job) -> Documents:
 
 def _events(title: str, cuts: list[Cut], reels: dict[Path, str]) -> str:
     lines, rate = [f"TITLE: reelfind {title}"], cuts[0].reel.rate
-    record, mode = 0, None
-    for number, cut in enumerate(cuts, 1):
-        reel, length = cut.reel, cut.last - cut.first
+    mode = None
+    for number, (cut, record) in enumerate(zip(cuts, record_ranges(cuts, rate), strict=True), 1):
+        reel = cut.reel
         if reel.drop != mode:
             mode = reel.drop
             lines.append(f"FCM: {'' if mode else 'NON-'}DROP FRAME")
-        # An out point past midnight reads 24:00:..., as one before its in point would be refused.
-        first = (reel.origin + cut.first) % frames_in_a_day(rate, reel.drop)
-        times = [
-            frames_to_timecode(frame, rate, drop, wrap=False)
-            for start, drop in ((first, reel.drop), (record, cuts[0].reel.drop))
-            for frame in (start, start + length)
+        if cut.speed == 1:  # an event without a motion effect is as long on both sides
+            cut = cut._replace(last=cut.first + len(record), record=None)
+        ends = [
+            frames_to_timecode(it, rate, cuts[0].reel.drop, wrap=False) for it in (record.start, record.stop)
         ]
-        tracks = "AA/V" if reel.info.has_sound else "V"
+        tracks, name = "AA/V" if reel.info.has_sound else "V", reels[reel.path]
+        lines += ["", f"{number:03}  {name:8} {tracks:5} C        {' '.join([*cut.timecodes, *ends])}"]
+        if cut.speed != 1:
+            lines.append(
+                f"M2   {name:8}       {cut.speed * float(rate):05.1f}                {cut.timecodes[0]}"
+            )
         lines += [
-            "",
-            f"{number:03}  {reels[reel.path]:8} {tracks:5} C        {' '.join(times)}",
             f"* FROM CLIP NAME: {one_line(pure(reel.path).name)}",
             f"* FROM FILE: {one_line(str(reel.path))}",
             f"* COMMENT: {cut.name}, {cut.remark}",
         ]
-        record += length
     return "\n".join(lines) + "\n"

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from reelfind.errors import InputError
+from reelfind.formats.conform import conformed, is_of_clips
 from reelfind.formats.earlier import replace_earlier
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.names import distinct
 from reelfind.formats.saving import chosen_format, save
+from reelfind.formats.text import file_name
 from reelfind.types import Hit, Results, Settings
 
 if TYPE_CHECKING:
@@ -32,6 +36,8 @@ class Format(NamedTuple):
     stills: bool = True
     annotated: bool = False
     """Whether people go on working in the file, so that one in the way must be kept."""
+    conforms: bool = False
+    """Whether it can put the sources of a clip where the clip has them."""
 
     def holds(self, hit: Hit, maybes: bool) -> bool:
         return (self.ranking or maybes or hit.verdict == "match") and (self.stills or hit.end > 0)
@@ -55,8 +61,12 @@ FORMATS = {
         binary=True,
     ),
     "clips": Format("clips:write_clips", (), "Video clips", "video/mp4", folder=True),
-    "edl": Format("edl:write_edl", (".edl",), "CMX 3600 edit decision list"),
-    "otio": Format("otio:write_otio", (".otio",), "OpenTimelineIO", "application/json"),
+    "edl": Format("edl:write_edl", (".edl",), "CMX 3600 edit decision list", conforms=True),
+    "otio": Format("otio:write_otio", (".otio",), "OpenTimelineIO", "application/json", conforms=True),
+    "fcpxml": Format(
+        "fcpxml:write_fcpxml", (".fcpxml",), "Final Cut Pro XML", "application/xml", conforms=True
+    ),
+    "ale": Format("ale:write_ale", (".ale",), "Avid Log Exchange"),
     "fcp7": Format(
         "fcp7:write_fcp7", (".xml",), "Final Cut Pro 7 XML (Premiere, Resolve)", "application/xml"
     ),
@@ -74,7 +84,7 @@ FORMATS = {
     ),
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
-_IN_SEVERAL_FILES = ("sheet", "edl", "vtt", "elan")
+_IN_SEVERAL_FILES = ("sheet", "edl", "otio", "fcpxml", "ale", "vtt", "elan")
 OPTIONS = ("maybes", "padding", "shots")
 
 
@@ -102,7 +112,8 @@ def export(
     kind, options = FORMATS[name], _checked(options or {})
     hits = [hit for hit in results if kind.holds(hit, options.get("maybes", False))]
     job = Job(results, hits, snapshot, output, options)
-    written = resolve_name(f"{__package__}.{kind.writer}")(job)
+    write = resolve_name(f"{__package__}.{kind.writer}")
+    written = _conforms(job, write) if kind.conforms and is_of_clips(hits) else write(job)
     if kind.folder:
         return list(written)
     documents: Documents = written
@@ -118,6 +129,19 @@ def export(
     if output and name in _IN_SEVERAL_FILES:
         replace_earlier(job, output.parent, output.name, saved)
     return saved
+
+
+def _conforms(job: Job, write: Callable[[Job], Documents]) -> Documents:
+    """A timeline for each clip."""
+    if job.options.get("padding"):
+        raise InputError("A conform has the clip's own cuts, so it takes no padding.")
+    documents, by_query = {}, {query: hits for query, hits in job.by_query().items() if hits}
+    for name, hits in zip(distinct(map(file_name, by_query)), by_query.values(), strict=True):
+        conforms = is_of_clips(hits)
+        own = write(replace(job, hits=conformed(hits) if conforms else hits, conforms=conforms))
+        for part, document in own.items():
+            documents["-".join([name] * (len(by_query) > 1) + [part] * (len(own) > 1))] = document
+    return documents
 
 
 def _checked(options: Settings) -> Settings:

@@ -1,11 +1,10 @@
 """Final Cut Pro 7 XML (xmeml), which Premiere and Resolve import: one sequence of the hits end to end."""
 
-import math
 from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from reelfind.formats.cuts import Cut, Reel, cuts_of, sequence_rate
+from reelfind.formats.cuts import Cut, Reel, at_rate, cuts_of, sequence_rate, sequence_size
 from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
 from reelfind.media.smpte import frames_to_timecode
@@ -37,15 +36,14 @@ def _picture(parent: Element, rate: Fraction, width: int, height: int) -> None:
 def write_fcp7(job: Job) -> Documents:
     cuts = cuts_of(job)
     rate = sequence_rate(job)
-    lengths = [_at_rate(cut.last, cut.reel, rate) - _at_rate(cut.first, cut.reel, rate) for cut in cuts]
+    lengths = [at_rate(cut.last, cut.reel, rate) - at_rate(cut.first, cut.reel, rate) for cut in cuts]
     root = Element("xmeml", version="4")
     sequence = _add(root, "sequence", name="reelfind", duration=sum(lengths), rate=rate)
     sequence.set("explodedTracks", "true")
     _timecode(sequence, 0, rate, False)
     media = _add(sequence, "media")
     video = _add(media, "video")
-    sizes = [(cut.reel.info.width, cut.reel.info.height) for cut in cuts if not cut.reel.info.still]
-    _picture(_add(video, "format"), rate, *max(sizes, default=(1920, 1080)))
+    _picture(_add(video, "format"), rate, *sequence_size(cuts))
     channels = {cut.reel.channels for cut in cuts} - {0}
     layout = "Stereo" if channels == {2} else "Mono"
     tracks = [_add(video, "track"), *_sound_tracks(media, max(channels, default=0), layout)]
@@ -90,15 +88,10 @@ def _sound_tracks(media: Element, count: int, layout: str) -> list[Element]:
     ]
 
 
-def _at_rate(frame: int, reel: Reel, rate: Fraction) -> int:
-    """The first frame at the sequence's rate that shows this frame of the reel."""
-    return math.ceil(frame * rate / reel.rate)
-
-
 def _item(track: Element, cut: Cut, rate: Fraction, start: int, files: dict[Path, str]) -> Element:
     """`in` and `out` count from the file's start, but editors read them at the sequence's rate."""
     reel = cut.reel
-    first, last, length = (_at_rate(frame, reel, rate) for frame in (cut.first, cut.last, reel.length))
+    first, last, length = (at_rate(frame, reel, rate) for frame in (cut.first, cut.last, reel.length))
     item = _add(track, "clipitem", name=cut.name, duration=length, rate=rate)
     _filled(item, **{"start": start, "end": start + last - first, "in": first, "out": last})
     file = SubElement(item, "file")

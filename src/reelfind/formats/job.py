@@ -32,6 +32,8 @@ class Job:
     snapshot: Snapshot
     output: Path | None
     options: Settings
+    conforms: bool = False
+    """Whether the hits are the sources of one clip, which a timeline puts where the clip has them."""
 
     def recording(self, hit: Hit) -> Recording:
         return self.snapshot.memo(

@@ -70,6 +70,8 @@ class HitView:
     region: str | None
     volume: str | None
     timecode: str | None
+    query_start: float | None
+    query_end: float | None
     mark: str | None
     """The id of the judgement on it."""
 
