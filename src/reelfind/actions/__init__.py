@@ -5,4 +5,5 @@
     decide     `decision.py`     held-out bouts set the score from which a bout is a match
 
 `features/` describes snippets, `training/` learns from the annotated ones, and `inference/` labels the rest.
+`fusion.py` and `detector.py` join those into one model, which `validation.py` tests.
 """

@@ -17,7 +17,7 @@ from reelfind.store.snapshot import threads
 from reelfind.types import Array
 
 T = TypeVar("T")
-_BATCH_SCORES, _TASK_SCORES = 12_000_000, 600_000
+_BATCH_SCORES, _TASK_SCORES = 5_000_000, 600_000
 """Snippets times states: held at once, which keeps a cluster busy; and decoded by a thread, in its cache."""
 
 

@@ -71,12 +71,17 @@ class SequenceVerifier:
         def decode(snippets: Snippets, emissions: Array) -> list[Bouts]:
             posteriors, scores = detector.log_odds(snippets, emissions, labels)
             unwatched, found = ~snippets.inside(watched), []
+            first, end = snippets.sequences[0, 0], snippets.sequences[-1, 1]
+            partly_outside = self.scope.overlap(first, end) < end - first
             for row, label in enumerate(labels):
-                usable = unwatched & ~snippets.inside(judged[row])
+                is_marked = judged[row].overlap(first, end) > 0
+                usable = unwatched & ~snippets.inside(judged[row]) if is_marked else unwatched
                 bouts = detector.group(label, snippets, posteriors[row], scores[row], usable)
-                wanted = self.scope.overlap(*bouts.cells.T) > 0
-                wanted &= ~_left_over(detector, label, positive[row], bouts.cells)
-                found.append(bouts.take(wanted).best(self.least_bouts))
+                if partly_outside:
+                    bouts = bouts.take(self.scope.overlap(*bouts.cells.T) > 0)
+                if is_marked:
+                    bouts = bouts.take(~_left_over(detector, label, positive[row], bouts.cells))
+                found.append(bouts.best(self.least_bouts))
             return found
 
         snippets = Snippets.covering(timeline, runs, targets.snippets.stride)

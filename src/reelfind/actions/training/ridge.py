@@ -81,7 +81,7 @@ def _solve(gram: Array, outputs: Array, weights: Array) -> Array:
     return dual
 
 
-def _impute(
+def _targets_and_weights(
     training: TrainingSet, gram: Array, seen: Array, support: Array, penalty: float
 ) -> tuple[Array, Array]:
     """The targets and the weights, once a first fit has had its say on the samples without a label.
@@ -118,7 +118,7 @@ def fit_ridge(
     """`features` is float32 [samples, features]. `seen` is bool [samples]: where they show anything."""
     samples, design = training.samples, _Design(features, blocks)
     support = samples.label_means(seen)
-    outputs, sample_weight = _impute(training, design.gram, seen, support, penalty)
+    outputs, sample_weight = _targets_and_weights(training, design.gram, seen, support, penalty)
     weights = np.empty((FOLDS + 1, features.shape[1], outputs.shape[1]), np.float32)
     bias, held_out = np.empty((FOLDS + 1, outputs.shape[1]), np.float32), np.empty_like(outputs)
     for fold in range(FOLDS + 1):

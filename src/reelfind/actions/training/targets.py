@@ -9,6 +9,7 @@ from reelfind.actions.hyperparameters import Hyperparameters
 from reelfind.actions.snippets import Snippets
 from reelfind.actions.timeline import Timeline, concatenated_ranges
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
+from reelfind.errors import InputError
 from reelfind.intervals import Intervals
 from reelfind.types import Array
 
@@ -51,6 +52,8 @@ class Targets:
         self._paint_bouts()
         unreadable = self.snippets.inside(timeline.unreadable)
         self.state[unreadable] = self.bout[unreadable] = -1
+        if (self.bout < 0).all():
+            raise InputError(f"Too little of the examples of {labels[0].label!r} can be read to learn from.")
         self.label = np.where(self.state >= 0, self.label_of_state[self.state], -1)
         path_ranks = timeline.path_rank[timeline.rows.span_of(self.snippets.middles)]
         self.recording = np.unique(path_ranks, return_inverse=True)[1]
