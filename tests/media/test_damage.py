@@ -107,6 +107,35 @@ def test_an_overwritten_fifth_is_uncovered_and_the_rest_keeps_its_times(
     assert number_of(later[-1]) == 249
 
 
+def test_an_mxf_file_of_equal_frames_keeps_its_times_after_a_loss(tmp_path):
+    pictures = [cv2.resize(numbered(number), (320, 192)) for number in range(100)]
+    path = write(tmp_path / "a.mxf", pictures, "dnxhd", pix_fmt="yuv422p", profile="dnxhr_lb")
+    packets = places(path)
+    overwrite(path, packets[40][0], packets[70][0] - 600)
+    assert uncovered(Source(path)) == [(1.6, 2.8)]
+    assert_spans_agree(Source(path))
+
+
+@pytest.mark.parametrize("codec", ["mpeg2video", "libx264"])
+def test_an_mxf_file_keeps_its_times_where_a_part_of_its_index_is_lost(tmp_path, codec):
+    path = write(tmp_path / "a.mxf", grainy(600), codec, bf="0", g="10")
+    packets = places(path)
+    overwrite(path, packets[200][0], packets[300][0])
+    frames = list(read_frames(Source(path), probe(Source(path))))
+    assert len(frames) > 480
+    assert [number_of(it) for it in frames] == [round(it.time * 25) % 256 for it in frames]
+
+
+def test_an_mxf_file_whose_count_leaps_without_a_loss_plays_on(tmp_path):
+    pictures = [cv2.resize(numbered(number), (320, 192)) for number in range(20)]
+    path = write(tmp_path / "a.mxf", pictures, "dnxhd", pix_fmt="yuv422p", profile="dnxhr_lb")
+    data = bytearray(path.read_bytes())
+    for position, _ in places(path)[10:]:
+        data[data.rindex(bytes.fromhex("0d01030104010100"), 0, position) + 17] += 1
+    path.write_bytes(data)
+    assert (uncovered(Source(path)), probe(Source(path)).duration) == ([], 0.8)
+
+
 def test_a_long_loss_in_a_transport_stream_is_not_taken_for_a_join(tmp_path):
     path = write(tmp_path / "a.ts", grainy(200), rate=5, muxer={"muxrate": "4000000"}, bf="0")
     packets = places(path)

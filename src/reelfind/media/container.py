@@ -17,7 +17,7 @@ from av.stream import Disposition, Stream
 from av.video import VideoStream
 
 from reelfind.errors import MediaError, UnreachableError
-from reelfind.media.damage import ByteAudit, Packet, bridges
+from reelfind.media.damage import COUNTS, ByteAudit, FrameCounter, Packet, bridges
 from reelfind.media.files import open_file
 from reelfind.media.kinds import PICTURE_SUFFIXES
 from reelfind.types import Interval
@@ -133,6 +133,8 @@ class Video:
         packets = self._of_stream(stream, audit)
         if self.format == "avi" and stream is self.stream:
             packets = self._as_indexed(packets)
+        if self.format == "mxf" and stream is self.stream:
+            packets = self._as_counted(packets)
         if self._tape_frame and stream is self.stream:
             packets = self._tape_frames()
         return self._mended(packets, stream, audit) if self.timed else packets
@@ -177,6 +179,20 @@ class Video:
                     self._lose(last, entry.timestamp)
                 if shift := shift + entry.timestamp - stamp:
                     packet.is_keyframe = entry.is_keyframe
+            last = _shifted(packet, shift).dts
+            yield packet
+
+    def _as_counted(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        sounds = [sound.codec_context for sound in self.container.streams.audio if sound.codec_context]
+        sound_bytes = sum(round(4 * sound.channels * sound.sample_rate * self.step) for sound in sounds)
+        delay, shift, last = int(self.stream.codec_context.has_b_frames), 0, None
+        for packet, number in FrameCounter(self.read_at, sound_bytes).numbered(packets):
+            if packet.dts is None and last is not None and not delay:  # its part of the index is lost
+                packet.dts = packet.pts = last + 1 - shift
+            if number is not None and packet.dts is not None:
+                shift = (number - packet.dts - delay + COUNTS // 2) % COUNTS - COUNTS // 2
+                if last is not None and packet.dts + shift > last + 1 + delay:
+                    self._lose(last, packet.dts + shift)
             last = _shifted(packet, shift).dts
             yield packet
 

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeAlias
 
 import av
@@ -19,6 +19,10 @@ _PACKET_HEADER, _FRAMING, _PADDING = 24, 256, 8192
 _TRANSPORT_SIZES = (188, 192, 204)
 _TRANSPORT_SYNC = 0x47
 _MOST_CHECKED = 8 << 20
+_SYSTEM_ITEM = bytes.fromhex("060e2b34020501010d01030104010100")
+"""The key of what stands before each frame of an MXF file, and counts the frames (SMPTE 326M and 385M)."""
+_SYSTEM_BYTES = 4096
+COUNTS = 1 << 16
 
 
 def is_blank(packet: Packet) -> bool:
@@ -59,6 +63,49 @@ def _next_fragment(read_at: ReadAt, size: int, after: int) -> int:
         if (at := read_at(start, _MOST_CHECKED + 16).find(b"moof\0\0\0\x10mfhd", 4)) >= 0:
             return start + at - 4
     return -1
+
+
+class FrameCounter:
+    """An MXF file's own count of its frames. The demuxer's may go on as if nothing had been lost."""
+
+    def __init__(self, read_at: ReadAt, sound_bytes: int) -> None:
+        """`sound_bytes` is the most that goes with one frame."""
+        self._read_at, self._beside = read_at, sound_bytes + _PADDING
+
+    def numbered(self, packets: Iterator[Packet]) -> Iterator[tuple[Packet, int | None]]:
+        """Each with its place in the file, modulo COUNTS, from the first loss on."""
+        counted = ((packet, self._count_of(packet)) for packet in packets)
+        first = last = None
+        for (packet, count), (_, following) in pairwise(chain(counted, [(None, None)])):
+            assert packet is not None
+            if count is None and following is not None:
+                count = following - 1
+            leaps = count is not None and (last is None or (count - last) % COUNTS != 1)
+            if first is None and leaps and self._follows_loss(packet):
+                first = _count_in(self._read_at(0, _MOST_CHECKED))
+            last = count
+            yield packet, None if first is None or count is None else count - first
+
+    def _count_of(self, packet: Packet) -> int | None:
+        near = self._before(packet, _SYSTEM_BYTES)
+        return _count_in(near[max(near.rfind(_SYSTEM_ITEM), 0) :])
+
+    def _follows_loss(self, packet: Packet) -> bool:
+        """The count also leaps where a whole file was cut together. There the frame before is still found."""
+        size = packet.size + self._beside
+        return (packet.pos or 0) > size and self._before(packet, size).count(_SYSTEM_ITEM) < 2
+
+    def _before(self, packet: Packet, size: int) -> bytes:
+        position = packet.pos or 0
+        return self._read_at(max(position - size, 0), min(size, position))
+
+
+def _count_in(data: bytes) -> int | None:
+    """Of the first system item. It follows the key, a length and five bytes of flags."""
+    if (found := data.find(_SYSTEM_ITEM)) < 0 or len(item := data[found + 16 : found + 32]) < 16:
+        return None
+    start = 6 + max(item[0] - 0x80, 0)
+    return int.from_bytes(item[start : start + 2])
 
 
 class ByteAudit:
