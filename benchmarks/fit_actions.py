@@ -25,8 +25,8 @@ from reelfind.actions.method import declared_retrievers
 from reelfind.channels import channel_class
 from reelfind.store.cores import one_blas_thread
 
-OBJECTIVE = ("map", "time_f1", "f_half", "few_map", "few_f_half", "one_map", "one_f_half")
-"""Their mean. F0.5 is for the matches, whose precision matters more than their recall."""
+OBJECTIVE = ("map", "time_f1", "f_half", "few_map", "few_f_half", "few_precision", "one_map", "one_precision")
+"""Their mean. With few examples it matters most that a match is right, so recall counts for little."""
 NOISE = 0.01
 SHARES = ("shrinkage", "posterior_share", "standardisation", "scene")
 """The ends of the names of numbers that lie between 0 and 1."""
@@ -71,7 +71,7 @@ def steps(name, value):
     if name == "phases":
         return value - 1, value + 1
     if name.endswith(SHARES):
-        return [round(odds / (1 + odds), 2) for odds in np.array([1 / 2, 2]) * value / (1 - value)]
+        return [round(times * value / (1 - value + times * value), 2) for times in (1 / 2, 2)]  # of the odds
     return [float(f"{value * factor:.2g}") for factor in (2 / 3, 3 / 2)]
 
 

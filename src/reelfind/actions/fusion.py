@@ -71,8 +71,8 @@ def _calibrate(training: TrainingSet, outputs: Array, sample_weight: Array) -> t
     allowed[rejected] = ~samples.rejected[rejected][:, label_of]
 
     def loss(parameters: Array) -> tuple[float, Array]:
-        """They are the log of the gain over its prior, and the offsets."""
-        gain = tuned.gain * np.exp(parameters[0])
+        """They are the log of the gain, and the offsets."""
+        gain = np.exp(parameters[0])
         chances = softmax(gain * standardised + (np.log(frequency) + parameters[1:]), axis=1) + _TINY
         right = (chances * allowed).sum(axis=1)
         errors = chances * (1 - allowed / right[:, None]) * sample_weight[:, None]
@@ -81,5 +81,5 @@ def _calibrate(training: TrainingSet, outputs: Array, sample_weight: Array) -> t
         return pull @ parameters / 2 - sample_weight @ np.log(right), gradient + pull
 
     fitted = minimize(loss, np.zeros(1 + len(label_of)), jac=True, method="L-BFGS-B").x
-    slopes = tuned.gain * np.exp(fitted[0]) * scale
+    slopes = np.exp(fitted[0]) * scale
     return slopes, fitted[1:] + tuned.prior_kept * np.log(frequency) - slopes * frequency

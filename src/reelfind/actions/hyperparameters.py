@@ -17,8 +17,6 @@ class Hyperparameters:
     """The share of the examples' response that new bouts are expected to get, if none can be held out."""
     skill_exponent: float = 1.0
     """What held-out average precision adds to a channel's log weight, for each root of the bouts."""
-    gain: float = 3.5
-    """The prior on the slope from the fused outputs to logits."""
     calibration_penalty: float = 0.5
     """The precision of the Gaussian prior on the calibration."""
     prior_kept: float = 0.25

@@ -84,7 +84,7 @@ class Meaning(Embedding):
         ),
     )
     priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {
-        "actions": {"weight": 0.07, "ridge_penalty": 10.0}
+        "actions": {"weight": 0.05, "ridge_penalty": 10.0}
     }
     regions = square_regions((2, 9 / 14), (3, 6 / 14), (6, 4 / 14))
     prior_file, shrinkage = FITTED / "meaning.safetensors", 6.0
