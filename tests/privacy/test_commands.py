@@ -55,6 +55,8 @@ verify
 """.strip().splitlines()
 COMMANDS += [f"saved run spins --format {name} --output out/{name}" for name in FORMATS if name != "trec"]
 
+BYTES = {"Content-Type": "application/octet-stream"}
+
 # One process runs them all, which saves a start for each.
 IN_TURN = """
 import shlex, sys
@@ -200,7 +202,7 @@ def test_the_server_only_answers(user, worked):
                 client.post(f"/searches/{search}/run"),
                 client.post(f"/searches/{search}/export", json={"format": "xlsx"}),
                 client.post(f"/searches/{search}/report", json={"format": "png"}),
-                client.post("/archive", content=client.get("/archive").content),
+                client.post("/archive", content=client.get("/archive").content, headers=BYTES),
             ]
     assert [answer.status_code for answer in answers] == [200] * len(answers)
     assert (watched.addresses, watched.written_outside(user.data, cache_folder())) == (set(), set())

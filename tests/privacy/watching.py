@@ -17,7 +17,7 @@ _CHANGING = [
 _LINKING = ["link", "linkat", "symlink", "symlinkat"]
 _SENDING = ["connect", "sendto", "sendmsg", "sendmmsg"]
 
-_CALL = re.compile(r"^\d+ +(\w+)\((.*)$", re.MULTILINE)
+_CALL = re.compile(r"^(\d+) +(?:(\w+)\(|<\.\.\. \w+ resumed>)(.*)$", re.MULTILINE)
 _PATH = re.compile(r'(?:<([^<>]*)>, )?"((?:[^"\\]|\\.)*)"')  # after the folder that it is relative to
 _ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\)[^"]*"([^"]+)"')
 # Devices, memory that has a name, and Python's own bytecode.
@@ -40,7 +40,7 @@ class Watched:
 def watching(command, log, cwd, env, may_connect=False, **options):
     """Unless it `may_connect`, each connection is noted and fails before it is made."""
     calls = ",".join(f"?{call}" for call in _OPENING + _CHANGING + _LINKING + _SENDING)
-    strace = ["strace", "--follow-forks", "--seccomp-bpf", "-y", "-s", "0", "-o", log, f"--trace={calls}"]
+    strace = ["strace", "--follow-forks", "--seccomp-bpf", "-y", "-o", log, f"--trace={calls}"]
     if not may_connect:
         strace.append("--inject=connect:error=ENETUNREACH")
     with subprocess.Popen([*strace, *command], cwd=cwd, env=env, process_group=0, **options) as process:
@@ -53,12 +53,24 @@ def watching(command, log, cwd, env, may_connect=False, **options):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-    for call, arguments in _CALL.findall(log.read_text()):
+    for call, arguments in _calls(log.read_text()):
         if call in _SENDING:
             watched.addresses |= {(host, int(port)) for port, host in _ADDRESS.findall(arguments)}
         else:
             paths = (Path(os.path.normpath(Path(cwd.resolve(), *it))) for it in _changed(call, arguments))
             watched.written |= {path for path in paths if not _NOT_DATA.fullmatch(str(path))}
+
+
+def _calls(trace):
+    """Each call's name, and its arguments with its result. Another thread's call may cut its line in two."""
+    calls, latest = [], {}
+    for thread, name, text in _CALL.findall(trace):
+        if name:
+            latest[thread] = [name, text]
+            calls.append(latest[thread])
+        else:
+            latest[thread][1] += text
+    return calls
 
 
 def _changed(call, arguments):
