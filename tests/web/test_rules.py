@@ -63,7 +63,7 @@ def test_a_search_is_stale_until_it_has_learnt_from_a_rejection(client, library,
 
 
 def test_the_forms_offer_what_the_server_has_and_show_its_refusals(open_app, library, material, monkeypatch):
-    monkeypatch.setitem(things.METHODS, "brand-new", things.METHODS["keypoints"])
+    monkeypatch.setattr(things, "PAPER_METHODS", (*things.PAPER_METHODS, "brand-new"))
     library.find(material.picture, box=material.box, save="logo")
     page = open_app(library, "#/search/1")
     page.get_by_role("button", name="Options").click()

@@ -21,6 +21,10 @@ from reelfind.types import Request, Results, Topic, parse_options
 PAPER_METHODS = ("votes", "votes-exact")
 
 
+def method_names() -> list[str]:
+    return ["fused", *filter(finds_things, channel_names()), *PAPER_METHODS]
+
+
 def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request) -> Results:
     if request.method in PAPER_METHODS:
         from reelfind.papers.instance.votes import votes_method
@@ -45,8 +49,7 @@ def _channels(snapshot: Snapshot, method: str) -> list[str]:
     """`fused` searches all that the library has. Any other method is one channel's name."""
     if method != "fused":
         if method not in channel_names() or not finds_things(method):
-            methods = ["fused", *filter(finds_things, channel_names()), *PAPER_METHODS]
-            raise InputError(f"There is no method {method!r} for things. They are {', '.join(methods)}.")
+            raise InputError(f"There is no method {method!r} for things. They are {', '.join(method_names())}.")
         snapshot.require(method)
         return [method]
     if channels := [name for name in snapshot.channels if snapshot.segments(name) and finds_things(name)]:

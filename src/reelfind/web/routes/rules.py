@@ -47,9 +47,9 @@ class Rules:
 
 
 @router.get("/rules")
-async def rules() -> Rules:
+def rules() -> Rules:
     """The choices and limits of this version of reelfind."""
-    methods = {"things": things.METHODS, "actions": actions.METHODS}
+    methods = {"things": things.method_names(), "actions": list(actions.METHODS)}
     return Rules(
         kinds={
             kind: KindOfSearch(
