@@ -33,6 +33,8 @@ Verdict: TypeAlias = Literal["match", "maybe"]
 SHORTEST_GAP = 0.5
 """Seconds without a frame that interrupt the footage. Less is a glitch."""
 TIMECODE = re.compile(r"[0-9]{2}:[0-5][0-9]:[0-5][0-9][:;][0-9]{2,3}")
+LATEST_END = 1.0
+"""Seconds by which an example may overrun its file: annotation tools round."""
 REVIEWED = "reviewed"
 """The reserved label for time in which every occurrence has been labelled."""
 
@@ -275,6 +277,10 @@ class Hit:
     query_start: float | None = None
     """For a search by a clip, where in the clip this footage begins."""
     query_end: float | None = None
+    judged: Literal["accepted", "example"] | None = None
+    """Set where a person has marked this time."""
+    mark: str | None = field(default=None, compare=False, repr=False)
+    """The id of the saved judgement that it shows in full."""
 
     @property
     def in_clip(self) -> Interval | None:
@@ -294,10 +300,23 @@ class Judgement:
     at: float | None = None
     box: Box | None = None
     region: str | None = None
+    was: Interval | None = None
+    """The hit as it was found, if its ends were adjusted. What was trimmed off is left out of results."""
+    score: float | None = field(default=None, compare=False)
+    mark: str | None = field(default=None, compare=False, repr=False)
+    """Its id in a saved search."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start <= self.end < math.inf:
+            raise InputError(f"A judgement from {self.start} to {self.end} s is not an interval of a file.")
 
     @classmethod
-    def of(cls, hit: Hit, right: bool) -> Judgement:
-        return cls(hit.query, hit.file, hit.start, hit.end, right, hit.at, hit.box, hit.region)
+    def of(cls, hit: Hit, right: bool, start: float | None = None, end: float | None = None) -> Judgement:
+        """`start` and `end` adjust the hit."""
+        found = Interval(hit.start, hit.end)
+        ends = Interval(hit.start if start is None else start, hit.end if end is None else end)
+        was = None if ends == found else found
+        return cls(hit.query, hit.file, *ends, right, hit.at, hit.box, hit.region, was, hit.score)
 
 
 @dataclass(frozen=True, init=False)
@@ -353,8 +372,12 @@ class Results(list[Hit]):
         """Sentences for the user, such as that some footage was not searched."""
         self.details: dict[str, dict[str, Any]] = {}
         """Figures for each query: seconds taken, held-out precision and recall, share of windows scored."""
-        self.known: list[Hit] = []
-        """Occurrences given as examples, which a ranking leaves out and a report counts."""
+        self.examples: list[Hit] = []
+        """Those of every label and the reviewed time. A ranking leaves them out, and a report counts them."""
+        self.ruled_out: dict[tuple[str, Path, str | None], Array] = {}
+        """By query, file and region: [n, 2] stretches that were rejected or trimmed off."""
+        self.cut_short = False
+        """Whether `top` may have left matches out."""
         self.scope = Scope()
         self.settings: dict[str, Any] = {}
         """The method and options that produced the hits."""
@@ -364,6 +387,11 @@ class Results(list[Hit]):
         """The things that were asked for, which a report looks for in each match."""
         self.inputs: list[Path] = []
         """The files that the query was read from, which no export may replace."""
+
+    @property
+    def known(self) -> list[Hit]:
+        """The examples of the labels that were asked for."""
+        return [hit for hit in self.examples if hit.query in self.queries]
 
     def with_hits(self, hits: Iterable[Hit]) -> Results:
         """Results that say all that these say, about other hits."""

@@ -71,7 +71,7 @@ def test_labels_that_overlap_do_not_compete(stage):
     assert_found_first(of("slide", results), of("slide", stage.unseen))
 
 
-def test_judgements_teach_and_become_known(stage):
+def test_judgements_teach_and_stand_as_they_were_given(stage):
     examples = [replace(of(label, stage.truth)[0], label="x") for label in ("shake", "slide")]
     wrong, right = of("slide", stage.truth)[1:6], of("hop", stage.truth)[:4]
     judgements = [Judgement("x", it.file, it.start, it.end, it in right) for it in wrong + right]
@@ -83,8 +83,9 @@ def test_judgements_teach_and_become_known(stage):
 
     assert score(before, "slide") > score(before, "hop")
     assert score(after, "hop") > score(after, "slide")
-    assert len(after.known) == 6
-    assert all(overlap(hit, it) < 0.05 for hit in after for it in wrong + right)
+    assert len(after.known) == 2
+    assert sorted((hit.start, hit.end) for hit in after[:4]) == sorted((it.start, it.end) for it in right)
+    assert all(overlap(hit, it) == 0 for hit in after[4:] for it in wrong + right)
 
 
 def test_a_scope_keeps_the_hits_inside_it_as_they_were(stage):

@@ -38,9 +38,13 @@ find footage/still.png --save still
 detect --examples demo/examples.csv --label spin --in *-new.mp4 --save spins --output out/spins.csv
 saved list
 saved judge spins --right 1
+saved show spins --only accepted,examples --output out/accepted.csv
 saved run spins --shots shots.csv --output out/spins.trec
 saved examples spins --output out/examples.csv
 saved export out/searches.zip
+saved adjust spins 1 --start 0
+saved relabel spins other --ranks 1
+saved rename-label spins other another
 saved rename spins old
 saved delete old
 saved import out/searches.zip

@@ -18,7 +18,7 @@ def results(folder):
         return Hit("=rear$x^$", 1, folder / "match.mp4", start, end, 1.0, verdict, start)
 
     found = Results([hit(1.5, 3.5), hit(3, 4.5), hit(7, 8, "maybe")], "actions")
-    found.known = [hit(6, 7)]
+    found.examples = [replace(hit(6, 7), judged="example")]
     found.settings = {"method": "fused", "channels": ["keypoints"]}
     return found
 
@@ -57,7 +57,7 @@ def test_a_copy_has_its_row_and_counts_once_in_the_totals(library, folder, resul
     copy = Path(shutil.copy(folder / "match.mp4", tmp_path))
     twice.add(copy, jobs=1)
     results += [replace(hit, file=copy) for hit in results]
-    results.known.append(replace(results.known[0], file=copy))
+    results.examples.append(replace(results.known[0], file=copy))
     report = twice.report(results)
     assert [row["count"] for row in report.rows()].count(2) == 2
     assert report.rows("totals") == library.report(results).rows("totals")

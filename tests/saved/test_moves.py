@@ -81,8 +81,8 @@ def test_a_card_that_is_set_aside_keeps_its_marks_and_hits_and_they_name_it(judg
     library.add(card, volume="Shoot B", jobs=1)
     aside = tmp_path / "card [Shoot A]"
     assert [(hit.file, hit.volume) for hit in library.saved.results("q")] == [
-        (aside / "C0002.mp4", "Shoot A"),
         (aside / "C0001.mp4", "Shoot A"),
+        (aside / "C0002.mp4", "Shoot A"),
     ]
 
     # As if the cards had been swapped while the search ran.
@@ -91,7 +91,7 @@ def test_a_card_that_is_set_aside_keeps_its_marks_and_hits_and_they_name_it(judg
     assert (last := library.saved.last_run("q")) == [] and "has changed: C0002.mp4" in last.notes[0]
     library.saved.conclude(library.saved["q"], Results(), None)
     with pytest.raises(InputError, match="holds other footage"):
-        library.saved.judge("q", right=shown[:1])
+        library.saved.judge("q", right=shown[1:])
 
 
 def test_marks_outlive_the_retirement_of_an_index(judged, tmp_path):
@@ -103,7 +103,7 @@ def test_marks_outlive_the_retirement_of_an_index(judged, tmp_path):
     add(other := Library(tmp_path / "other"), shelf := shutil.copytree(card, tmp_path / "shelf"))
     other.saved.import_from(export)
     assert library.saved.last_run("q") == hits
-    assert [mark.file for mark in other.saved["q"].marks] == [shelf / "C0002.mp4", shelf / "C0001.mp4"]
+    assert [mark.file for mark in other.saved["q"].marks] == [shelf / "C0001.mp4"]
 
 
 def test_relink_and_remove_succeed_with_damaged_saved_searches(judged, tmp_path):
@@ -117,5 +117,12 @@ def test_relink_and_remove_succeed_with_damaged_saved_searches(judged, tmp_path)
     assert [mark.file for mark in library.saved["q"].marks] == [shelf / "C0002.mp4"]
 
 
-def test_a_stored_run_has_all_that_results_say_but_the_query():
-    assert vars(Results()).keys() - Run.model_fields.keys() == {"kind", "scope", "topics", "inputs"}
+def test_a_stored_run_has_all_that_results_say_but_the_query_and_the_marks():
+    assert vars(Results()).keys() - Run.model_fields.keys() == {
+        "kind",
+        "scope",
+        "topics",
+        "inputs",
+        "examples",
+        "ruled_out",
+    }

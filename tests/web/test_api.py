@@ -17,6 +17,7 @@ from numbered import write
 
 from reelfind import Library, Scope
 from reelfind.formats.export import FORMATS
+from reelfind.library import searching
 from reelfind.web.guard import LARGEST_UPLOAD
 
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -166,7 +167,8 @@ def test_a_name_that_is_not_unicode_can_be_listed_found_and_judged(client, libra
     library.saved.judge(
         "thing", right=[hit for hit in library.saved.last_run("thing") if hit.file == path][:1]
     )
-    assert [hit["file"] for hit in ok(client.get("/api/searches/1"))["hits"] if hit["mark"]] == [str(path)]
+    accepted = {hit["file"] for hit in ok(client.get("/api/searches/1"))["hits"] if hit["mark"]}
+    assert accepted == {str(path), str(material.things / "tape.mpg")}
 
 
 def test_marks_in_a_read_only_library_outlast_the_server(library, material, monkeypatch, tmp_path):
@@ -201,21 +203,21 @@ def test_a_limit_holds_when_the_page_asks_for_more_maybes(client, library, mater
 
 
 def test_renaming_during_a_run_keeps_its_hits_and_late_marks(client, library, material, monkeypatch):
-    search, find = search_for(client, material), library.find
+    search, find = search_for(client, material), searching.find
     path = f"/api/searches/{search['id']}"
     renaming = threading.Thread(target=client.put, args=[f"{path}/name"], kwargs={"json": {"name": "new"}})
 
-    def slowly(**query):
+    def slowly(*query):
         renaming.start()
         renaming.join(0.5)
-        return find(**query)
+        return find(*query)
 
-    monkeypatch.setattr(library, "find", slowly)
+    monkeypatch.setattr(searching, "find", slowly)
     ok(client.post(f"{path}/run"))
     renaming.join()
     ok(client.post(f"{path}/marks", json={"put": [rejection(search)]}))
     hits = ok(client.get(path))["hits"]
-    assert {hit["query"] for hit in hits} == {"new"} and hits[0]["mark"]
+    assert {hit["query"] for hit in hits} == {"new"} and len(hits) == len(search["hits"]) - 1
 
 
 def test_clips_come_although_some_footage_is_offline(client, library, material, tmp_path):

@@ -115,7 +115,7 @@ def test_mark_detect_reject_refine_and_export(open_app, library, material):
     press_and_wait(page, "x", "marks")
 
     # Rejecting moves on to the next hit, whose end is now dragged on the timeline.
-    expect(page.locator(".card[aria-selected=true] .badge")).to_have_text("2")
+    expect(page.locator(".card[aria-selected=true] .badge")).to_have_text("1")
     with page.expect_response(re.compile("marks$")):
         drag_over(page, page.locator(".timeline"), (21, 130), (second.end, 42), (second.end - 0.8, 42))
     press_and_wait(page, "r", "run")

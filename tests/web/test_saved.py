@@ -12,12 +12,11 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from reelfind import Box, Hit, Judgement, Library, Results, Scope
+from reelfind import Box, Judgement, Library, Scope
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
-from reelfind.search.review import reviewed
 from reelfind.store import lookup
-from reelfind.store.saved.records import Mark, Query
+from reelfind.store.saved.records import Query
 from reelfind.store.saved.searches import RECENT
 from reelfind.store.writer import writing
 from reelfind.types import Request
@@ -207,12 +206,12 @@ def test_no_command_writes_over_what_it_reads(library, material, tmp_path, monke
     assert Path("thing.png").read_bytes() == material.picture.read_bytes()
 
 
-def test_a_report_counts_every_match_and_leaves_the_ranks_alone(run, library, material):
-    shown = library.find(material.picture, box=material.box, top=1, save="logo")
+def test_a_report_counts_every_match_and_shows_the_run_that_it_needed(run, library, material):
+    library.find(material.picture, box=material.box, top=1, save="logo")
     counted = rows(run("report", "--saved", "logo", "--step", "1", "--format", "csv"))
     seen = sorted(Path(row["file"]).name for row in counted if row["appearances"] not in ("", "0"))
     assert seen == sorted([material.markup, "tape.mpg"])
-    assert library.saved.last_run("logo") == shown
+    assert matches(library.saved.last_run("logo")) == seen
 
 
 def test_a_report_is_not_written_over_footage(own, material, tmp_path):
@@ -246,7 +245,7 @@ def test_an_export_in_format_1_is_read_whole(library, material, tmp_path):
     with zipfile.ZipFile(tmp_path / "old.zip", "w") as archive:
         archive.writestr("searches.json", index.replace("FINGERPRINT", fingerprint))
     library.saved.import_from(tmp_path / "old.zip")
-    judgement = Judgement("wave", path, 2, 4, True, 3, Box(0, 0, 1, 1))
+    judgement = Judgement("wave", path, 2, 4, True, 3, Box(0, 0, 1, 1), was=(1, 5))
     assert library.saved["wave"].request() == Request("fused", 3, Scope(("*.mp4",), 1), False, (judgement,))
 
 
@@ -282,33 +281,3 @@ def test_only_recent_searches_are_ever_forgotten_and_pictures_go_with_their_sear
     library.saved.delete("logo")
     with pytest.raises(InputError):
         library.saved.picture(digest)
-
-
-def test_judgements_correct_a_ranking():
-    def hit(rank, start, end, verdict):
-        return Hit("q", rank, Path("a"), start, end, 1 / rank, verdict, start)
-
-    def mark(role, start, end, was=None):
-        return Mark(role=role, query="q", file=Path("a"), start=start, end=end, was=was)
-
-    results = Results(
-        [hit(1, 0, 10, "match"), hit(2, 20, 30, "match"), hit(3, 40, 90, "maybe"), hit(4, 95, 99, "maybe")]
-    )
-    results.known = [hit(1, 100, 105, "match"), hit(2, 200, 205, "match")]
-    marks = [
-        mark("right", 0, 10),  # overruled by the next
-        mark("wrong", 1, 9),  # the first hit, though its ends have moved
-        mark("wrong", 22, 23),  # too little of the second to reject it
-        mark("right", 25, 26),  # already within a match
-        mark("right", 50, 55, was=(40, 90)),
-        mark("right", 100, 105),  # which a detector leaves out of its ranking as known
-    ]
-    corrected = reviewed(results, marks, pytest.fail)
-    assert [(one.rank, one.start, one.end, one.verdict) for one in corrected] == [
-        (1, 50, 55, "match"),
-        (2, 100, 105, "match"),
-        (3, 20, 30, "match"),
-        (4, 95, 99, "maybe"),
-    ]
-    assert [one.start for one in corrected.known] == [200]
-    assert reviewed(corrected, marks, pytest.fail) == corrected

@@ -13,17 +13,13 @@ import numpy as np
 from reelfind.actions.timeline import Timeline, timeline_of
 from reelfind.errors import InputError
 from reelfind.intervals import Intervals
-from reelfind.search.hits import ranked_hits
-from reelfind.search.stages import Finding
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import REVIEWED, Example, Hit, Judgement, Recording, Scope
+from reelfind.types import LATEST_END, REVIEWED, Example, Judgement, Recording
 
 MOST_LABELS = 1000
 """Beyond this, a detector's training sample no longer has room for a snippet of each."""
 MOST_EXAMPLES = 200_000
 """Some seconds of work before anything is learned, and far more than is sampled."""
-_LATE = 1.0
-"""Seconds by which an example may overrun its file: annotation tools round."""
 
 
 class Bout(NamedTuple):
@@ -65,14 +61,6 @@ class Annotations:
         """What a ranking leaves out."""
         return self.watched | self.rejected | self.positive
 
-    def known_hits(self, snapshot: Snapshot, scope: Scope) -> list[Hit]:
-        """The occurrences, for `Results.known`."""
-        findings = (
-            Finding(bout.recording, bout.start, bout.end, 1.0, True, (bout.start + bout.end) / 2)
-            for bout in self.bouts
-        )
-        return ranked_hits(snapshot, self.label, findings, scope, None)
-
 
 class Supervision(NamedTuple):
     annotations: dict[str, Annotations]
@@ -87,7 +75,7 @@ def _place(timeline: Timeline, recording: Recording, example: Example) -> Bout:
         raise InputError(f"{example.start:g} to {example.end:g} s is not an interval of a video.")
     if recording.info.still:
         raise InputError(f"{example.file} is a still picture, and an action needs video.")
-    if example.start > length or (example.end > length + _LATE and example.label != REVIEWED):
+    if example.start > length or (example.end > length + LATEST_END and example.label != REVIEWED):
         raise InputError(
             f"{example.start:g} to {example.end:g} s goes past the end of {example.file}, "
             f"which lasts {length:.2f} s. Times are in seconds."

@@ -20,8 +20,7 @@ from reelfind.actions.training.folds import LEAST_EXAMPLES
 from reelfind.actions.verifier import Evidence, LabelEvidence
 from reelfind.channels.motion.layout import CELLS_PER_SECOND
 from reelfind.search.stages import Finding, Outcome
-from reelfind.store.snapshot import Snapshot
-from reelfind.types import Array, Scope
+from reelfind.types import Array
 
 
 class OperatingPoint(NamedTuple):
@@ -66,8 +65,6 @@ def _even_odds(scores: Array, right: Array, tuned: Hyperparameters) -> float:
 
 @dataclass(frozen=True)
 class ThresholdDecision:
-    snapshot: Snapshot
-    scope: Scope
     windows: int
     """The cells of the scope."""
     started: float = field(default_factory=time.perf_counter)
@@ -88,7 +85,6 @@ class ThresholdDecision:
                 findings(training.targets.timeline, own.bouts, point.match_score),
                 [f"{name}: {note}" for note in _notes(own, point)],
                 _details(own, point) | shared,
-                training.targets.annotations[own.label].known_hits(self.snapshot, self.scope),
             )
 
 

@@ -54,7 +54,7 @@ def fused(
         channels=list(retrievers),
         retrievers=retrievers,
         verifier=SequenceVerifier(scope, request.top or LEAST_HITS, encoder),
-        decision=ThresholdDecision(snapshot, request.scope, int(scope.total)),
+        decision=ThresholdDecision(int(scope.total)),
     )
     trained: dict[str, TrainingSet] = {}
     wanted = set(supervision.wanted)

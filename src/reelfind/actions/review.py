@@ -69,19 +69,18 @@ def score_curve(
 
 
 def informative(
-    snapshot: Snapshot,
-    examples: Sequence[Example],
-    label: str,
-    complete: bool,
-    judgements: Iterable[Judgement],
-    count: int,
+    snapshot: Snapshot, examples: Sequence[Example], label: str, complete: bool, request: Request
 ) -> list[Hit]:
-    """Uncertainty sampling: the bouts between even odds and a match, from as many files as possible."""
-    evidence = _evidence(snapshot, examples, label, complete, judgements, Request(top=_CONSIDERED))
+    """Uncertainty sampling: the bouts between even odds and a match, from as many files as possible.
+
+    A larger `request.top` only adds to them.
+    """
+    considered = Request(top=_CONSIDERED, scope=request.scope)
+    evidence = _evidence(snapshot, examples, label, complete, request.judgements, considered)
     timeline, threshold = evidence.detector.training.targets.timeline, operating_point(evidence).match_score
     doubt = np.abs(evidence.bouts.score - threshold / 2)
-    bouts = evidence.bouts.take(np.argsort(doubt, kind="stable")[: 3 * count])
+    bouts = evidence.bouts.take(np.argsort(doubt, kind="stable")[:_CONSIDERED])
     recordings = timeline.recording(bouts.peak)
     repeats = np.tril(recordings[:, None] == recordings, -1).sum(axis=1)
     bouts = bouts.take(np.argsort(np.arange(len(repeats)) + 2 * repeats, kind="stable"))
-    return ranked_hits(snapshot, label, findings(timeline, bouts, threshold), Scope(), count)
+    return ranked_hits(snapshot, label, findings(timeline, bouts, threshold), request.scope, request.top)

@@ -28,6 +28,8 @@ def detect(
     replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
+    only: output.OnlyOption = None,
+    ranks: output.RanksOption = None,
     maybes: output.MaybesOption = False,
     shots: output.ShotsOption = None,
     padding: output.PaddingOption = 0.0,
@@ -53,4 +55,4 @@ def detect(
         save=save,
         replace=replace,
     )
-    output.show(opened, results, format, destination, maybes, shots, padding)
+    output.show(opened, results, format, destination, maybes, shots, padding, only=only, ranks=ranks)

@@ -34,6 +34,8 @@ def find(
     replace: common.ReplaceOption = False,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
+    only: output.OnlyOption = None,
+    ranks: output.RanksOption = None,
     maybes: output.MaybesOption = False,
     shots: output.ShotsOption = None,
     padding: output.PaddingOption = 0.0,
@@ -66,4 +68,4 @@ def find(
         save=save,
         replace=replace,
     )
-    output.show(opened, results, format, destination, maybes, shots, padding)
+    output.show(opened, results, format, destination, maybes, shots, padding, only=only, ranks=ranks)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reelfind.cli.common import say
+from reelfind.cli.common import parsed, say
 from reelfind.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,24 @@ OutputOption = Annotated[
 MaybesOption = Annotated[
     bool, typer.Option("--maybes", help="Put maybes too into formats that have no verdict, such as edl.")
 ]
+OnlyOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--only",
+        metavar="WHAT",
+        callback=lambda given: parsed(_groups, given or []),
+        help="Write only these: accepted, matches, maybes, examples, or several with commas between.",
+    ),
+]
+RanksOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ranks",
+        metavar="RANKS",
+        callback=lambda given: parse_ranks(given) and given,
+        help="Write only these, such as 1,2,5-8.",
+    ),
+]
 ShotsOption = Annotated[
     Path | None, typer.Option("--shots", metavar="FILE", help="For trec: the table of reference shots.")
 ]
@@ -40,6 +58,18 @@ PaddingOption = Annotated[
     float,
     typer.Option("--padding", min=0, metavar="SECONDS", help="For clips and editors: add this at both ends."),
 ]
+
+
+def _groups(given: list[str]) -> list[str]:
+    from reelfind.formats.choice import groups_in
+
+    return sorted(groups_in(given))
+
+
+def parse_ranks(given: list[str] | None) -> list[range]:
+    from reelfind.formats import typed
+
+    return parsed(typed.ranks, ",".join(given or []))
 
 
 def check_output(
@@ -73,18 +103,22 @@ def show(
     maybes: bool = False,
     shots: Path | None = None,
     padding: float = 0.0,
+    **choice: list[str] | None,
 ) -> None:
     """Results go to standard output or the file; whatever else the user must know, to standard error."""
-    from reelfind.formats.export import FORMATS
+    from reelfind.formats.export import FORMATS, choice_of
     from reelfind.formats.text import counted
 
     name = check_output(format, output)
-    written = library.export(results, output, name, maybes=maybes, shots=shots, padding=padding)
+    written = library.export(results, output, name, maybes=maybes, shots=shots, padding=padding, **choice)
     if name == "table" and output is None:
         return
     say(*results.notes)
+    results, maybes = choice_of(results, {"maybes": maybes, **choice})
     left_out = [hit for hit in results if not FORMATS[name].holds(hit, maybes)]
-    if not any(hit.verdict == "match" for hit in results) and not FORMATS[name].ranking:
+    if any(choice.values()):
+        say(*["No hit fits that choice."] * (not results))
+    elif not any(hit.verdict == "match" for hit in results) and not FORMATS[name].ranking:
         say("There is no match.")
     if stills := sum(not FORMATS[name].holds(hit, True) for hit in left_out):
         say(f"Left out {counted(stills, 'still')}, for which {name} has no place.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,13 +12,19 @@ from reelfind.cli import common, output
 from reelfind.errors import InputError, LibraryError
 
 if TYPE_CHECKING:
-    from reelfind.types import Hit
+    from reelfind.types import Hit, Results
 
 saved = typer.Typer(help="Run, judge and manage the searches kept with --save.", no_args_is_help=True)
 commands = typer.Typer()
 commands.add_typer(saved, name="saved")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Of the saved search.")]
+QueriesOption = Annotated[
+    list[str] | None, typer.Option("--query", metavar="NAME", help="Write only this topic or label.")
+]
+QueryOption = Annotated[
+    str | None, typer.Option("--query", metavar="NAME", help="The topic or label, if the search has several.")
+]
 
 
 @saved.command("list")
@@ -56,6 +61,9 @@ def run(
     camera: common.CameraOption = None,
     format: output.FormatOption = None,
     destination: output.OutputOption = None,
+    query: QueriesOption = None,
+    only: output.OnlyOption = None,
+    ranks: output.RanksOption = None,
     maybes: output.MaybesOption = False,
     shots: output.ShotsOption = None,
     padding: output.PaddingOption = 0.0,
@@ -66,7 +74,31 @@ def run(
     opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     output.check_output(format, destination, opened, shots)
     results = opened.saved.run(name, top=top, scope=scope, cluster=cluster)
-    output.show(opened, results, format, destination, maybes, shots, padding)
+    output.show(
+        opened, results, format, destination, maybes, shots, padding, only=only, ranks=ranks, queries=query
+    )
+
+
+@saved.command()
+def show(
+    name: Name,
+    format: output.FormatOption = None,
+    destination: output.OutputOption = None,
+    query: QueriesOption = None,
+    only: output.OnlyOption = None,
+    ranks: output.RanksOption = None,
+    maybes: output.MaybesOption = False,
+    shots: output.ShotsOption = None,
+    padding: output.PaddingOption = 0.0,
+    library: common.LibraryOption = None,
+) -> None:
+    """List or export the last run with the judgements so far. It does not search."""
+    opened = common.open_library(library)
+    output.check_output(format, destination, opened, shots)
+    results = opened.saved.show(name)
+    output.show(
+        opened, results, format, destination, maybes, shots, padding, only=only, ranks=ranks, queries=query
+    )
 
 
 @saved.command()
@@ -76,15 +108,11 @@ def judge(
     wrong: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Likewise.")] = None,
     forget: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Take judgements back.")] = None,
     forget_all: Annotated[bool, typer.Option("--forget-all", help="Take every judgement back.")] = False,
-    query: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The topic or label, if the search has several.")
-    ] = None,
+    query: QueryOption = None,
     library: common.LibraryOption = None,
 ) -> None:
-    """Mark hits of the last run as right or wrong. Name them by rank; the next run learns from them."""
-    from reelfind.formats.times import clock
-
-    groups = [_ranges(given) for given in (right, wrong, forget)]
+    """Mark hits as right or wrong, by their ranks as last listed. The next run learns from them."""
+    groups = [output.parse_ranks(given) for given in (right, wrong, forget)]
     if any(groups) == forget_all:
         raise typer.BadParameter("give --right, --wrong or --forget, or else --forget-all")
     searches = common.open_library(library).saved
@@ -92,25 +120,76 @@ def judge(
         marks = searches[name].marks
         searches.mark(name, drop=[m.id for m in marks if m.role != "example" and query in (None, m.query)])
     else:
-        results = searches.last_run(name)
-        if results is None:
-            raise InputError(f"{name!r} has no hits to judge yet. Run it first.")
-        if query is None and len(results.queries) == 1:
-            query = results.queries[0]
-        if query not in results.queries:
-            raise InputError(f"Give --query, one of: {', '.join(results.queries)}.")
-        by_rank = {hit.rank: hit for hit in results if hit.query == query}
+        by_rank = _by_rank(searches.last_run(name), name, query)
         chosen = [_hits(by_rank, ranges) for ranges in groups]
         if sum(map(len, chosen)) > len(set().union(*chosen)):
             raise typer.BadParameter("a rank may be in only one of --right, --wrong and --forget")
         searches.judge(name, *chosen)
         # The last run may have been made elsewhere, so show what the ranks stood for.
         for word, hits in zip(("Right", "Wrong", "Forgot"), chosen, strict=True):
-            common.say(*(f"{word}: {hit.rank}, at {clock(hit.start, 2)} in {hit.file}" for hit in hits))
+            _tell(word, hits)
     verdicts = [judgement.right for judgement in searches[name].judgements]
     common.say(
         f"{sum(verdicts)} right and {verdicts.count(False)} wrong so far. `reelfind saved run` uses them."
     )
+
+
+@saved.command()
+def adjust(
+    name: Name,
+    rank: Annotated[int, typer.Argument(metavar="RANK", min=1, help="As last listed.")],
+    start: Annotated[str | None, typer.Option(metavar="TIME", help="Its new start.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Its new end.")] = None,
+    query: QueryOption = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Accept a hit with other ends. What is trimmed off stays out."""
+    from reelfind.formats import typed
+
+    if start is None and end is None:
+        raise typer.BadParameter("give --start, --end or both")
+    ends = [None if time is None else common.parsed(typed.seconds, time) for time in (start, end)]
+    searches = common.open_library(library).saved
+    (hit,) = _hits(_by_rank(searches.last_run(name), name, query), [range(rank, rank + 1)])
+    searches.adjust(name, hit, *ends)
+    _tell("Adjusted", [hit])
+
+
+@saved.command()
+def relabel(
+    name: Name,
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="Their new label.")],
+    ranks: Annotated[list[str] | None, typer.Option(metavar="RANKS", help="Hits, as last listed.")] = None,
+    examples: Annotated[
+        list[str] | None, typer.Option(metavar="RANKS", help="Examples, as `saved examples` lists them.")
+    ] = None,
+    query: QueryOption = None,
+    library: common.LibraryOption = None,
+) -> None:
+    """Give some of a detector's hits or examples another label."""
+    of_hits, of_examples = output.parse_ranks(ranks), output.parse_ranks(examples)
+    if not (of_hits or of_examples):
+        raise typer.BadParameter("give --ranks or --examples")
+    searches = common.open_library(library).saved
+    hits = _hits(_by_rank(searches.last_run(name), name, query), of_hits) if of_hits else []
+    hits += _hits(_by_rank(searches.examples(name), name, query), of_examples) if of_examples else []
+    searches.relabel(name, hits, label)
+    _tell("Relabelled", hits)
+
+
+@saved.command("rename-label")
+def rename_label(
+    name: Name,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A label or a topic.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new name.")],
+    merge: Annotated[
+        bool, typer.Option("--merge", help="NEW is another label: make one of the two.")
+    ] = False,
+    library: common.LibraryOption = None,
+) -> None:
+    """Rename a label or a topic, or merge two labels. Examples, judgements and hits follow."""
+    common.open_library(library).saved.rename_label(name, old, new, merge)
+    common.say(f"Merged {old!r} into {new!r}." if merge else f"Renamed {old!r} to {new!r}.")
 
 
 @saved.command()
@@ -168,18 +247,24 @@ def import_searches(
             common.say(*searches[name].notes)
 
 
-def _ranges(given: list[str] | None) -> list[range]:
-    ranges = []
-    for part in ",".join(given or []).replace(",", " ").split():
-        found = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
-        if not found or not (ranks := range(int(found[1]), int(found[2] or found[1]) + 1)):
-            raise typer.BadParameter(f"{part!r} is not a rank, or a range such as 5-8")
-        ranges.append(ranks)
-    return ranges
+def _by_rank(results: Results | None, name: str, query: str | None) -> dict[int, Hit]:
+    if results is None:
+        raise InputError(f"{name!r} has no hits to judge yet. Run it first.")
+    if query is None and len(results.queries) == 1:
+        query = results.queries[0]
+    if query not in results.queries:
+        raise InputError(f"Give --query, one of: {', '.join(results.queries)}.")
+    return {hit.rank: hit for hit in results if hit.query == query}
+
+
+def _tell(word: str, hits: list[Hit]) -> None:
+    from reelfind.formats.times import clock
+
+    common.say(*(f"{word}: {hit.rank}, at {clock(hit.start, 2)} in {hit.file}" for hit in hits))
 
 
 def _hits(by_rank: dict[int, Hit], ranges: list[range]) -> list[Hit]:
     try:
         return list({rank: by_rank[rank] for ranks in ranges for rank in ranks}.values())
     except KeyError as error:
-        raise InputError(f"The last run has no hit of rank {error}. Nothing was judged.") from None
+        raise InputError(f"There is no hit of rank {error}. Nothing was changed.") from None

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from reelfind.formats.job import Documents, Job, label_of
 from reelfind.formats.labelled import subject_of
 from reelfind.formats.names import short_names
 from reelfind.formats.text import tidy
-from reelfind.intervals import Intervals
 from reelfind.media.parts import parts_in
+from reelfind.search.hits import joined
 from reelfind.types import Hit, Interval
 
 
@@ -57,20 +58,25 @@ def _code(hit: Hit) -> str:
     return _allowed(label_of(hit, with_region=False))
 
 
+def _comment(hits: list[Hit]) -> str:
+    """Whose word an event is, if a person's is part of it."""
+    sources = sorted({hit.judged or "detected" for hit in hits})
+    return "" if sources == ["detected"] else ", ".join(sources)
+
+
 def _entry(job: Job, hits: list[Hit], points: set[str], date: str) -> dict[str, Any]:
     info = job.recording(hits[0]).info
     lengths = {
         str(one.path): one.length for one in parts_in(job.source(hits[0]), info, Interval(0, math.inf))
     }
-    states: dict[tuple[str, str], list[Interval]] = {}
+    states: dict[tuple[str, str], list[Hit]] = {}
     for hit in hits:
-        states.setdefault((_allowed(subject_of(hit.region)), _code(hit)), []).append(
-            Interval(round(hit.start, 3), round(hit.end, 3))
-        )
+        rounded = replace(hit, start=round(hit.start, 3), end=round(hit.end, 3))
+        states.setdefault((_allowed(subject_of(hit.region)), _code(hit)), []).append(rounded)
     events = [
-        [time, subject, code, "", ""]
-        for (subject, code), intervals in states.items()
-        for interval in Intervals(intervals)  # starts and stops must come in turn
+        [time, subject, code, "", _comment(parts)]
+        for (subject, code), own in states.items()
+        for interval, parts in joined(own)  # starts and stops must come in turn
         for time in (interval[:1] if code in points else interval)
     ]
     return {

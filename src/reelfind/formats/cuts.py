@@ -75,7 +75,9 @@ class Cut(NamedTuple):
 
     @property
     def remark(self) -> str:
-        return f"rank {self.hit.rank}, score {self.hit.score:.3f}"
+        return f"rank {self.hit.rank}, score {self.hit.score:.3f}" + f", {self.hit.judged}" * bool(
+            self.hit.judged
+        )
 
 
 def sequence_rate(job: Job) -> Fraction:

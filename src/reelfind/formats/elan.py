@@ -148,8 +148,9 @@ def _located(path: Path, url: str, relative: str, videos: Videos) -> Path:
 
 def write_elan(job: Job) -> Documents:
     folder = job.output.absolute().parent if job.output else Path.cwd()
-    documents = {file: _document(file, folder, hits) for file, hits in job.by_part().items()}
-    return by_video(documents) or {"": _document(None, folder, [])}
+    mixed = any(hit.judged != "example" for hit in job.hits)
+    documents = {file: _document(file, folder, hits, mixed) for file, hits in job.by_part().items()}
+    return by_video(documents) or {"": _document(None, folder, [], mixed)}
 
 
 def _link(url: str) -> str:
@@ -158,7 +159,8 @@ def _link(url: str) -> str:
     return plain if plain == one_line(plain) else url
 
 
-def _document(file: Path | None, folder: Path, hits: list[tuple[Interval, Hit]]) -> str:
+def _document(file: Path | None, folder: Path, hits: list[tuple[Interval, Hit]], mixed: bool) -> str:
+    """Unless it holds examples alone, what people have marked lies on tiers of its own."""
     from pympi import Elan
 
     eaf = Elan.Eaf(author="reelfind")
@@ -173,10 +175,11 @@ def _document(file: Path | None, folder: Path, hits: list[tuple[Interval, Hit]])
     for interval, hit in hits:
         start = round(interval.start * 1000)
         end = max(round(interval.end * 1000), start + 1)
-        tier, count = label_of(hit), 1
+        name = label_of(hit) + f" ({hit.judged})" * (mixed and hit.judged is not None)
+        tier, count = name, 1
         while free_from.get(tier, 0) > start:  # annotations on one tier may not overlap
             count += 1
-            tier = f"{label_of(hit)} #{count}"
+            tier = f"{name} #{count}"
         if tier not in free_from:
             eaf.add_tier(tier, part=subject_of(hit.region) or None)
         free_from[tier] = end

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from reelfind.errors import InputError
+from reelfind.formats.choice import chosen
 from reelfind.formats.conform import conformed, is_of_clips
 from reelfind.formats.earlier import replace_earlier
 from reelfind.formats.job import Documents, Job
@@ -85,7 +86,8 @@ FORMATS = {
     "trec": Format("trec:write_run", (".trec", ".run"), "TREC run", ranking=True),
 }
 _IN_SEVERAL_FILES = ("sheet", "edl", "otio", "fcpxml", "ale", "vtt", "elan")
-OPTIONS = ("maybes", "padding", "shots")
+_CHOICE = ("only", "ranks", "queries")
+OPTIONS = (*_CHOICE, "maybes", "padding", "shots")
 
 
 def format_of(output: Path | None, format: str | None) -> str:
@@ -95,6 +97,12 @@ def format_of(output: Path | None, format: str | None) -> str:
     if output is None and (kind.binary or kind.folder):
         raise InputError(f"The {name} format needs --output {'FOLDER' if kind.folder else 'FILE'}.")
     return name
+
+
+def choice_of(results: Results, options: Settings) -> tuple[Results, bool]:
+    """What the options choose, and whether its maybes go into every format, as those asked for do."""
+    choice = {name: options[name] for name in _CHOICE if options.get(name) is not None}
+    return chosen(results, **choice), any(options.get(name) for name in ("maybes", "only", "ranks"))
 
 
 def export(
@@ -110,7 +118,8 @@ def export(
     """
     name = format_of(output, format)
     kind, options = FORMATS[name], _checked(options or {})
-    hits = [hit for hit in results if kind.holds(hit, options.get("maybes", False))]
+    results, maybes = choice_of(results, options)
+    hits = [hit for hit in results if kind.holds(hit, maybes)]
     job = Job(results, hits, snapshot, output, options)
     write = resolve_name(f"{__package__}.{kind.writer}")
     written = _conforms(job, write) if kind.conforms and is_of_clips(hits) else write(job)

@@ -73,11 +73,12 @@ def _range(reel: Reel, first: int, count: float) -> _Object:
 
 def _clip(cut: Cut, length: float, references: dict[Path, _Object]) -> _Object:
     hit = cut.hit
+    about = {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}
     clip = _item(
         "Clip.2",
         cut.name,
         _range(cut.reel, cut.reel.origin + cut.first, length),
-        metadata={"reelfind": {"rank": hit.rank, "score": float(hit.score), "verdict": hit.verdict}},
+        metadata={"reelfind": about | ({"judged": hit.judged} if hit.judged else {})},
         media_references={_MEDIA_KEY: references[cut.reel.path]},
         active_media_reference_key=_MEDIA_KEY,
     )

@@ -9,7 +9,7 @@ from reelfind.formats.times import clock
 from reelfind.types import Hit
 
 COLUMNS = ("query", "rank", "file", "start", "end", "score", "verdict", "at", "x", "y", "width", "height")
-OPTIONAL_COLUMNS = ("region", "volume", "timecode")
+OPTIONAL_COLUMNS = ("region", "volume", "timecode", "judged")
 """Each is written if some hit has a value for it."""
 SHOWN = 20
 
@@ -64,4 +64,4 @@ def write_table(job: Job) -> Documents:
 def _cells(hit: Hit) -> tuple[str, ...]:
     times = (clock(hit.start, 2), clock(hit.end, 2)) if hit.end else ("", "")
     place = hit.region or "", str(hit.file), hit.volume or ""
-    return str(hit.rank), hit.verdict, f"{hit.score:.3f}", *times, hit.timecode or "", *place
+    return str(hit.rank), hit.judged or hit.verdict, f"{hit.score:.3f}", *times, hit.timecode or "", *place

@@ -75,7 +75,7 @@ def _strip(job: Job, hits: Sequence[Hit]) -> Image.Image:
     for index, (hit, shown) in enumerate(zip(hits, previews, strict=True)):
         left, top, colour = _GAP + index * (_PICTURE[0] + _GAP), _PICTURE[1] + 5, _VERDICTS[hit.verdict]
         strip.paste(_tile(shown, colour), (left, 0))
-        draw.text((left, top), f"{hit.rank}. {hit.verdict}", colour, _font(14))
+        draw.text((left, top), f"{hit.rank}. {hit.judged or hit.verdict}", colour, _font(14))
         if hit.end:
             times = f"{clock(hit.start, 1)} \u2013 {clock(hit.end, 1)}"
             draw.text((left + _PICTURE[0], top), times, _INK, _font(14), anchor="ra")

@@ -48,6 +48,16 @@ def time_limit(text: str) -> float | str:
         raise InputError(f"{text!r} is not seconds or HH:MM:SS.mmm, nor a timecode, HH:MM:SS:FF") from None
 
 
+def ranks(text: str) -> list[range]:
+    ranges = []
+    for part in text.replace(",", " ").split():
+        found = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        if not found or not (own := range(int(found[1]), int(found[2] or found[1]) + 1)):
+            raise InputError(f"{part!r} is not a rank, or a range such as 5-8")
+        ranges.append(own)
+    return ranges
+
+
 def frame_rate(text: str) -> float:
     try:
         rate = float(Fraction(text))

@@ -12,6 +12,7 @@ def write_vtt(job: Job) -> Documents:
         blocks = ["WEBVTT"]
         for number, ((start, end), hit) in enumerate(hits, 1):
             text = escape(label_of(hit), quote=False)
-            blocks.append(f"{number}\n{clock(start)} --> {clock(max(end, round(start, 3) + 0.001))}\n{text}")
+            cue = f"{number} {hit.judged or ''}".strip()
+            blocks.append(f"{cue}\n{clock(start)} --> {clock(max(end, round(start, 3) + 0.001))}\n{text}")
         documents[file] = "\n\n".join(blocks) + "\n"
     return by_video(documents) or {"": "WEBVTT\n"}

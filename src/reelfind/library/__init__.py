@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import platformdirs
 
 from reelfind.errors import InputError
+from reelfind.library import searching
 from reelfind.library.arguments import (
     examples_of,
     files_among,
@@ -23,6 +24,7 @@ from reelfind.library.arguments import (
     topic_of,
     topics_of,
 )
+from reelfind.search.review import Review
 from reelfind.store import status
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import (
@@ -96,22 +98,6 @@ class Library:
 
         return Saved(self)
 
-    def _search(self, search: Callable[[Snapshot], Results], cluster: str | None) -> Results:
-        """On one snapshot, here or on a cluster."""
-        from reelfind.search.searched import changed_notes, searched_spans
-
-        snapshot = self.snapshot()
-        if cluster is None:
-            results = search(snapshot)
-        else:
-            from reelfind.indexing.cluster import spreading
-
-            with spreading(cluster, self.path) as spread:
-                results = search(snapshot.spread_by(spread))
-        results.searched = searched_spans(snapshot, results)
-        results.notes += changed_notes(snapshot, results)
-        return results
-
     def add(
         self,
         *paths: OneOrMany[PathLike],
@@ -173,8 +159,6 @@ class Library:
         With `at`, a picture is a video, and its frame at that second is the example.
         `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
         """
-        from reelfind.methods.things import find
-
         shown, listed = each(*pictures), [] if topics is None else each(topics)
         if topics is not None and (shown or text or box is not None or mask is not None):
             raise InputError("Give topics, or pictures and words, but not both.")
@@ -185,9 +169,12 @@ class Library:
         )
 
         def search(judged: Request) -> Results:
-            return self._search(lambda snapshot: find(snapshot, wanted, judged), cluster)
+            return searching.find(self.snapshot(), wanted, judged, cluster)
 
-        results = search(request) if save is None else self.saved.keep(save, replace, request, search, wanted)
+        if save is None:
+            results = Review(self.snapshot(), request.judgements).applied(search(request), top)
+        else:
+            results = self.saved.keep(save, replace, request, search, wanted)
         results.topics, results.inputs = wanted, files_among(listed + shown) + pictures_of(wanted)
         return results
 
@@ -209,8 +196,6 @@ class Library:
         replace: bool = False,
     ) -> Results:
         """Find more occurrences of each label, or of those in `labels`. `save` is as in `find`."""
-        from reelfind.methods.actions import detect
-
         listed, wanted = each(examples), each(labels)
         given = examples_of(listed, self.snapshot())
         request = Request(
@@ -218,14 +203,12 @@ class Library:
         )
 
         def search(judged: Request) -> Results:
-            results = self._search(
-                lambda snapshot: detect(snapshot, given, wanted, complete, judged), cluster
-            )
+            results = searching.detect(self.snapshot(), given, wanted, complete, judged, cluster)
             results.notes[:0] = given.notes
             return results
 
         if save is None:
-            results = search(request)
+            results = Review(self.snapshot(), request.judgements, given).applied(search(request), top)
         else:
             from reelfind.store.saved.places import example_marks
 

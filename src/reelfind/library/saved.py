@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from reelfind.errors import InputError, LibraryError, ReelfindError
-from reelfind.media.smpte import timecode_at
-from reelfind.search.review import Judged, reviewed
-from reelfind.search.searched import has_grown
+from reelfind.errors import InputError, LibraryError
+from reelfind.library import labels as labelling
+from reelfind.library import runs, searching
+from reelfind.search.review import NO_SCORE, Review
 from reelfind.store import lookup
 from reelfind.store.catalogue import SAVED
 from reelfind.store.saved import pictures
@@ -21,7 +21,7 @@ from reelfind.store.saved.entries import Entry, Key, MarkRow, checked_name
 from reelfind.store.saved.moves import follow_move, remembering_places
 from reelfind.store.saved.places import footage_of, locate, look_of, mark_rows
 from reelfind.store.saved.private import SavedFiles
-from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch
+from reelfind.store.saved.records import Limits, Mark, Query, Run, SavedSearch, judgements_in
 from reelfind.store.saved.rescue import Health
 from reelfind.store.saved.searches import SavedSearches
 from reelfind.store.snapshot import Snapshot
@@ -55,10 +55,12 @@ class Saved(SavedSearches):
         notes = []
         if missing:
             notes.append(
-                f"Marks are kept but not used for footage that the library lacks: {_listed(missing)}."
+                f"Marks are kept but not used for footage that the library lacks: {runs.listed(missing)}."
             )
         if changed:
-            notes.append(f"Marks are kept but not used where the footage has changed: {_listed(changed)}.")
+            notes.append(
+                f"Marks are kept but not used where the footage has changed: {runs.listed(changed)}."
+            )
         return SavedSearch(entry.id, entry.head.name, bool(entry.head.kept), query, marks, notes)
 
     def keep(
@@ -82,9 +84,7 @@ class Saved(SavedSearches):
                 )
             old = self[name]
             only = {"query": topics[0].name} if len(old.query.things) == len(topics) == 1 else {}
-            earlier = [
-                mark.model_copy(update=only).judgement() for mark in old.marks if mark.role != "example"
-            ]
+            earlier = judgements_in(mark.model_copy(update=only) for mark in old.marks)
             request = replace(request, judgements=(*earlier, *request.judgements))
         before = self._library.snapshot()
         rows = mark_rows(self._library.snapshot, self._library.path, marks)
@@ -103,16 +103,19 @@ class Saved(SavedSearches):
             )
             entry = tables.entry(name).with_query(query) if exists else tables.new(name, query, kept=True)
             old_examples = [row.id for row in entry.marks if row.mark.role == "example"]
-            tables.put(entry.with_marks(rows, old_examples).kept())
+            tables.put(entry.with_marks((), old_examples).edited(rows).kept())
         return self.conclude(self[entry.id], results, request.top, before)
 
     def mark(self, key: Key, put: Sequence[Mark] = (), drop: Iterable[str] = ()) -> None:
-        """Add or overwrite the marks in `put`, and delete those with the ids in `drop`."""
+        """Store the marks in `put` as the newest, and delete those with the ids in `drop`."""
         rows = mark_rows(self._library.snapshot, self._library.path, put)
         with self.files.writing() as tables:
             entry = tables.entry(key)
-            self._refuse_stale(entry, tables.run(entry.id) if rows else None, rows)
-            tables.put(entry.with_marks(rows, drop).kept())
+            run = tables.run(entry.id)
+            self._refuse_stale(entry, run, rows)
+            if run and run.taught is None:
+                tables.put_run(entry.id, runs.upgraded(run, [row.mark for row in entry.marks]))
+            tables.put(entry.edited(labelling.respelt(entry, rows), drop).kept())
 
     def _refuse_stale(self, entry: Entry, run: Run | None, rows: Sequence[MarkRow]) -> None:
         """A page, or a program, may still hold a hit or a mark of what lay at a path before."""
@@ -123,7 +126,7 @@ class Saved(SavedSearches):
             if old and old.file == mark.file:
                 stale = stored[row.id].fingerprint != row.fingerprint and not self._looks_the_same(old)
             elif run and not old and shown.get(mark.file, row.fingerprint) != row.fingerprint:
-                stale = any(map(Judged([mark]).of, run.hits))
+                stale = any(_is_about(mark, hit) for hit in run.hits)
             else:
                 stale = False
             if stale:
@@ -135,74 +138,118 @@ class Saved(SavedSearches):
     def judge(
         self, key: Key, right: Iterable[Hit] = (), wrong: Iterable[Hit] = (), forget: Iterable[Hit] = ()
     ) -> None:
-        """Each judgement takes the place of any earlier one on its hit."""
-        earlier, right, wrong = Judged(self[key].marks), list(right), list(wrong)
-        hits = [*right, *wrong, *forget]
-        for hit, now in zip(hits, self._with_volumes(Results(hits)), strict=True):
-            if hit.volume not in (None, now.volume):
-                raise _stale(hit.file)
-        put = [
-            Mark.of(Judgement.of(hit, good)) for good, some in ((True, right), (False, wrong)) for hit in some
-        ]
-        self.mark(key, put, [mark.id for hit in hits if (mark := earlier.of(hit))])
-
-    def corrected(self, search: SavedSearch, found: Results, top: int | None = None) -> Results:
-        """What a search has found, corrected by its judgements."""
-        results = self._with_volumes(reviewed(found, search.marks, self._library.snapshot, top))
-        results.notes += search.notes
-        return results
-
-    def _with_volumes(self, results: Results) -> Results:
-        """Marks do not know their card or timecode, and a stored hit's card may have got another name."""
-        files = lookup.by_path(self._library.path, (hit.file for hit in results))
-        return results.with_hits(
-            replace(hit, volume=file.source.volume, timecode=timecode_at(info, hit.start))
-            if (file := files.get(hit.file)) and (info := file.info)
-            else hit
-            for hit in results
+        """Each judgement takes the place of any earlier one on its hit. Trimmed-off time stays out."""
+        right, wrong, forget = list(right), list(wrong), list(forget)
+        self._require_current([*right, *wrong, *forget])
+        marks = [mark for mark in self[key].marks if mark.role != "example"]
+        same = {(mark.query, mark.file, mark.region, mark.start, mark.end): mark for mark in marks}
+        put = []
+        for good, hits in (True, right), (False, wrong):
+            for hit in hits:
+                mark = Mark.of(Judgement.of(hit, good))
+                old = same.get((hit.query, hit.file, hit.region, hit.start, hit.end))
+                put.append(mark.model_copy(update={"id": old.id, "was": old.was}) if old else mark)
+        self.mark(
+            key, put, [mark.id for hit in self._copies(forget) for mark in marks if _is_about(mark, hit)]
         )
+
+    def adjust(self, key: Key, hit: Hit, start: float | None = None, end: float | None = None) -> None:
+        """Accept a hit with other ends. What is trimmed off stays out of the results."""
+        self._require_current([hit])
+        mark = Mark.of(Judgement.of(hit, True, start, end))
+        old = next((old for old in self[key].marks if old.id == hit.mark), None)
+        self.mark(key, [mark.model_copy(update={"id": old.id, "was": old.found}) if old else mark])
+
+    def _copies(self, hits: Iterable[Hit]) -> list[Hit]:
+        recording_of = self._library.snapshot().resolve
+        return [
+            replace(hit, file=source.path)
+            for hit in hits
+            for source in recording_of(hit.file, hit.region).sources
+        ]
+
+    def _require_current(self, hits: Sequence[Hit]) -> None:
+        files = lookup.by_path(self._library.path, (hit.file for hit in hits))
+        for hit in hits:
+            if hit.file in files and hit.volume not in (None, files[hit.file].source.volume):
+                raise _stale(hit.file)
+
+    def rename_label(self, key: Key, old: str, new: str, merge: bool = False) -> None:
+        """Rename a label or a topic, with its marks and hits. `merge` lets a label become another one."""
+        with self.files.writing() as tables:
+            labelling.rename(tables, tables.entry(key), old, new, merge)
+
+    def relabel(self, key: Key, hits: Iterable[Hit], label: str) -> None:
+        """Give examples or hits another label. A hit is also rejected for its own."""
+        self._require_current(hits := list(hits))
+        search = self._detector(key)
+        self.mark(key, labelling.relabelled(search, hits, label))
 
     def conclude(
         self, search: SavedSearch, found: Results, top: int | None, before: Snapshot | None = None
     ) -> Results:
-        """Correct what a search has found, and remember that as its last run. It began after `before`."""
-        results = self.corrected(search, found, top)
-        now = self._library.snapshot()
-        run = Run.of(results, footage_of([*results, *results.known], before or now, now))
+        """Remember what a search has found as its last run, and review it. It began after `before`."""
+        now, earlier = self._library.snapshot(), []
+        with suppress(LibraryError):  # a damaged run is about to be replaced
+            if last := self._last(search):
+                earlier = Review(now, search.judgements).hidden([*last.run.hits, *last.run.earlier])
+        fingerprints = footage_of([*found, *earlier, *search.marks], before or now, now)
+        run = Run.of(
+            found,
+            earlier=earlier,
+            taught=search.marks,
+            top=top,
+            gist=search.query.gist(),
+            fingerprints=fingerprints,
+        )
+        results = runs.LastRun(search, run, now).reviewed(search.marks)
+        results.topics = found.topics
+        self._store(search, run, results)
+        return results
+
+    def _store(self, search: SavedSearch, run: Run, results: Results) -> None:
         try:
             with self.files.writing() as tables:
                 tables.put_run(tables.id_of(search.id), run)
         except LibraryError as error:
             results.notes.append(f"These hits cannot be judged by rank. {error}")
-        return results
+
+    def _last(self, search: SavedSearch) -> runs.LastRun | None:
+        with self.files.reading() as tables:
+            run = tables.run(tables.id_of(search.id))
+        return runs.LastRun.located(search, run, self._library.snapshot()) if run else None
+
+    def review(self, search: SavedSearch) -> tuple[Results | None, bool]:
+        """As `results`, or None before the first run; and whether the marks have changed since the run."""
+        last = self._last(search)
+        return (last.reviewed(search.marks), last.is_stale) if last else (None, bool(search.marks))
 
     def last_run(self, key: Key) -> Results | None:
-        """As it was shown, with the files where they lie now, without those that were removed or changed."""
-        with self.files.reading() as tables:
-            number = tables.id_of(key)
-            query, run = tables.heads[number].query, tables.run(number)
-        if run is None:
-            return None
-        located = locate(self._library.path, run.fingerprints)
-        places = {path: place.path for (path, _), place in located.items() if not place.changed}
-        hits, known = (
-            [replace(hit, file=places[hit.file]) for hit in group if hit.file in places]
-            for group in (run.hits, run.known)
-        )
-        results = run.model_copy(update={"hits": hits, "known": known}).results(query.kind)
-        if changed := {place.path for place in located.values() if place.changed}:
-            results.notes.append(f"Run the search again for footage that has changed: {_listed(changed)}.")
-        with suppress(ReelfindError):  # the hits can be shown without the index
-            if has_grown(self._library.snapshot(), results):
-                results.notes.append("Footage has been added since this run. Run the search again.")
-        return self._with_volumes(results)
+        """As it was last listed, by `run` or `show`, without the files that were removed or changed since."""
+        last = self._last(self[key])
+        return last.as_shown() if last else None
 
     def results(self, key: Key) -> Results:
-        """The last run, corrected by every judgement. It searches nothing."""
-        search, results = self[key], self.last_run(key)
-        if results is None:
-            raise InputError(f"The saved search {search.name!r} has no results yet. Run it first.")
-        return self._with_volumes(reviewed(results, search.marks, self._library.snapshot))
+        """The last run under the marks as they are now. It searches nothing."""
+        return self._results(self._required(key))
+
+    def show(self, key: Key) -> Results:
+        """As `results`, and `last_run` has these ranks from now on."""
+        last = self._required(key)
+        results = self._results(last)
+        if last.as_shown() != results:
+            self._store(last.search, last.shown_now(), results)
+        return results
+
+    def _required(self, key: Key) -> runs.LastRun:
+        if last := self._last(search := self[key]):
+            return last
+        raise InputError(f"The saved search {search.name!r} has no results yet. Run it first.")
+
+    def _results(self, last: runs.LastRun) -> Results:
+        results = last.reviewed(last.search.marks)
+        results.topics = self.topics(last.search.query)
+        return results
 
     def relink(self, old: str, new: Path) -> list[str]:
         """Follow a move that the library has made. The move stands, so a failure here is only a note."""
@@ -224,46 +271,75 @@ class Saved(SavedSearches):
         return self.files.verify(repair)
 
     def run(
-        self, key: Key, *, top: int | None = None, scope: Scope | None = None, cluster: str | None = None
+        self,
+        key: Key,
+        *,
+        top: int | None = None,
+        scope: Scope | None = None,
+        cluster: str | None = None,
+        least: int | None = None,
     ) -> Results:
-        """Search all that the library holds now, learning from the judgements."""
-        search, before = self[key], self._library.snapshot()
-        request = search.request(top, scope)
-        return self.conclude(search, self._search(search, request, request.top, cluster), request.top, before)
+        """Search all that the library holds now, learning from the judgements.
+
+        Without a `top`, `least` fills each query's unjudged matches up with maybes to so many.
+        """
+        search = self[key]
+        return self._run(search, search.request(top, scope), cluster, least)
 
     def every_match(self, key: Key, *, scope: Scope | None = None, cluster: str | None = None) -> Results:
-        """As `run`, for reports: no saved `top` cuts it short, and the last run keeps its ranks."""
+        """What a report counts: `results` if they hold every match, or else a new last run."""
         search = self[key]
-        return self.corrected(search, self._search(search, search.request(scope=scope), None, cluster))
+        request, last = replace(search.request(scope=scope), top=None), self._last(search)
+        if last and not (reason := last.shortfall(request.scope)):
+            return self._results(last)
+        results = self._run(search, request, cluster)
+        because = f" again, as {reason}" if last else ""
+        results.notes.append(
+            f"The search was run{because}. The app and `reelfind saved show` now list these hits."
+        )
+        return results
 
-    def _search(self, search: SavedSearch, request: Request, top: int | None, cluster: str | None) -> Results:
-        query = search.query
-        how: dict[str, Any] = vars(request) | {"top": top, "cluster": cluster}
-        if query.kind == "things":
-            return self._library.find(topics=self.topics(query), **how)
-        del how["exact"]
-        return self._library.detect(search.examples, labels=query.labels, complete=query.complete, **how)
+    def _run(
+        self, search: SavedSearch, request: Request, cluster: str | None, least: int | None = None
+    ) -> Results:
+        query, before = search.query, self._library.snapshot()
+
+        def found(top: int | None) -> Results:
+            asked = replace(request, top=top)
+            if query.kind == "things":
+                return searching.find(before, self.topics(query), asked, cluster)
+            return searching.detect(before, search.examples, query.labels, query.complete, asked, cluster)
+
+        results = found(request.top or least)
+        if results.cut_short and not request.top:
+            results = found(None)
+        return self.conclude(search, results, request.top, before)
 
     def examples(self, key: Key) -> Results:
         """A detector's examples and reviewed time as matches, so that they can be exported."""
         search, ranks, hits = self[key], Counter[str](), []
         if not search.examples:
             raise InputError(f"The saved search {search.name!r} has no examples in the library's footage.")
-        for one in sorted(search.examples, key=lambda one: (one.label, os.fspath(one.file), one.start)):
-            ranks[one.label] += 1
-            place, middle = (Path(one.file), one.start, one.end), (one.start + one.end) / 2
-            hits.append(Hit(one.label, ranks[one.label], *place, 1.0, "match", middle, region=one.region))
-        results = self._with_volumes(Results(hits, "actions"))
+        marks = [mark for mark in search.marks if mark.role == "example"]
+        for mark in sorted(marks, key=lambda mark: (mark.query, os.fspath(mark.file), mark.start)):
+            ranks[mark.query] += 1
+            place, middle = (mark.file, mark.start, mark.end), (mark.start + mark.end) / 2
+            hit = Hit(mark.query, ranks[mark.query], *place, NO_SCORE, "match", middle, region=mark.region)
+            hits.append(replace(hit, judged="example", mark=mark.id))
+        results = Results(runs.with_sources(self._library.path, hits), "actions")
         results.notes += search.notes
         return results
 
-    def informative(self, key: Key, label: str, count: int = 10) -> list[Hit]:
-        """The windows whose judgement would teach a detector most."""
+    def informative(self, key: Key, label: str, count: int = 10, skip: int = 0) -> list[Hit]:
+        """The windows whose judgement would teach a detector most, after the first `skip` of them."""
         from reelfind.actions.review import informative
 
-        search = self._detector(key)
-        examples, complete, judgements = search.examples, search.query.complete, search.judgements
-        return informative(self._library.snapshot(), examples, label, complete, judgements, count)
+        search, snapshot = self._detector(key), self._library.snapshot()
+        review, request = Review(snapshot, search.judgements), search.request()
+        asked = Request(top=count + skip, scope=request.scope, judgements=tuple(review.judgements))
+        return review.unjudged(
+            informative(snapshot, search.examples, label, search.query.complete, asked)[skip:]
+        )
 
     def score_curve(
         self, key: Key | SavedSearch, label: str, file: PathLike, region: str | None = None
@@ -272,8 +348,9 @@ class Saved(SavedSearches):
         from reelfind.actions.review import score_curve
 
         search = self._detector(key)
-        examples, complete, judgements = search.examples, search.query.complete, search.judgements
-        return score_curve(self._library.snapshot(), examples, label, complete, judgements, file, region)
+        snapshot, complete = self._library.snapshot(), search.query.complete
+        judgements = Review(snapshot, search.judgements).judgements
+        return score_curve(snapshot, search.examples, label, complete, judgements, file, region)
 
     def _detector(self, key: Key | SavedSearch) -> SavedSearch:
         search = key if isinstance(key, SavedSearch) else self[key]
@@ -286,6 +363,9 @@ def _stale(path: Path) -> InputError:
     return InputError(f"{path} holds other footage than when this was shown. Run the search again.")
 
 
-def _listed(paths: set[Path]) -> str:
-    names = sorted(path.name for path in paths)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+def _is_about(mark: Mark, hit: Hit) -> bool:
+    """Whether the mark, or the hit that it was made on, holds this hit or lies within it."""
+    return (mark.query, mark.file, mark.region) == (hit.query, hit.file, hit.region) and any(
+        (start <= hit.start and hit.end <= end) or (hit.start <= start and end <= hit.end)
+        for start, end in ((mark.start, mark.end), mark.found)
+    )

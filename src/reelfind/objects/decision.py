@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-
 from reelfind.errors import MediaError, UnreachableError
 from reelfind.objects import fusion
 from reelfind.objects.appearances import ScoredKeyframes, appearances
@@ -19,14 +17,9 @@ from reelfind.store.snapshot import Snapshot, threads
 from reelfind.types import Interval, Request
 
 
-def score(query: Query, candidates: Candidates) -> ScoredKeyframes:
+def score(candidates: Candidates) -> ScoredKeyframes:
     keyframes, observations = candidates
     odds, scores = fusion.log_odds(observations, len(keyframes)), fusion.scores(observations, len(keyframes))
-    # What a person judged right is as sure as anything that was found.
-    accepted = np.isin(keyframes, query.feedback.accepted)
-    odds[accepted], scores[accepted] = (
-        values.max(initial=-fusion.PRIOR_LOG_ODDS) for values in (odds, scores)
-    )
     return ScoredKeyframes(keyframes, odds, scores, fusion.boxes(observations))
 
 
@@ -41,7 +34,7 @@ class FusedDecision:
             matchers = [matcher for matcher, _ in candidates.observations]
             if query.topic.text and not any(matcher.cue == "words" for matcher in matchers):
                 notes.append(f"The words of {name!r} were not used: that takes the meaning channel.")
-            findings = appearances(keyframe_table(self.snapshot), score(query, candidates))
+            findings = appearances(keyframe_table(self.snapshot), score(candidates))
             if self.request.exact:
                 findings = self._exact(matchers, ties_by_path(self.snapshot, findings), notes)
             yield Outcome(name, findings, notes)

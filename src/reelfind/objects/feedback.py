@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelfind.errors import InputError
 from reelfind.store.keyframes import keyframe_table
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Box, Judgement
 
 _MOST_TEACHING = 500
 """The latest judgements that move the query. Its regression is cubic in their number."""
-_INWARDS, _ROUNDING = 0.05, 0.002
+_ROUNDING = 0.002
 """In seconds: the ends of a judgement, and its moment, were rounded when they were written down."""
 _NONE = np.zeros(0, np.int64)
 
@@ -24,39 +23,42 @@ class Feedback(NamedTuple):
     """bool, for each of those."""
     boxes: list[Box | None]
     """Likewise, in fractions of the picture inside its bars."""
-    accepted: Array
-    """Every keyframe in a hit that was judged right."""
-    rejected: Array
+    judged: Array
+    """The keyframes that stand only for judged time, and need not be searched."""
 
 
-NO_FEEDBACK = Feedback(_NONE, _NONE.astype(bool), [], _NONE, _NONE)
+NO_FEEDBACK = Feedback(_NONE, _NONE.astype(bool), [], _NONE)
 
 
 def feedback_of(snapshot: Snapshot, judgements: Sequence[Judgement]) -> Feedback:
-    """A later judgement overrules an earlier one. Those of files that are gone are passed over."""
+    """A judgement teaches by one keyframe whose own picture lies in it, and by none if there is none.
+
+    They come as `Review.judgements` has them.
+    """
     table = keyframe_table(snapshot)
     teaching: dict[int, tuple[bool, Box | None]] = {}
-    covered: dict[int, bool] = {}
+    judged = [_NONE]
     for judgement in judgements:
-        try:
-            recording = snapshot.resolve(judgement.file, judgement.region)
-        except InputError:
+        recording = snapshot.resolve(judgement.file, judgement.region)
+        own = np.array(table.of_recording(recording.id), np.int64)
+        start, end = judgement.start - _ROUNDING, judgement.end
+        judged.append(own[(table.start[own] >= start) & (table.end[own] <= end + _ROUNDING)])
+        pictured = np.maximum(table.time[own], table.start[own])
+        inside = (pictured >= start) & ((pictured < end - _ROUNDING) | (table.end[own] <= end))
+        if not inside.any():
             continue
-        if not table.of_recording(recording.id):
-            continue
-        middle = (judgement.start + judgement.end) / 2
-        inner = min(judgement.start + _INWARDS, middle), max(judgement.end - _INWARDS, middle)
-        at = middle if judgement.at is None else np.clip(judgement.at + _ROUNDING, *inner)
-        first, last, shown = table.at(recording.id, np.array([*inner, at])).tolist()
-        covered |= dict.fromkeys(range(first, last + 1), judgement.right)
-        seen = Box(*table.crop[shown]).inside(recording.area)
-        teaching.pop(shown, None)
-        teaching[shown] = judgement.right, judgement.box and judgement.box.relative_to(seen)
+        at = (judgement.start + end) / 2 if judgement.at is None else judgement.at + _ROUNDING
+        best, box = int(table.at(recording.id, np.array(at))), judgement.box
+        if not inside[best - own[0]]:
+            best, box = int(own[inside][np.abs(pictured[inside] - at).argmin()]), None
+        teaching[best] = (
+            judgement.right,
+            box and box.relative_to(Box(*table.crop[best]).inside(recording.area)),
+        )
     latest = list(teaching)[-_MOST_TEACHING:]
     return Feedback(
         shown=np.array(latest, np.int64),
         right=np.array([teaching[keyframe][0] for keyframe in latest], bool),
         boxes=[teaching[keyframe][1] for keyframe in latest],
-        accepted=np.array([keyframe for keyframe, right in covered.items() if right], np.int64),
-        rejected=np.array([keyframe for keyframe, right in covered.items() if not right], np.int64),
+        judged=np.concatenate(judged),
     )

@@ -97,9 +97,9 @@ class ChannelRetriever(ABC):
 
 
 def allowed_keyframes(snapshot: Snapshot, scope: Scope, query: Query) -> Array:
-    """bool [keyframes]: those in the scope that no judgement rejects."""
+    """bool [keyframes]: those in the scope that have yet to be judged."""
     allowed = keyframe_table(snapshot).within(snapshot, scope)
-    allowed[query.feedback.rejected] = False
+    allowed[query.feedback.judged] = False
     return allowed
 
 

@@ -60,7 +60,6 @@ class ShortlistVerifier:
         allowed = allowed_keyframes(self.snapshot, self.request.scope, query)
         opinions = ((matcher.calibration, scanned) for matcher, scanned in proposals)
         promise = fusion.pooled_log_odds(opinions, len(allowed))
-        promise[query.feedback.accepted] = np.inf
         promise[~allowed] = -np.inf
         likely = int(np.count_nonzero(promise > -fusion.CONTINUITY))
         return best_first(promise, max(SHORTLIST, 2 * likely, 2 * (self.request.top or 0)))

@@ -4,9 +4,9 @@ import math
 from bisect import bisect_left
 
 from reelfind.errors import InputError
+from reelfind.formats.choice import chosen
 from reelfind.formats.job import about
 from reelfind.formats.text import Value
-from reelfind.intervals import Intervals
 from reelfind.reports.coverage import (
     Coverage,
     Place,
@@ -14,10 +14,12 @@ from reelfind.reports.coverage import (
     coverage_notes,
     coverage_of,
     matches_by_place,
+    origin_of,
 )
 from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.search.hits import joined
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Interval, Results
+from reelfind.types import Hit, Interval, Results
 
 MOST_BINS = 1_000_000
 _PLACE = ("label", "file", "region")
@@ -25,7 +27,7 @@ _FIGURES = ("searched_seconds", "count", "seconds", "share_of_time")
 _COLUMNS = {
     "totals": ("label", "files", *_FIGURES, "mean_duration", "longest"),
     "files": (*_PLACE, "status", *_FIGURES, "mean_duration", "longest", "latency"),
-    "occurrences": (*_PLACE, "start", "end", "seconds", "source"),
+    "occurrences": (*_PLACE, "start", "end", "seconds", "source", "ranks"),
     "bins": (*_PLACE, "start", "end", *_FIGURES),
 }
 
@@ -37,24 +39,21 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
     coverages = coverage_of(snapshot, results)
     if bin and sum(one.extent.length for one in coverages) / bin * len(results.queries) > MOST_BINS:
         raise InputError(f"Bins of {bin:g} s would make more than the limit of {MOST_BINS:,} rows.")
-    found, known = matches_by_place(results), matches_by_place(results.known)
+    matches = matches_by_place(chosen(results, only=("matches", "examples")))
     rows: dict[str, list[dict[str, Value]]] = {name: [] for name in _COLUMNS if bin or name != "bins"}
     lanes: list[Lane] = []
     for label in results.queries:
         by_place: dict[Place, list[Interval]] = {}
         for coverage in coverages:
-            detected, given = (
-                [Interval(hit.start, hit.end) for hit in group.get((label, coverage.place), [])]
-                for group in (found, known)
-            )
-            bouts = list(Intervals(detected + given)) if coverage.searched else []
+            occurrences = joined(matches.get((label, coverage.place), [])) if coverage.searched else []
+            bouts = [bout for bout, _ in occurrences]
             lanes.append(Lane(label, coverage, bouts))
             by_place[coverage.place] = bouts
             place: dict[str, Value] = {"label": label, "file": str(coverage.file), "region": coverage.region}
             latency = bouts[0].start - coverage.extent.start if bouts else None
             figures = _figures(bouts, coverage.seconds) if coverage.searched else {}
             rows["files"].append({**place, **figures, "status": coverage.status, "latency": latency})
-            rows["occurrences"] += [place | _occurrence(bout, given) for bout in bouts]
+            rows["occurrences"] += [place | _occurrence(bout, hits) for bout, hits in occurrences]
             if bin:
                 rows["bins"] += [place | row for row in _bins(coverage, bouts, bin)]
         searched = counted_once(coverages)
@@ -64,7 +63,7 @@ def action_report(snapshot: Snapshot, results: Results, bin: float | None = None
     regions = any(one.region for one in coverages)
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
     settings = about(results) | ({"bin": bin} if bin else {})
-    notes = results.notes + coverage_notes(coverages)
+    notes = coverage_notes(results, coverages)
     return Report("Actions", sheets, lanes, settings, notes, snapshot.folder, results.inputs)
 
 
@@ -80,9 +79,8 @@ def _figures(bouts: list[Interval], searched: float) -> dict[str, Value]:
     }
 
 
-def _occurrence(bout: Interval, given: list[Interval]) -> dict[str, Value]:
-    is_given = any(bout.start <= example.start <= bout.end for example in given)
-    return bout._asdict() | {"seconds": bout.length, "source": "example" if is_given else "detected"}
+def _occurrence(bout: Interval, hits: list[Hit]) -> dict[str, Value]:
+    return {**bout._asdict(), "seconds": bout.length, **origin_of(hits)}
 
 
 def _bins(coverage: Coverage, bouts: list[Interval], width: float) -> list[dict[str, Value]]:

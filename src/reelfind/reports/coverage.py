@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from reelfind.formats.text import counted
+from reelfind.formats.text import Value, counted
 from reelfind.intervals import Intervals
 from reelfind.search.searched import searched_spans
 from reelfind.store.scope import path_filter
@@ -50,6 +50,13 @@ def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:
     return groups
 
 
+def origin_of(hits: Sequence[Hit]) -> dict[str, Value]:
+    """The columns that lead from a row of a report to its rows in an export."""
+    judged = {hit.judged for hit in hits}
+    source = next((word for word in ("example", "accepted") if word in judged), "detected")
+    return {"source": source, "ranks": " ".join(str(hit.rank) for hit in hits)}
+
+
 def coverage_of(snapshot: Snapshot, results: Results) -> list[Coverage]:
     """For every file in the search's scope, in order of path, also those that could not be indexed."""
     spans, scope, fits = snapshot.spans, results.scope, path_filter(results.scope)
@@ -90,8 +97,10 @@ def counted_once(coverages: Iterable[Coverage]) -> list[Coverage]:
     return list(first.values())
 
 
-def coverage_notes(coverages: Sequence[Coverage]) -> list[str]:
-    notes = []
+def coverage_notes(results: Results, coverages: Sequence[Coverage]) -> list[str]:
+    notes = list(results.notes)
+    if results.cut_short:
+        notes.append("The search was limited by `top`, so the figures may lack matches.")
     if lacking := {one.file for one in coverages if one.status != SEARCHED}:
         notes.append(f"The figures leave out all or part of {counted(len(lacking), 'file')}: see the status.")
     if copies := {one.file for one in coverages if one.searched} - {

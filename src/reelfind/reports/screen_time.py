@@ -1,9 +1,12 @@
 """How long and how large each thing is on screen, from a look through every match."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from reelfind.errors import InputError, LibraryError, MediaError, UnreachableError
 from reelfind.formats.job import about
@@ -11,13 +14,22 @@ from reelfind.formats.text import Value
 from reelfind.intervals import Intervals
 from reelfind.objects.retrieval import finds_things
 from reelfind.objects.video.tracking import Sighting, Watcher
-from reelfind.reports.coverage import Place, counted_once, coverage_notes, coverage_of, matches_by_place
+from reelfind.reports.coverage import (
+    Place,
+    counted_once,
+    coverage_notes,
+    coverage_of,
+    matches_by_place,
+    origin_of,
+)
 from reelfind.reports.report import Lane, Report, sheet_of
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Box, Hit, Interval, Results, Topic
 
 LEAST_STEP, MOST_SECONDS = 0.001, 86_400
 """A frame of a high-speed camera, and a day."""
+_ROUNDING = 1e-3
+_NO_TIME = Intervals()
 
 _PLACE = ("topic", "file", "region")
 _SIZE = ("mean_share_of_picture", "most_copies")
@@ -25,7 +37,8 @@ _FIGURES = ("searched_seconds", "appearances", "seconds", "share_of_time", *_SIZ
 _COLUMNS = {
     "totals": ("topic", "files", *_FIGURES),
     "files": (*_PLACE, "status", *_FIGURES),
-    "appearances": (*_PLACE, "start", "end", "seconds", *_SIZE),
+    "appearances": (*_PLACE, "start", "end", "seconds", *_SIZE, "source", "ranks", "bridged_seconds"),
+    "hits": (*_PLACE, "rank", "start", "end", "source", "seconds", "counted_seconds"),
 }
 
 
@@ -67,19 +80,31 @@ def covered(boxes: Sequence[Box]) -> float:
     return area
 
 
-def appearances_in(sightings: Iterable[Sighting], looking: Looking) -> list[Appearance]:
-    """Seconds that were looked at twice count once."""
-    found: list[Appearance] = []
+def appearances_in(
+    sightings: Iterable[Sighting],
+    looking: Looking,
+    accepted: Intervals = _NO_TIME,
+    ruled_out: Intervals = _NO_TIME,
+) -> list[Appearance]:
+    """Accepted time counts in full, whatever was seen in it. No gap is bridged that holds time ruled out."""
+    seen: list[Sighting] = []
+    reached = -math.inf
     for sighting in sorted((one for one in sightings if one.boxes), key=lambda one: one.time):
-        start, end = sighting.time, sighting.time + sighting.duration
-        if not found or start > found[-1].interval.end + looking.gap + 1e-3:
-            found.append(Appearance(Interval(start, end), [sighting]))
-        elif end > (last := found[-1]).interval.end:
-            start = max(start, last.interval.end)
-            last.sightings.append(sighting._replace(time=start, duration=end - start))
-            found[-1] = last._replace(interval=Interval(last.interval.start, end))
+        if (
+            end := sighting.time + sighting.duration
+        ) > reached:  # seconds that were looked at twice count once
+            start, reached = max(sighting.time, reached), end
+            seen.append(sighting._replace(time=start, duration=end - start))
+    present = Intervals((one.time, one.time + one.duration) for one in seen) | accepted
+    gaps = np.column_stack([present.ends[:-1], present.starts[1:]])
+    bridged = (gaps[:, 1] - gaps[:, 0] <= looking.gap + _ROUNDING) & (ruled_out.overlap(*gaps.T) < _ROUNDING)
+    time = present | Intervals(gaps[bridged])
+    found = [Appearance(interval, []) for interval in time]
+    for sighting in seen:
+        found[time.starts.searchsorted(sighting.time, side="right") - 1].sightings.append(sighting)
     # A still has no length to fall short.
-    return [one for one in found if not one.interval.end or one.interval.length > looking.shortest - 1e-3]
+    wanted = (time.ends == 0) | (time.ends - time.starts > looking.shortest - _ROUNDING)
+    return list(compress(found, wanted | (accepted.overlap(time.starts, time.ends) > 0)))
 
 
 def screen_time(
@@ -109,7 +134,10 @@ def screen_time(
             except (MediaError, UnreachableError) as error:
                 status = f"has matches, but cannot be read: {error}"
                 coverage, sightings = replace(coverage, status=status, searched=Intervals()), []
-            found = appearances_in(sightings, looking)
+            hits = own.get(coverage.place, []) if coverage.searched else []
+            accepted = Intervals((hit.start, hit.end) for hit in hits if hit.judged)
+            ruled_out = Intervals(results.ruled_out.get((topic.name, *coverage.place), ()))
+            found = appearances_in(sightings, looking, accepted, ruled_out)
             lanes.append(Lane(topic.name, coverage, [one.interval for one in found]))
             by_place[coverage.place] = found
             place: dict[str, Value] = {
@@ -119,13 +147,14 @@ def screen_time(
             }
             figures = _figures(found, coverage.seconds) if coverage.searched else {}
             rows["files"].append({**place, **figures, "status": coverage.status})
-            rows["appearances"] += [place | _figures([one], 0.0) | one.interval._asdict() for one in found]
+            rows["appearances"] += [place | row for row in _appearance_rows(found, hits)]
+            rows["hits"] += [place | row for row in _hit_rows(found, hits)]
         searched = counted_once(lane.coverage for lane in lanes if lane.query == topic.name)
         everywhere = [appearance for one in searched for appearance in by_place[one.place]]
         figures = _figures(everywhere, sum(one.seconds for one in searched)) if searched else {}
         rows["totals"].append({"topic": topic.name, "files": len({one.file for one in searched}), **figures})
     sheets = {name: sheet_of(_COLUMNS[name], own, regions) for name, own in rows.items()}
-    notes = results.notes + coverage_notes([lane.coverage for lane in lanes])
+    notes = coverage_notes(results, [lane.coverage for lane in lanes])
     settings = about(results) | asdict(looking)
     return Report("Screen time", sheets, lanes, settings, notes, snapshot.folder, results.inputs)
 
@@ -148,6 +177,33 @@ def _looks(
     return {place: watcher.sightings(own, step) for place, own in hits.items()}
 
 
+def _appearance_rows(found: list[Appearance], hits: list[Hit]) -> Iterator[dict[str, Value]]:
+    """Each with the hits that it lies in, and the seconds by which it bridges them."""
+    starts, ends = np.array([(hit.start, hit.end) for hit in hits]).reshape(-1, 2).T
+    matched = Intervals(np.column_stack([starts, ends]))
+    for one in found:
+        start, end = one.interval
+        own = (np.minimum(ends, end) - np.maximum(starts, start) > _ROUNDING / 2) | (starts == ends)
+        bridged = max(one.interval.length - float(matched.overlap(start, end)), 0.0)
+        figures = _figures([one], 0.0) | origin_of(list(compress(hits, own)))
+        yield {**figures, "start": start, "end": end, "bridged_seconds": bridged}
+
+
+def _hit_rows(found: list[Appearance], hits: list[Hit]) -> Iterator[dict[str, Value]]:
+    """How much of each match counts. A second that two of them share counts for the first."""
+    counted, reached = Intervals(one.interval for one in found), 0.0
+    for hit in hits:
+        seconds = float(counted.overlap(max(hit.start, reached), max(hit.end, reached)))
+        reached = max(hit.end, reached)
+        times = {
+            "start": hit.start,
+            "end": hit.end,
+            "seconds": hit.end - hit.start,
+            "counted_seconds": seconds,
+        }
+        yield {**origin_of([hit]), "rank": hit.rank, **times}
+
+
 def _figures(found: list[Appearance], searched: float) -> dict[str, Value]:
     seconds = float(sum(one.interval.length for one in found))
     sightings = [sighting for one in found for sighting in one.sightings]
@@ -160,5 +216,5 @@ def _figures(found: list[Appearance], searched: float) -> dict[str, Value]:
         "seconds": seconds,
         "share_of_time": seconds / searched if searched else None,
         "mean_share_of_picture": area / sum(weights) if sum(weights) else None,
-        "most_copies": max((len(one.boxes) for one in sightings), default=0),
+        "most_copies": max((len(one.boxes) for one in sightings), default=min(len(found), 1)),
     }

@@ -1,105 +1,259 @@
-"""Lay judgements over a ranking: a person's word counts for more than a score."""
+"""The review stage: what anyone sees is one pure function of what a search found and what people marked.
 
+Accepted time is in, exactly as it was set. Rejected and trimmed-off time is out. The search speaks only for
+the rest. Where two judgements overlap, the later one holds.
+"""
+
+import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
+from reelfind.errors import InputError
 from reelfind.intervals import Intervals
-from reelfind.store.saved.records import Mark
+from reelfind.media.smpte import timecode_at
 from reelfind.store.scope import path_filter
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Hit, Interval, Results, Scope
+from reelfind.types import REVIEWED, Example, Hit, Interval, Judgement, PathLike, Recording, Results, Scope
+
+SHORTEST_LEFTOVER = 0.19
+"""Seconds. A search places ends to 0.2 s at best, so less than that beside marked time is only rounding."""
+NO_SCORE = 1.0
+"""For marked time that the search has never scored."""
 
 _Place: TypeAlias = tuple[str, Path, str | None]
+"""A query, a file and a region of it."""
+_Placed = TypeVar("_Placed", Hit, Judgement)
+_NO_TIME = Intervals()
 
 
-def _place(one: Hit | Mark) -> _Place:
-    return one.query, one.file, one.region
+class Review:
+    """What people have said, laid out in every copy of the footage. That of other footage is passed over."""
 
+    def __init__(
+        self, snapshot: Snapshot, judgements: Iterable[Judgement] = (), examples: Iterable[Example] = ()
+    ) -> None:
+        self._marked_recordings: dict[tuple[Path, str | None], Recording] = {}
 
-def _covering(stretches: ArrayLike, other: Hit | Mark) -> NDArray[np.bool_]:
-    """Which of the [n, 2] stretches hold half of the other, or more. A still covers itself."""
-    starts, ends = np.reshape(stretches, (-1, 2)).T
-    shared = Intervals([(other.start, other.end)]).overlap(starts, ends)
-    return (shared >= (other.end - other.start) / 2) & (starts <= other.end) & (other.start <= ends)
-
-
-class Judged:
-    """Finds the judgement on a hit, even if a later run has moved the hit's ends."""
-
-    def __init__(self, marks: Iterable[Mark]) -> None:
-        self.marks = [mark for mark in marks if mark.role != "example"]
-        self._owners: dict[_Place, list[Mark]] = defaultdict(list)
-        stretches = defaultdict(list)
-        for mark in self.marks:
-            for stretch in filter(None, [Interval(mark.start, mark.end), mark.was]):
-                self._owners[_place(mark)].append(mark)
-                stretches[_place(mark)].append(stretch)
-        self._stretches = {place: np.array(pairs) for place, pairs in stretches.items()}
-
-    def of(self, hit: Hit | Mark) -> Mark | None:
-        """The latest, if there are several."""
-        if (place := _place(hit)) not in self._stretches:
+        @cache
+        def recording_of(file: PathLike, region: str | None) -> Recording | None:
+            with suppress(InputError):
+                recording = snapshot.resolve(file, region)
+                self._marked_recordings |= {
+                    (source.path, recording.region): recording for source in recording.sources
+                }
+                return recording
             return None
-        covering = np.flatnonzero(_covering(self._stretches[place], hit))
-        return self._owners[place][covering[-1]] if len(covering) else None
 
+        self._snapshot, self._recording_of = snapshot, recording_of
+        recordings: dict[int, Recording] = {}
+        given: dict[tuple[str, int], list[Judgement]] = defaultdict(list)
+        order: dict[Judgement, int] = {}
+        for number, judgement in enumerate(judgements):
+            if recording := recording_of(judgement.file, judgement.region):
+                recordings[recording.id] = recording
+                given[judgement.query, recording.id].append(judgement)
+                order[judgement] = number
+        standing = [
+            (order[whole], key[1], part) for key, own in given.items() for whole, part in _standing(own)
+        ]
+        standing.sort(key=lambda entry: entry[0])
+        self.judgements = [part for _, _, part in standing]
+        """Oldest first, and cut so that no two overlap. This is all that a search may learn from."""
+        self._accepted = [
+            hit for _, number, part in standing if part.right for hit in _hits(recordings[number], part)
+        ]
+        self._examples = [
+            replace(hit, judged="example")
+            for example in dict.fromkeys(examples)
+            if (recording := recording_of(os.fspath(example.file), example.region))
+            for hit in _hits(recording, _as_judgement(example, recording))
+        ]
+        self._judged: dict[_Place, Intervals] = {}
+        """The time that was accepted, rejected or trimmed off."""
+        for (query, number), own in given.items():
+            time = Intervals(pair for one in own for pair in ((one.start, one.end), one.was) if pair)
+            for source in recordings[number].sources:
+                self._judged[query, source.path, recordings[number].region] = time
 
-def _window(snapshot: Callable[[], Snapshot], scope: Scope, mark: Mark) -> Interval:
-    """Stored hits can be shown without the index, so it is opened only for limits that need it."""
-    start, end = scope.start, scope.end
-    if scope.by_provenance or isinstance(start, str) or isinstance(end, str):
-        return snapshot().window(scope, snapshot().recordings_of(mark.file)[0].id)
-    return Interval(start, end)
-
-
-def reviewed(
-    results: Results, marks: Iterable[Mark], snapshot: Callable[[], Snapshot], top: int | None = None
-) -> Results:
-    """Without the hits judged wrong. Those judged right lead as matches, with their adjusted ends."""
-    judged = Judged(marks)
-    if not judged.marks:
+    def applied(self, found: Results, top: int | None = None) -> Results:
+        """For each query the accepted time, and then what the search found in time that nobody has marked."""
+        # A stored run may have hits in files that have since moved out of its limits.
+        searched = {hit.file for hit in found}
+        accepted = _scored(self.in_scope(self._accepted, found.scope, searched), found)
+        hits = sorted(accepted, key=lambda hit: (-hit.score, hit.file, hit.start))
+        hits = _ranked([*hits, *_divided(found, self._marked(found), inside=False)], found.queries)
+        results = found.with_hits(self._timecoded(hit) for hit in hits if not top or hit.rank <= top)
+        results.cut_short |= any(top and hit.rank > top and hit.verdict == "match" for hit in hits)
+        examples = self.in_scope(self._examples, found.scope, searched)
+        examples.sort(key=lambda hit: (hit.query, hit.file, hit.start))
+        results.examples = _ranked(
+            map(self._timecoded, examples), dict.fromkeys(hit.query for hit in examples)
+        )
+        results.ruled_out = {place: time.pairs for place, time in self._ruled_out().items()}
         return results
-    found: dict[str, Hit] = {}
-    open_hits: dict[str, list[Hit]] = {query: [] for query in results.queries}
-    matches = defaultdict(list)
-    best: dict[str, float] = {}
-    for hit in results:
-        best.setdefault(hit.query, hit.score)
-        if mark := judged.of(hit):
-            found.setdefault(mark.id, hit)
-        else:
-            open_hits.setdefault(hit.query, []).append(hit)
-            if hit.verdict == "match":
-                matches[_place(hit)].append((hit.start, hit.end))
 
-    accepted = defaultdict(list)
-    fits = path_filter(results.scope)
-    for mark in judged.marks:
-        inside = Interval(mark.start, mark.end).within(_window(snapshot, results.scope, mark))
-        if not inside or not fits(str(mark.file)):
-            continue
-        start, end = inside
-        within_match = _covering(matches[_place(mark)], mark).any()
-        stands = mark.role == "right" and judged.of(mark) is mark  # a later judgement overrules it
-        if stands and (mark.id in found or not within_match):
-            shown = mark.at is not None and start <= mark.at <= end
-            at, box = (mark.at or 0.0, mark.box) if shown else ((start + end) / 2, None)
-            # The best score keeps scores in the order of ranks, as TREC runs need.
-            score = best.get(mark.query, 1.0)
-            accepted[mark.query].append(
-                Hit(mark.query, 0, mark.file, start, end, score, "match", at, box, mark.region)
-            )
-    hits = [
-        replace(hit, rank=rank)
-        for query, others in open_hits.items()
-        for rank, hit in enumerate([*accepted[query], *others][:top], 1)
+    def in_scope(self, hits: Iterable[Hit], scope: Scope, files: Container[Path] = ()) -> list[Hit]:
+        """Cut to its limits. The `files` count as within its paths."""
+        fits, anywhere = cache(path_filter(scope)), replace(scope, paths=())
+        return [
+            _cut(hit, part)
+            for hit in hits
+            if (hit.file in files or fits(str(hit.file)))
+            and (recording := self._recording_of(hit.file, hit.region))
+            and (part := Interval(hit.start, hit.end).within(self._snapshot.window(anywhere, recording.id)))
+        ]
+
+    def hidden(self, hits: Sequence[Hit]) -> list[Hit]:
+        """The parts of the hits that lie in judged time."""
+        return list(_divided(hits, self._judged, inside=True))
+
+    def unjudged(self, hits: Sequence[Hit]) -> list[Hit]:
+        """The other parts."""
+        return list(_divided(hits, self._judged, inside=False))
+
+    def _timecoded(self, hit: Hit) -> Hit:
+        """A hit loses its timecode with its start."""
+        if hit.timecode is None and (recording := self._marked_recordings.get((hit.file, hit.region))):
+            return replace(hit, timecode=timecode_at(recording.info, hit.start))
+        return hit
+
+    def _marked(self, hits: Iterable[Hit]) -> dict[_Place, Intervals]:
+        """Judged time, each label's own examples, and time in which every occurrence is an example."""
+        given = _time_by_place(self._examples)
+        return {
+            place: self._judged.get(place, _NO_TIME)
+            | given.get(place, _NO_TIME)
+            | given.get((REVIEWED, *place[1:]), _NO_TIME)
+            for place in set(map(_place, hits))
+            if place in self._judged or place in given or (REVIEWED, *place[1:]) in given
+        }
+
+    def _ruled_out(self) -> dict[_Place, Intervals]:
+        accepted = _time_by_place(self._accepted)
+        return {place: time - accepted.get(place, _NO_TIME) for place, time in self._judged.items()}
+
+
+def _ranked(hits: Iterable[Hit], queries: Iterable[str]) -> list[Hit]:
+    """Those of the queries, numbered from 1 for each."""
+    groups: dict[str, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        groups[hit.query].append(hit)
+    return [
+        hit if hit.rank == rank else replace(hit, rank=rank)
+        for query in queries
+        for rank, hit in enumerate(groups[query], 1)
     ]
-    corrected = results.with_hits(hits)
-    corrected.known = [hit for hit in results.known if not judged.of(hit)]
-    return corrected
+
+
+def _leftovers(whole: Interval, marked: Intervals) -> list[Interval]:
+    """What lies outside marked time."""
+    parts = list(Intervals([whole]) - marked)
+    return [part for part in parts if part.length >= min(SHORTEST_LEFTOVER, whole.length - 1e-6)]
+
+
+def _cut(one: _Placed, part: Interval) -> _Placed:
+    """A hit or a judgement for a part of its time. Its box belongs to its moment, and goes with it."""
+    if part != (whole := Interval(one.start, one.end)):
+        if isinstance(one, Hit):
+            first, last = part.mapped(whole, one.in_clip) if one.in_clip else (None, None)
+            one = replace(one, timecode=None, query_start=first and max(first, 0.0), query_end=last)
+        one = replace(one, start=part.start, end=part.end, mark=None)
+    if one.at is None or part.start <= one.at < part.end or one.at == part.start:
+        return one
+    return replace(one, at=(part.start + part.end) / 2, box=None)
+
+
+def _standing(judgements: Sequence[Judgement]) -> Iterator[tuple[Judgement, Judgement]]:
+    """Each judgement of one recording, oldest first, with each part of it that no later one overrules."""
+    starts, ends = np.array([(one.start, one.end) for one in judgements]).T
+    for later, one in enumerate(judgements, 1):
+        whole = Interval(one.start, one.end)
+        near = later + np.flatnonzero((starts[later:] <= one.end) & (ends[later:] >= one.start))
+        parts = Intervals([whole]) - Intervals(np.c_[starts[near], ends[near]]) if len(near) else [whole]
+        for part in parts:
+            yield one, _cut(one, part)
+
+
+def _as_judgement(example: Example, recording: Recording) -> Judgement:
+    label = REVIEWED if example.label.casefold() == REVIEWED else example.label
+    end = max(min(example.end, recording.info.duration), example.start)  # annotation tools round
+    return Judgement(label, Path(example.file), example.start, end, right=True)
+
+
+def _hits(recording: Recording, one: Judgement) -> Iterator[Hit]:
+    for source in recording.sources:
+        yield Hit(
+            query=one.query,
+            rank=0,
+            file=source.path,
+            start=one.start,
+            end=one.end,
+            score=NO_SCORE if one.score is None else one.score,
+            verdict="match",
+            at=(one.start + one.end) / 2 if one.at is None else one.at,
+            box=one.box,
+            region=recording.region,
+            volume=source.volume,
+            judged="accepted",
+            mark=one.mark,
+        )
+
+
+def _scored(accepted: Iterable[Hit], found: Iterable[Hit]) -> Iterator[Hit]:
+    """Each takes its score, and all else that a search adds, from the found hit that it overlaps most."""
+    candidates = _by_place(found)
+    times = {place: np.array([(hit.start, hit.end) for hit in own]).T for place, own in candidates.items()}
+    for hit in accepted:
+        if own := candidates.get(_place(hit)):
+            starts, ends = times[_place(hit)]
+            shared = np.minimum(ends, hit.end) - np.maximum(starts, hit.start)
+            if shared.max() > 0 or (shared.max() == 0 and hit.start == hit.end):
+                origin = _cut(own[shared.argmax()], Interval(hit.start, hit.end))
+                seen = hit if hit.box else origin
+                yield replace(
+                    origin, verdict="match", at=seen.at, box=seen.box, judged="accepted", mark=hit.mark
+                )
+                continue
+        yield hit
+
+
+def _divided(hits: Sequence[Hit], marked: Mapping[_Place, Intervals], inside: bool) -> Iterator[Hit]:
+    """The parts of the hits that lie inside marked time, or outside it, in the hits' order."""
+    shares: dict[Hit, float] = {}
+    for place, own in _by_place(hit for hit in hits if _place(hit) in marked).items():
+        starts, ends = np.array([(hit.start, hit.end) for hit in own]).T
+        lengths, time = ends - starts, marked[place]
+        share = np.divide(
+            time.overlap(starts, ends), lengths, out=1.0 * time.contains(starts), where=lengths > 0
+        )
+        shares |= zip(own, share.round(9).tolist(), strict=True)
+    for hit in hits:
+        if (covered := shares.get(hit, 0.0)) == inside:
+            yield hit
+        elif 0 < covered < 1:
+            whole, time = Interval(hit.start, hit.end), marked[_place(hit)]
+            yield from (
+                _cut(hit, part) for part in (time.within(whole) if inside else _leftovers(whole, time))
+            )
+
+
+def _place(hit: Hit) -> _Place:
+    return hit.query, hit.file, hit.region
+
+
+def _by_place(hits: Iterable[Hit]) -> dict[_Place, list[Hit]]:
+    groups: dict[_Place, list[Hit]] = {}
+    for hit in hits:
+        groups.setdefault(_place(hit), []).append(hit)
+    return groups
+
+
+def _time_by_place(hits: Iterable[Hit]) -> dict[_Place, Intervals]:
+    return {place: Intervals((hit.start, hit.end) for hit in own) for place, own in _by_place(hits).items()}

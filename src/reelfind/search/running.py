@@ -21,7 +21,6 @@ def run_search(
     for outcome in method.outcomes(queries):
         results += ranked_hits(snapshot, outcome.query, outcome.findings, request.scope, top)
         results.queries.append(outcome.query)
-        results.known += outcome.known
         results.notes += outcome.notes
         results.details[outcome.query] = dict(outcome.details)
     results.notes = list(dict.fromkeys(results.notes))

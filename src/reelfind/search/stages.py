@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from reelfind.types import Box, Hit, Settings
+from reelfind.types import Box, Settings
 
 Queries = TypeVar("Queries")
 Proposals = TypeVar("Proposals")
@@ -46,8 +46,6 @@ class Outcome:
     notes: Sequence[str] = ()
     """Read after the findings, as are the details, so that lazy findings can add to them."""
     details: Mapping[str, Any] = field(default_factory=dict)
-    known: Sequence[Hit] = ()
-    """Occurrences that were given as examples."""
 
 
 class Retriever(Protocol[_Queries, _Made]):

@@ -16,17 +16,21 @@ class Runner:
         self._turns = defaultdict[int, threading.Lock](threading.Lock)
         self._taught: dict[int, SavedSearch] = {}
 
-    def run(self, number: int, least: int | None) -> tuple[SavedSearch, Results]:
+    def run(self, number: int, least: int | None) -> None:
         """Every match, filled up to `least` with maybes, unless the search has a `top` of its own."""
-        saved = self._library.saved
         with self._turns[number]:
-            search = saved[number]
-            top = None if search.query.top else least
-            results = saved.run(number, top=top)
-            if any(hit.rank == top and hit.verdict == "match" for hit in results):
-                results = saved.run(number)  # there may be more matches than that
+            search = self._library.saved[number]
+            self._library.saved.run(number, least=least)
             self._taught = {number: search}
-            return search, results
+
+    def every_match(self, number: int) -> Results:
+        with self._turns[number]:
+            return self._library.saved.every_match(number)
+
+    def rename_label(self, number: int, old: str, new: str, merge: bool) -> None:
+        with self._turns[number]:
+            self._library.saved.rename_label(number, old, new, merge)
+            self._taught = {}
 
     def rename(self, number: int, name: str) -> None:
         with self._turns[number]:

@@ -11,10 +11,9 @@ from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
 
 from reelfind.library import Library
-from reelfind.search.review import Judged
 from reelfind.store import lookup
-from reelfind.store.saved.records import Mark, Query, SavedSearch, plain
-from reelfind.types import Array, Box, Hit, Results
+from reelfind.store.saved.records import Mark, Query, plain
+from reelfind.types import Array, Box, Hit
 from reelfind.web.files import OUTDATED, FileView, Footage, file_views, version_of
 from reelfind.web.running import Runner
 
@@ -72,8 +71,9 @@ class HitView:
     timecode: str | None
     query_start: float | None
     query_end: float | None
+    judged: Literal["accepted", "example"] | None
     mark: str | None
-    """The id of the judgement on it."""
+    """The id of the judgement that it shows in full."""
 
 
 @dataclass
@@ -84,7 +84,9 @@ class SearchView:
     query: Query
     marks: list[Mark]
     hits: list[HitView] | None
-    """Of the last run; None before the first."""
+    """The last run under the marks, as exports and reports have it; None before the first."""
+    labels: list[str]
+    """Those of the examples, in an order that editing does not change."""
     searched: list[str]
     """The topics or labels of that run."""
     files: list[FileView]
@@ -99,18 +101,17 @@ class SearchView:
     """Whether the hits follow from the score curves that `curves` gives."""
 
 
-def hit_views(hits: Iterable[Hit], marks: Iterable[Mark]) -> list[HitView]:
-    judged = Judged(marks)
-    return [HitView(**vars(hit), mark=mark.id if (mark := judged.of(hit)) else None) for hit in hits]
+def hit_views(hits: Iterable[Hit]) -> list[HitView]:
+    return [HitView(**vars(hit)) for hit in hits]
 
 
-def search_view(library: Library, search: SavedSearch, results: Results | None) -> SearchView:
-    hits = None if results is None else hit_views(results, search.marks)
+def search_view(library: Library, number: int) -> SearchView:
+    search = library.saved[number]
+    results, stale = library.saved.review(search)
+    hits = None if results is None else hit_views(results)
     searched = [] if results is None else results.queries
     notes = list(dict.fromkeys([*(results.notes if results is not None else ()), *search.notes]))
     subjects = {note: next((one for one in searched if note.startswith(f"{one}: ")), None) for note in notes}
-    wrong = {mark.id for mark in search.marks if mark.role == "wrong"}
-    overruled = any(hit.mark in wrong or (hit.mark and hit.verdict == "maybe") for hit in hits or ())
     return SearchView(
         id=search.id,
         name=search.name,
@@ -118,6 +119,7 @@ def search_view(library: Library, search: SavedSearch, results: Results | None) 
         query=search.query,
         marks=search.marks,
         hits=hits,
+        labels=search.labels,
         searched=searched,
         files=file_views(
             library, [*(hit.file for hit in results or ()), *(mark.file for mark in search.marks)]
@@ -125,7 +127,7 @@ def search_view(library: Library, search: SavedSearch, results: Results | None) 
         notes=notes,
         notes_by_query={one: [note for note in notes if subjects[note] in (None, one)] for one in searched},
         details={} if results is None else plain(results.details),
-        stale=bool(search.marks) if hits is None else overruled,
+        stale=stale,
         has_curves=search.query.kind == "actions" and search.query.method == "fused",
     )
 

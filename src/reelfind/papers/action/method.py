@@ -62,7 +62,6 @@ class _Stages:
                 detections(timeline_of(self.snapshot), scored),
                 notes,
                 {"seconds": seconds, "windows": total, "share_scored": share},
-                label.known_hits(self.snapshot, self.request.scope),
             )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple, Self, TypeAlias, TypeVar
@@ -91,6 +91,30 @@ class Entry:
         new = {row.id: row for row in put}
         gone = {*drop, *new}
         return replace(self, marks=(*(row for row in self.marks if row.id not in gone), *new.values()))
+
+    def edited(self, put: Sequence[MarkRow], drop: Iterable[str] = ()) -> Self:
+        """As `with_marks`. A judgement replaces any other on its hit, and labels keep their order."""
+        marks = {row: row.mark for row in (*self.marks, *put)}
+
+        def hit(row: MarkRow) -> tuple[object, ...] | None:
+            mark = marks[row]
+            return None if mark.role == "example" else (mark.query, row.fingerprint, mark.region, mark.found)
+
+        def firsts(rows: Iterable[MarkRow]) -> dict[str, MarkRow]:
+            found: dict[str, MarkRow] = {}
+            for row in rows:
+                if marks[row].role == "example":
+                    found.setdefault(marks[row].query, row)
+            return found
+
+        judged = set(map(hit, put)) - {None}
+        entry = self.with_marks(put, [*drop, *(row.id for row in self.marks if hit(row) in judged)])
+        first = firsts(entry.marks)
+        order = [label for label in firsts(self.marks) | first if label in first]
+        if order == list(first):
+            return entry
+        leading = [first[label] for label in order]
+        return replace(entry, marks=tuple(dict.fromkeys([*leading, *entry.marks])))
 
 
 class Seal(NamedTuple):

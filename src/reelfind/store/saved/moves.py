@@ -15,6 +15,7 @@ from reelfind.store.paths import comparable
 from reelfind.store.saved.entries import Entry
 from reelfind.store.saved.places import locate
 from reelfind.store.saved.private import SavedFiles
+from reelfind.store.saved.records import Limits
 
 
 def follow_move(files: SavedFiles, folder: Path, old: str, new: Path) -> None:
@@ -28,10 +29,12 @@ def follow_move(files: SavedFiles, folder: Path, old: str, new: Path) -> None:
                 return str(new.joinpath(*path.replace("\\", "/").split("/")[root.count("/") :]))
         return path
 
+    def moved_limits(limits: Limits) -> Limits:
+        return limits.model_copy(update={"paths": tuple(map(moved, limits.paths))})
+
     def followed(entry: Entry) -> Entry:
         query = entry.head.query
-        limits = query.limits.model_copy(update={"paths": tuple(map(moved, query.limits.paths))})
-        if limits != query.limits:
+        if (limits := moved_limits(query.limits)) != query.limits:
             entry = entry.with_query(query.model_copy(update={"limits": limits}))
         return _placed(entry, places)
 
@@ -41,6 +44,12 @@ def follow_move(files: SavedFiles, folder: Path, old: str, new: Path) -> None:
     found = _found(folder, set(wanted.values()))
     places = {was: now[0] for was, now in wanted.items() if was != now and found.get(now) == now[0]}
     _edit(files, followed)
+    with files.reading() as tables:
+        runs = {number: run for number in tables.heads if (run := tables.run(number))}
+    for number, run in runs.items():
+        if (limits := moved_limits(run.limits)) != run.limits:
+            with files.writing() as tables:
+                tables.put_run(number, run.model_copy(update={"limits": limits}))
 
 
 @contextmanager

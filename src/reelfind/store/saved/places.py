@@ -16,7 +16,7 @@ from reelfind.store.keyframes import thumbnail_at
 from reelfind.store.saved.entries import MarkRow
 from reelfind.store.saved.records import Mark
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Example, Hit
+from reelfind.types import LATEST_END, REVIEWED, Example, Hit, MediaInfo
 
 
 class Place(NamedTuple):
@@ -44,7 +44,7 @@ def _likeness(path: Path, copy: Path) -> int:
     return sum(takewhile(bool, map(eq, reversed(path.parts), reversed(copy.parts))))
 
 
-def footage_of(hits: Sequence[Hit], before: Snapshot, after: Snapshot) -> list[tuple[Path, str]]:
+def footage_of(hits: Sequence[Hit | Mark], before: Snapshot, after: Snapshot) -> list[tuple[Path, str]]:
     """The fingerprint of each file. It is empty where other footage took the path during the search."""
     files = lookup.by_path(after.folder, (hit.file for hit in hits))
     swapped = set()
@@ -60,11 +60,24 @@ def mark_rows(snapshot: Callable[[], Snapshot], folder: Path, marks: Sequence[Ma
     files = lookup.by_path(folder, (mark.file for mark in marks))
     for path in {mark.file for mark in marks} - files.keys():
         raise InputError(f"{path} is not in the library. Add it first.")
+    for mark in marks:
+        if info := files[mark.file].info:
+            _require_within(mark.example(), mark.file, info, mark.role == "example")
     now = cache(snapshot)
     return [
         MarkRow.of(mark.model_copy(update={"look": look_of(now(), mark)}), files[mark.file].footage)
         for mark in marks
     ]
+
+
+def _require_within(given: Example, path: Path, info: MediaInfo, is_example: bool = True) -> None:
+    """What is stored must not stop every later run."""
+    start, end, length = given.start, given.end, info.duration
+    if is_example and info.still:
+        raise InputError(f"{path.name} is a still picture, and an action needs video.")
+    overruns = end > length + LATEST_END and given.label.casefold() != REVIEWED
+    if not 0 <= start <= end or (length and (start > length or overruns)):
+        raise InputError(f"{start:g} to {end:g} s is not within {path.name}, which lasts {length:.2f} s.")
 
 
 def look_of(snapshot: Snapshot, mark: Mark) -> str | None:
@@ -80,18 +93,17 @@ def example_marks(snapshot: Snapshot, examples: Iterable[Example]) -> list[Mark]
     """Examples may name a file loosely; a mark has its path in the library."""
 
     @cache
-    def place(file: str, region: str | None) -> tuple[Path, float]:
+    def place(file: str, region: str | None) -> tuple[Path, MediaInfo]:
         recording, given = snapshot.resolve(file, region), Path(file).resolve()
         copies = [source.path for source in recording.sources]
-        return given if given in copies else copies[0], recording.info.duration
+        return given if given in copies else copies[0], recording.info
 
     marks = []
     for example in examples:
         label, start, end = example.label, example.start, example.end
         try:
-            path, length = place(os.fspath(example.file), example.region)
-            if not (0 <= start <= end and start <= length):
-                raise InputError(f"{start:g} to {end:g} s is not within {path.name}, of {length:.2f} s.")
+            path, info = place(os.fspath(example.file), example.region)
+            _require_within(example, path, info)
         except InputError as error:
             raise InputError(f"{example.origin}: {error}" if example.origin else str(error)) from error
         marks.append(

@@ -1,9 +1,12 @@
 """What is saved. The same shapes are stored, exported, and sent to the web app."""
 
+import hashlib
 import json
 import math
 import secrets
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from reelfind.types import (
+    REVIEWED,
     TIMECODE,
     Array,
     Box,
@@ -105,17 +109,25 @@ class Query(Record):
             things.append(thing.model_copy(update={"pictures": pictures}))
         return self.model_copy(update={"things": tuple(things)})
 
+    def gist(self) -> str:
+        """A checksum of all that decides the hits, apart from names, limits and marks."""
+        things = tuple(thing.model_copy(update={"name": ""}) for thing in self.things)
+        bare = self.model_copy(update={"things": things, "labels": (), "top": None, "limits": Limits()})
+        return hashlib.sha256(bare.to_json().encode()).hexdigest()[:16]
+
     def digests(self) -> set[str]:
         pictures = [picture for thing in self.things for picture in thing.pictures]
         return {digest for picture in pictures for digest in (picture.image, picture.mask) if digest}
 
 
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
 class Mark(Record):
     """A person's word on a stretch of footage: an example, or a hit judged right or wrong."""
 
-    id: Annotated[str, Field(min_length=1, max_length=64)] = Field(
-        default_factory=lambda: secrets.token_hex(8)
-    )
+    id: Annotated[str, Field(min_length=1, max_length=64)] = Field(default_factory=new_id)
     role: Literal["example", "right", "wrong"]
     query: str
     """The topic or label."""
@@ -138,23 +150,47 @@ class Mark(Record):
 
     @classmethod
     def of(cls, judgement: Judgement) -> Self:
-        values = dict(vars(judgement))
-        return cls(role="right" if values.pop("right") else "wrong", **values)
+        values = {name: value for name, value in vars(judgement).items() if name in cls.model_fields}
+        return cls(role="right" if judgement.right else "wrong", **values)
+
+    @property
+    def found(self) -> Interval:
+        """The hit that it is about."""
+        return self.was or Interval(self.start, self.end)
 
     def example(self) -> Example:
-        return Example(self.file, self.start, self.end, self.query, self.region)
+        return Example(
+            self.file, self.start, self.end, self.query, self.region, f"The example of {self.query}"
+        )
 
     def judgement(self) -> Judgement:
-        right = self.role == "right"
-        return Judgement(self.query, self.file, self.start, self.end, right, self.at, self.box, self.region)
+        place = self.query, self.file, self.start, self.end
+        return Judgement(*place, self.role == "right", self.at, self.box, self.region, self.was, mark=self.id)
+
+
+def examples_in(marks: Iterable[Mark]) -> list[Example]:
+    return [mark.example() for mark in marks if mark.role == "example"]
+
+
+def judgements_in(marks: Iterable[Mark]) -> list[Judgement]:
+    return [mark.judgement() for mark in marks if mark.role != "example"]
 
 
 class Run(Record):
-    """The results that a search last gave. Hits are judged by their rank here."""
+    """What a search last found, before any review. Format 1 holds it with the marks applied."""
 
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     hits: list[Hit]
-    known: list[Hit]
+    earlier: list[Hit] = []
+    """What earlier runs found in the time that was judged for this one. It shows if a mark is taken back."""
+    taught: list[Mark] | None = None
+    """The marks that it learned from; None in format 1."""
+    shown: list[Mark] | None = None
+    """The marks with which it was last listed, if other than those. Hits are judged by their ranks there."""
+    top: int | None = None
+    cut_short: bool = False
+    gist: str | None = None
+    """Of the query."""
     queries: list[str]
     notes: list[str]
     details: dict[str, dict[str, Any]]
@@ -164,8 +200,14 @@ class Run(Record):
     searched: list[tuple[int, int]] | None = None
     """The ids of the spans that the search saw, as `_ranges` gives them."""
 
+    @model_validator(mode="before")
     @classmethod
-    def of(cls, results: Results, fingerprints: list[tuple[Path, str]]) -> Self:
+    def _current(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 has the examples too, which are marks."""
+        return {name: value for name, value in dict(values).items() if name != "known"}
+
+    @classmethod
+    def of(cls, results: Results, **others: Any) -> Self:
         """Takes every attribute of the results that it has a field for."""
         converted: dict[str, Any] = {
             "hits": list(results),
@@ -175,11 +217,49 @@ class Run(Record):
             "searched": None if results.searched is None else _ranges(results.searched),
         }
         shared = {name: value for name, value in vars(results).items() if name in cls.model_fields}
-        return cls.model_construct(**shared | converted, fingerprints=fingerprints)
+        return cls.model_construct(**shared | converted | others)
+
+    def renamed(self, old: str, new: str) -> Self:
+        """With another name for a topic or label, which may be that of a second one."""
+        names = {old: new}
+        return self._with("query", names, others=True).model_copy(
+            update={
+                "queries": list(dict.fromkeys(names.get(query, query) for query in self.queries)),
+                "details": {names.get(query, query): own for query, own in self.details.items()},
+                "notes": [
+                    new + note[len(old) :] if note.startswith(f"{old}: ") else note for note in self.notes
+                ],
+            }
+        )
+
+    def moved(self, places: Mapping[Path, Path]) -> Self:
+        """Without what lies in other files than these."""
+        return self._with("file", places, others=False)
+
+    def _with(self, field: str, values: Mapping[Any, Any], others: bool) -> Self:
+        """The field of every hit and mark is looked up. `others` keeps those whose value is not there."""
+
+        def changed(one: Hit | Mark) -> Hit | Mark:
+            if (value := values.get(old := getattr(one, field), old)) == old:
+                return one
+            return (
+                one.model_copy(update={field: value})
+                if isinstance(one, Mark)
+                else replace(one, **{field: value})
+            )
+
+        groups = {name: getattr(self, name) for name in ("hits", "earlier", "taught", "shown")}
+        return self.model_copy(
+            update={
+                name: [changed(one) for one in group if others or getattr(one, field) in values]
+                for name, group in groups.items()
+                if group
+            }
+        )
 
     def results(self, kind: Kind) -> Results:
         results = Results(self.hits, kind)
-        vars(results).update({name: value for name, value in self if name in vars(results)})
+        vars(results).update({name: copy(value) for name, value in self if name in vars(results)})
         results.scope = self.limits.scope()
         if self.searched is not None:
             results.searched = np.array([span for ends in self.searched for span in range(*ends)], np.int64)
@@ -206,11 +286,22 @@ class SavedSearch:
 
     @property
     def examples(self) -> list[Example]:
-        return [mark.example() for mark in self.marks if mark.role == "example"]
+        return examples_in(self.marks)
 
     @property
     def judgements(self) -> list[Judgement]:
-        return [mark.judgement() for mark in self.marks if mark.role != "example"]
+        return judgements_in(self.marks)
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of the examples, in an order that moving, adding and renaming do not change."""
+        labels = dict.fromkeys(mark.query for mark in self.marks if mark.role == "example")
+        return [label for label in labels if label.casefold() != REVIEWED]
+
+    @property
+    def queries(self) -> list[str]:
+        """The topics or labels that it looks for."""
+        return [thing.name for thing in self.query.things] or list(self.query.labels) or self.labels
 
     def request(self, top: int | None = None, scope: Scope | None = None) -> Request:
         query = self.query

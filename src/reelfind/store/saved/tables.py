@@ -5,7 +5,6 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -192,9 +191,7 @@ class Tables:
             return None
         run, things = parsed(Run, text), self.heads[number].query.things
         if len(things) == len(run.queries) == 1 and (name := things[0].name) != run.queries[0]:
-            hits = [replace(hit, query=name) for hit in run.hits]
-            details = {name: run.details.get(run.queries[0], {})}
-            return run.model_copy(update={"hits": hits, "queries": [name], "details": details})
+            return run.renamed(run.queries[0], name)
         return run
 
     def put_run(self, number: int, run: Run) -> None:

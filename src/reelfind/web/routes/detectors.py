@@ -89,8 +89,12 @@ def curve(
 
 @router.get("/searches/{search}/informative")
 def informative(
-    library: TheLibrary, search: Id, label: str, count: Annotated[int, Query(ge=1, le=100)] = 12
+    library: TheLibrary,
+    search: Id,
+    label: str,
+    count: Annotated[int, Query(ge=1, le=100)] = 12,
+    skip: Annotated[int, Query(ge=0, le=2000, description="Pass over so many of the best.")] = 0,
 ) -> Windows:
     """The windows whose judgement would teach the detector most."""
-    hits = library.saved.informative(search, label, count)
-    return Windows(hit_views(hits, ()), file_views(library, (hit.file for hit in hits)))
+    hits = library.saved.informative(search, label, count, skip)
+    return Windows(hit_views(hits), file_views(library, (hit.file for hit in hits)))

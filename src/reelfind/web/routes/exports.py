@@ -12,11 +12,12 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from reelfind.errors import InputError
-from reelfind.formats.export import FORMATS
+from reelfind.formats.choice import Group
+from reelfind.formats.export import FORMATS, choice_of
 from reelfind.formats.text import file_name, valid
 from reelfind.store.saved.records import Record
 from reelfind.web.scratch import scratch_folder
-from reelfind.web.shapes import Id, TheLibrary, Upload
+from reelfind.web.shapes import Id, TheLibrary, TheRunner, Upload
 
 router = APIRouter(tags=["Export"])
 ReportFormat = Literal["xlsx", "csv", "json", "png"]
@@ -46,6 +47,12 @@ class Export(Record):
     format: str
     examples: bool = False
     """A detector's examples, in place of the hits."""
+    only: tuple[Group, ...] = ()
+    """By default the matches, and the maybes where the format has a verdict."""
+    queries: tuple[str, ...] = ()
+    """Only these topics or labels."""
+    ranks: tuple[int, ...] = ()
+    """Only the hits that have these ranks in the search's view."""
     maybes: bool = False
     padding: float = 0.0
     shots: str | None = None
@@ -116,13 +123,14 @@ def report_form(library: TheLibrary, search: Id) -> ReportForm:
 
 @router.post("/searches/{search}/export", response_class=Response)
 def export(library: TheLibrary, search: Id, options: Export) -> Response:
-    """The last run's hits, without the rejected ones and with the accepted ones as matches."""
+    """The search's hits as its view has them, or a choice of them."""
     if options.format not in FORMATS:
         raise InputError(f"There is no format {options.format!r}.")
     kind, saved = FORMATS[options.format], library.saved
     stem = file_name(saved[search].name) + "-examples" * options.examples
     results = saved.examples(search) if options.examples else saved.results(search)
-    if not any(kind.holds(hit, options.maybes) for hit in results):
+    results, maybes = choice_of(results, options.model_dump())
+    if not any(kind.holds(hit, maybes) for hit in results):
         advice = " Accept some hits, or include the maybes." * any(kind.holds(hit, True) for hit in results)
         raise InputError(f"There is nothing to write in this format.{advice}")
 
@@ -131,17 +139,15 @@ def export(library: TheLibrary, search: Id, options: Export) -> Response:
         if shots:
             shots.write_text(options.shots or "", encoding="utf-8")
         output = folder / (stem if kind.folder else stem + kind.suffixes[0])
-        library.export(
-            results, output, options.format, maybes=options.maybes, padding=options.padding, shots=shots
-        )
+        library.export(results, output, options.format, maybes=maybes, padding=options.padding, shots=shots)
 
     return _download(stem, write)
 
 
 @router.post("/searches/{search}/report", response_class=Response)
-def report(library: TheLibrary, search: Id, options: ReportOptions) -> Response:
-    """Search again, and sum up: screen time for things; counts, durations and latency for actions."""
-    made = library.report(library.saved.every_match(search), **options.model_dump(exclude={"format"}))
+def report(library: TheLibrary, runner: TheRunner, search: Id, options: ReportOptions) -> Response:
+    """Sum up the search's hits. It is run first if they may lack matches, so read it again afterwards."""
+    made = library.report(runner.every_match(search), **options.model_dump(exclude={"format"}))
     stem = f"{file_name(library.saved[search].name)}-report"
     return _download(stem, lambda folder: made.save(folder / f"{stem}.{options.format}", options.format))
 

@@ -1,11 +1,13 @@
 """Every search in the app is a saved search, the same as those of the command line."""
 
 import math
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter
 from fastapi import Query as Parameter
 
+from reelfind.errors import InputError
 from reelfind.formats import typed
 from reelfind.store.saved.records import Limits, Mark, Query, Record, Summary
 from reelfind.store.scope import provenance_filter
@@ -22,6 +24,22 @@ class NewSearch(Record):
 
 class NewName(Record):
     name: str
+
+
+class NewLabel(Record):
+    old: str
+    new: str
+    merge: bool = False
+    """Whether `new` may be another label, which the two then share."""
+
+
+class Relabelling(Record):
+    query: str
+    label: str
+    hits: tuple[tuple[Path, str | None, float, float], ...] = ()
+    """The file, region, start and end of each, as the search's view has them."""
+    examples: tuple[str, ...] = ()
+    """Their ids."""
 
 
 class Edit(Record):
@@ -67,13 +85,13 @@ def list_searches(library: TheLibrary) -> list[Summary]:
 @router.post("", status_code=201)
 def create(library: TheLibrary, new: NewSearch) -> SearchView:
     """Make a search without running it. It counts as recent until it is renamed or gets a mark."""
-    return search_view(library, library.saved[library.saved.create(new.name, new.query, kept=False)], None)
+    return search_view(library, library.saved.create(new.name, new.query, kept=False))
 
 
 @router.get("/{search}")
 def read(library: TheLibrary, search: Id) -> SearchView:
-    """A search with its marks and the hits of its last run."""
-    return search_view(library, library.saved[search], library.saved.last_run(search))
+    """A search with its marks and its last run under them."""
+    return search_view(library, search)
 
 
 @router.post("/{search}/run")
@@ -84,7 +102,8 @@ def run(
     least: Annotated[int | None, Parameter(ge=1, le=100_000, description="Add maybes up to so many.")] = None,
 ) -> SearchView:
     """Search the library as it is now, learning from the judgements."""
-    return search_view(library, *runner.run(search, least))
+    runner.run(search, least)
+    return search_view(library, search)
 
 
 @router.put("/{search}/query", status_code=204)
@@ -98,6 +117,27 @@ def rename(library: TheLibrary, runner: TheRunner, search: Id, new: NewName) -> 
     """Name a search, and so keep it."""
     runner.rename(search, new.name)
     return read(library, search)
+
+
+@router.post("/{search}/labels/rename")
+def rename_label(library: TheLibrary, runner: TheRunner, search: Id, label: NewLabel) -> SearchView:
+    """Rename a label or a topic, or merge two labels. Their examples, judgements and hits follow."""
+    runner.rename_label(search, label.old, label.new, label.merge)
+    return search_view(library, search)
+
+
+@router.post("/{search}/labels/relabel")
+def relabel(library: TheLibrary, search: Id, chosen: Relabelling) -> SearchView:
+    """Give some examples and hits of one label another. Such a hit is also rejected for its own."""
+    saved = library.saved
+    hits = [hit for hit in saved.examples(search) if hit.mark in chosen.examples]
+    for hit in saved.results(search) if chosen.hits else ():
+        if hit.query == chosen.query and (hit.file, hit.region, hit.start, hit.end) in chosen.hits:
+            hits.append(hit)
+    if len(hits) < len({*chosen.examples, *chosen.hits}):
+        raise InputError("Some of these have changed since they were shown. Nothing was relabelled.")
+    saved.relabel(search, hits, chosen.label)
+    return search_view(library, search)
 
 
 @router.post("/{search}/marks", status_code=204)

@@ -12,7 +12,7 @@ import { preferences } from "./shared.js";
 const REMARKS = {
   hits: "Rejected hits are left out, and accepted ones count as matches.",
   examples: "As a table, or an ELAN or BORIS file, they can be imported again.",
-  report: "A report searches again, with your marks, in all that the library holds now.",
+  report: "A report counts these hits. If they may lack matches, the search runs again first.",
 };
 
 /** @param {Search} search */
@@ -87,7 +87,8 @@ export async function exportDialog(search) {
       /** @type {ReportOptions} */
       const chosen = Object.fromEntries(given);
       chosen.format = /** @type {ReportOptions["format"]} */ (fields.kind.value);
-      return download("post", "/searches/{search}/report", { search: search.id }, chosen);
+      await download("post", "/searches/{search}/report", { search: search.id }, chosen);
+      return search.reload();
     }
     /** @type {Export} */
     const settings = { format, examples: ofExamples() };

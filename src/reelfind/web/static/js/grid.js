@@ -24,7 +24,7 @@ function within([x, y, width, height], [left, top, areaWidth, areaHeight]) {
   return [(x - left) / areaWidth, (y - top) / areaHeight, width / areaWidth, height / areaHeight];
 }
 
-/** @typedef {Element & {sharp?: string, mark?: Mark}} Card With its frame's address, and the mark on show. */
+/** @typedef {Element & {sharp?: string, shown?: string}} Card With its frame's address, and what is on show. */
 
 export class Grid {
   /** @type {Item[]} In the order shown. */
@@ -148,10 +148,13 @@ export class Grid {
    */
   refresh(item) {
     const [card, mark] = [this.#cards.get(item), this.search.marks.get(item.mark)];
-    if (!card || card.mark === (mark ?? null)) return;
-    card.mark = mark ?? null;
-    const [{ start, end }, [symbol, word]] = [mark ?? item, ROLES[mark?.role] ?? []];
-    card.setAttribute("data-role", mark?.role ?? "");
+    const { start, end } = mark ?? item;
+    const role = mark?.role ?? (item.judged && !item.mark ? "right" : undefined);
+    const shown = [start, end, role, item.rank].join();
+    if (!card || card.shown === shown) return;
+    card.shown = shown;
+    const [symbol, word] = ROLES[role] ?? [];
+    card.setAttribute("data-role", role ?? "");
     fill(card.querySelector(".badge"), symbol ? [icon(symbol), word] : item.rank && String(item.rank));
     card.querySelector(".length").textContent = end > start ? length(end - start) : "";
     card.querySelector(".when").textContent = end > 0 ? clock(start) : "";

@@ -6,7 +6,7 @@ import { Grid } from "./grid.js";
 import { drawVerdict, listSpans } from "./panels.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
-import { preferences, shared } from "./shared.js";
+import { preferences } from "./shared.js";
 import { Toolbar } from "./toolbar.js";
 
 /** @import { Interval, Mark } from "openapi" */
@@ -55,6 +55,13 @@ export class Review {
     search.addEventListener("load", (event) => this.start(/** @type {CustomEvent} */ (event).detail), {
       signal,
     });
+    search.addEventListener(
+      "hits",
+      (event) => /** @type {CustomEvent} */ (event).detail.moved && this.#relay(),
+      {
+        signal,
+      },
+    );
     search.addEventListener("marks", () => this.refresh(), { signal });
     for (const name of ["open", "region"]) this.player.addEventListener(name, () => this.#drawTimeline());
   }
@@ -89,13 +96,6 @@ export class Review {
 
   async run(least = this.#least) {
     [this.#least, this.problem] = [least, null];
-    // Accepted hits count as matches, and would in the end crowd out all that is left to judge.
-    const accepted = [...this.search.marks.values()].filter(({ role }) => role === "right").length;
-    if (accepted)
-      least = Math.max(
-        least ?? 0,
-        this.hits.filter(({ verdict }) => verdict === "match").length + accepted + shared.rules.least_hits,
-      );
     this.running++;
     this.refresh();
     if (!this.search.searched.includes(this.query)) this.redraw();
@@ -139,6 +139,18 @@ export class Review {
     if (next) this.select(next, { stay: Boolean(same) });
     else if (this.search.query.kind === "things") this.player.close();
     this.refresh();
+  }
+
+  /** Cards have come or gone. The selection stays with its mark, or else with its time. */
+  #relay() {
+    const [was, index] = [this.selected, this.grid.items.indexOf(this.selected)];
+    this.redraw();
+    const { items } = this.grid;
+    if (index < 0 || items.includes(was)) return;
+    const same =
+      items.find(({ mark }) => mark && mark === was.mark) ??
+      items.find(({ file, start, end }) => file === was.file && start < was.end && was.start < end);
+    this.select(same ?? items[index] ?? items.at(-1) ?? null, { stay: Boolean(same) });
   }
 
   #settleQuery() {

@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { Outbox } from "./outbox.js";
+import { settled } from "./settle.js";
 import { refreshSearches, shared, showAddress } from "./shared.js";
 
 /** @import { FileView, HitView, Mark, Query, SearchView } from "openapi" */
@@ -13,7 +14,18 @@ export const isReviewed = (label) => label.toLowerCase() === shared.rules.review
 export const nameFrom = (text) => text.slice(0, shared.rules.longest_name).toWellFormed();
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
-/** Fires "marks" when only marks have changed, "load" when all may have, and "run" and "ran" around a run. */
+/** @type {(one: Mark, other: Mark) => boolean} */
+const compete = (one, other) =>
+  ![one.role, other.role].includes("example") &&
+  one.query === other.query &&
+  one.file === other.file &&
+  one.start < other.end &&
+  other.start < one.end;
+
+/**
+ * Fires "marks" when only marks have changed, "hits" when the hits have followed them, "load" when all may
+ * have changed, and "run" and "ran" around a run.
+ */
 export class Search extends EventTarget {
   #outbox = new Outbox(
     () => this.#ensureSaved(),
@@ -22,6 +34,7 @@ export class Search extends EventTarget {
   /** @type {Set<string>} */
   #labelOrder = new Set();
   #runs = 0;
+  #loads = 0;
   #edits = 0;
   /** @type {number} Null until the server has it. */
   id = null;
@@ -55,7 +68,6 @@ export class Search extends EventTarget {
     const view = await call("get", "/searches/{search}", { search: id });
     const search = new Search(view.query);
     search.#load(view);
-    search.stale = view.stale;
     return search;
   }
 
@@ -83,8 +95,10 @@ export class Search extends EventTarget {
 
   /** @param {SearchView} view */
   #load(view, detail = {}) {
+    this.#loads++;
     ({ id: this.id, name: this.name, kept: this.kept, query: this.query } = view);
     ({ hits: this.hits, searched: this.searched, has_curves: this.hasCurves } = view);
+    this.stale = view.stale;
     this.notes = new Map(Object.entries(view.notes_by_query));
     this.marks = new Map(view.marks.map((mark) => [mark.id, mark]));
     this.know(view.files);
@@ -172,12 +186,10 @@ export class Search extends EventTarget {
     const run = ++this.#runs;
     this.dispatchEvent(new Event("run"));
     try {
-      const edits = this.#edits;
       const view = await this.#fetch(() =>
         call("post", "/searches/{search}/run", { search: this.id, least }),
       );
       if (run !== this.#runs) return;
-      this.stale = edits !== this.#edits;
       this.dispatchEvent(new Event("ran"));
       this.#load(view);
     } catch (error) {
@@ -217,14 +229,22 @@ export class Search extends EventTarget {
     return [...to.at(-1).keys()];
   }
 
-  /** @param {Changes} changes */
+  /**
+   * The latest judgement on a moment holds. So to undo a change also puts back those that were later than it.
+   * @param {Changes} changes
+   */
   #apply(changes) {
+    /** @type {Mark[]} */
+    const touched = [];
+    for (const mark of this.marks.values())
+      if (changes.has(mark.id) || touched.some((one) => compete(one, mark))) touched.push(mark);
     /** @type {Changes} */
-    const before = new Map();
+    const before = new Map(touched.map((mark) => [mark.id, mark]));
     for (const [id, mark] of changes) {
-      before.set(id, this.marks.get(id) ?? null);
+      if (!before.has(id)) before.set(id, null);
+      if (mark?.role !== "example") this.marks.delete(id);
       if (mark) this.marks.set(id, mark);
-      else this.marks.delete(id);
+      this.#outbox.pending.delete(id);
       this.#outbox.pending.set(id, mark);
     }
     this.stale = true;
@@ -242,12 +262,38 @@ export class Search extends EventTarget {
   async #saved(refused) {
     if (!this.kept) refreshSearches();
     this.kept = true;
-    if (!refused.length) return;
+    if (!refused.length) return this.#settle();
     // What the server will never take must not go on looking saved.
     for (const id of refused) this.marks.delete(id);
     [this.done, this.undone] = [[], []];
     this.dispatchEvent(new Event("marks"));
-    const view = await this.#fetch(() => call("get", "/searches/{search}", { search: this.id }));
+    await this.reload();
+  }
+
+  #view() {
+    return this.#fetch(() => call("get", "/searches/{search}", { search: this.id }));
+  }
+
+  /** Take over a run that the server has made by itself. */
+  async reload() {
+    const view = await this.#view();
     if (view.id === this.id) this.#load(view, { sameHits: true });
+  }
+
+  /** What marks do to the hits is the server's to say. Marks from another window come along. */
+  async #settle() {
+    const loads = this.#loads;
+    // The marks are safe. Whatever stops this will stop the next request too, and be told then.
+    const view = await this.#view().catch(() => {});
+    if (!view || loads !== this.#loads) return;
+    this.marks = new Map(view.marks.map((mark) => [mark.id, mark]));
+    this.stale = view.stale;
+    this.know(view.files);
+    const { hits, moved } = this.hits
+      ? settled(this.hits, view.hits, this.marks)
+      : { hits: null, moved: false };
+    this.hits = hits;
+    this.dispatchEvent(new CustomEvent("hits", { detail: { moved } }));
+    this.dispatchEvent(new Event("marks"));
   }
 }

@@ -56,7 +56,7 @@ export function showHits(review) {
   const sections = [
     ...grouped(search, { title: "Matches", items: found("match"), kind: "matches" }),
     ...grouped(search, { title: "Maybes", note: doubt, items: found("maybe"), kind: "maybes" }),
-    { title: "Accepted earlier", items: judged("right") },
+    { title: "Accepted earlier", note: "Overruled in part, or outside the limits", items: judged("right") },
     { title: "Rejected", note: "Left out of results and exports", items: judged("wrong") },
   ];
   const hasMore = !search.query.top && hits.length + judged("wrong").length >= shared.rules.least_hits;

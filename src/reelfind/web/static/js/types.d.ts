@@ -51,7 +51,7 @@ export type Given = { digest?: string; name?: string; files?: File[]; file?: Fil
 export type Stretch = Pick<Mark, "start" | "end">;
 /** What a card shows: a hit, or a mark by itself. */
 export type Item = Pick<HitView, "query" | "file" | "start" | "end"> &
-  Partial<Pick<HitView, "at" | "box" | "region" | "mark" | "rank" | "score" | "verdict">> &
+  Partial<Pick<HitView, "at" | "box" | "region" | "mark" | "judged" | "rank" | "score" | "verdict">> &
   Partial<Pick<Mark, "role">>;
 export type Section = { title: string; note?: string; items: Item[]; kind?: string };
 export type Span = Stretch & { colour: string; lane: number; item: Item; label?: string };

@@ -1,0 +1,52 @@
+"""The first three stages of a search, here or on a cluster. What they give has yet to be reviewed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from reelfind.search.review import Review
+from reelfind.search.searched import changed_notes, searched_spans
+from reelfind.store.snapshot import Snapshot
+from reelfind.types import Example, Request, Results, Topic
+
+
+def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request, cluster: str | None) -> Results:
+    from reelfind.methods import things
+
+    results = _search(snapshot, lambda own, asked: things.find(own, topics, asked), request, cluster)
+    results.topics = list(topics)
+    return results
+
+
+def detect(
+    snapshot: Snapshot,
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    complete: bool,
+    request: Request,
+    cluster: str | None,
+) -> Results:
+    from reelfind.methods import actions
+
+    return _search(
+        snapshot, lambda own, asked: actions.detect(own, examples, labels, complete, asked), request, cluster
+    )
+
+
+def _search(
+    snapshot: Snapshot, search: Callable[[Snapshot, Request], Results], request: Request, cluster: str | None
+) -> Results:
+    """It says nothing of judged time: having learned from the judgements, it would only echo them."""
+    review = Review(snapshot, request.judgements)
+    request = replace(request, judgements=tuple(review.judgements))
+    if cluster is None:
+        results = search(snapshot, request)
+    else:
+        from reelfind.indexing.cluster import spreading
+
+        with spreading(cluster, snapshot.folder) as spread:
+            results = search(snapshot.spread_by(spread), request)
+    results.cut_short = any(hit.rank == request.top and hit.verdict == "match" for hit in results)
+    results.searched = searched_spans(snapshot, results)
+    results.notes += changed_notes(snapshot, results)
+    results[:] = review.unjudged(results)
+    return results
