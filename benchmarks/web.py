@@ -20,7 +20,7 @@ from playwright.sync_api import Browser
 
 from reelfind import Library
 from reelfind.library.saved import Saved
-from tests.browser import TOKEN, chromium, served
+from tests.browser import TOKEN, served, started
 from tests.footage import texture
 from tests.numbered import write
 
@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     parser.add_argument("--repeats", type=int, default=7)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+    with tempfile.TemporaryDirectory() as scratch, started() as browser:
         library = Library(given.library)
         library.saved = Saved(library, Path(scratch, "saved.sqlite"))
         print(json.dumps({"search": searching(browser, library, given.picture, given.repeats)}), flush=True)

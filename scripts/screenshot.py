@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image
 
 from reelfind import Library
-from tests.browser import TOKEN, chromium, served
+from tests.browser import TOKEN, served, started
 
 PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 
@@ -23,7 +23,7 @@ PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 def photograph(library: Library) -> bytes:
     search = next(one for one in library.saved if library.saved[one.id].query.digests())
     library.saved.run(search.id, top=18)
-    with served(library) as address, chromium() as browser:
+    with served(library) as address, started() as browser:
         size = {"width": 1540, "height": 860}
         page = browser.new_page(viewport=size, color_scheme="dark", device_scale_factor=1.2)
         page.set_default_timeout(120_000)

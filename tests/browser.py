@@ -15,17 +15,31 @@ TOKEN = "sesame"
 _UNWANTED = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
-def chromium_path():
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+_PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+# Without name lookups, Firefox reaches none of its own services.
+_FIREFOX_SETTINGS = {"network.dns.disabled": True, "media.autoplay.default": 0}
+
+
+def program(name):
+    return next(filter(None, map(shutil.which, _PROGRAMS[name])), None)
+
+
+def launch(playwright, name):
+    """The system's own browser. Firefox is driven over WebDriver BiDi, which needs no special build."""
+    if name == "firefox":
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=program(name), firefox_user_prefs=_FIREFOX_SETTINGS
+        )
+    flags = [*(f"--disable-{name}" for name in _UNWANTED), "--no-first-run"]
+    return playwright.chromium.launch(executable_path=program(name), args=flags)
 
 
 @contextmanager
-def chromium():
-    flags = [*(f"--disable-{name}" for name in _UNWANTED), "--no-first-run"]
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium_path(), args=flags) as browser,
-    ):
+def started(name="chromium"):
+    with sync_playwright() as playwright, launch(playwright, name) as browser:
         yield browser
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from browser import TOKEN, chromium, chromium_path, client_of, served
+from browser import TOKEN, client_of, program, served, started
 from footage import pasted, texture, write_video
 from numbered import numbered, write
 from PIL import Image
@@ -19,11 +19,11 @@ PATIENCE_MS = 120_000
 THING = texture(99, (130, 110))
 MARKUP = "<img src=x>&amp;.mp4" if os.name == "posix" else "&amp;.mp4"
 WAVES = [(2, 4), (7, 9), (12, 14), (17, 19)]
-SHOWN = """() => {
+SHOWN = """(stretched) => {
     const video = document.querySelector("video");
     if (video.seeking || video.readyState < 2) return -1;
     const context = new OffscreenCanvas(160, 32).getContext("2d");
-    context.drawImage(video, 0, 0);
+    context.drawImage(video, 0, 0, ...(stretched ? [160, 96] : []));
     const lit = (bit) => context.getImageData(10 + 20 * bit, 12, 1, 1).data[1] > 125;
     return [0, 1, 2, 3, 4, 5, 6, 7].reduce((number, bit) => number + (lit(bit) << bit), 0);
 }"""
@@ -93,11 +93,13 @@ def client(library):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if chromium_path() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("The app's tests need Chromium on the PATH.")
+def browser(request):
+    """Chromium, unless a test names another by indirect parametrisation."""
+    name = getattr(request, "param", "chromium")
+    if program(name) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"The app's tests need {name} on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as browser:
+    with started(name) as browser:
         yield browser
 
 
@@ -125,13 +127,13 @@ def open_app(browser):
 
 @pytest.fixture
 def shown_frame():
-    """Reads the number of the frame that a page's player shows."""
+    """Reads the number of the frame that a page's player shows, also in a `stretched` picture."""
 
-    def shown_frame(page):
+    def shown_frame(page, stretched=False):
         page.wait_for_selector(".player[data-state=ready]")
-        while page.evaluate(SHOWN) < 0:
+        while page.evaluate(SHOWN, stretched) < 0:
             page.wait_for_timeout(20)
         page.wait_for_timeout(60)  # for the frame to be presented
-        return page.evaluate(SHOWN)
+        return page.evaluate(SHOWN, stretched)
 
     return shown_frame

@@ -150,12 +150,10 @@ def test_searches_go_on_while_adding_which_can_be_cancelled(client, library, mat
     finally:
         proceed.set()
     assert finished(client)["state"] == "cancelled"
-    assert {file["name"]: file["state"] for file in ok(client.get("/api/files"))["files"]}.get(
-        "more.png"
-    ) in (None, "unfinished")
     assert ok(client.get("/api/library"))["skipped"] == 1
-    ok(client.post("/api/indexing", json={"paths": [str(tmp_path / "nowhere")]}))
-    assert "nowhere" in finished(client)["messages"][0]
+    ok(client.post("/api/indexing/rest"))
+    assert finished(client)["paths"] == [str(tmp_path / "more.png")]
+    assert file_named(client, "more.png")["state"] == "indexed"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only there can a file's name be invalid Unicode")

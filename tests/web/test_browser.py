@@ -2,11 +2,9 @@
 
 import csv
 import re
-import shutil
 from dataclasses import replace
 
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from reelfind import Library, Results
@@ -224,23 +222,6 @@ def test_examples_come_from_several_files_keep_their_digits_and_go_out_again(ope
     expect(page.locator(".shortcuts .label")).to_have_text(["wave", "drift"])
     rows = csv.DictReader(exported(page, "CSV", "examples").splitlines())
     assert [(row["query"], round(float(row["end"]))) for row in rows] == [("drift", 6), ("wave", 2)]
-
-
-def test_an_offline_file_is_shown_as_such_and_can_be_relinked(open_app, tmp_path, material):
-    library, old, new = Library(tmp_path / "library"), tmp_path / "old", tmp_path / "new"
-    old.mkdir()
-    shutil.copy(material.things / "without.mp4", old)
-    Image.open(material.picture).save(old / "still.jpg")
-    library.add(old, channels="keypoints", jobs=1)
-    old.rename(new)
-    page = open_app(library, "#/library")
-    page.locator(".file.offline", has_text="without.mp4").click()
-    expect(page.locator(".player .notice")).to_contain_text("offline")
-    page.get_by_role("button", name="Relink").click()
-    page.get_by_label("Where it is now").fill(str(new))
-    page.keyboard.press("Enter")
-    page.locator(".file.indexed", has_text="still.jpg").click()
-    expect(page.locator(".player[data-state=ready] .frame img")).to_have_js_property("naturalWidth", 320)
 
 
 def test_examples_imported_for_a_region_are_shown_and_detected_in_it(open_app, tmp_path, material):

@@ -93,7 +93,7 @@ def test_a_file_that_was_exported_again_is_not_served_as_the_old_one(archive):
     (new,) = listed(client).values()
     assert answers(client, old) == [409] * 4 and answers(client, new) == [200, 200, 200, 201]
 
-    assert new["replaced"] and client.get("/api/status").json()["replaced"]["first"] == [new["path"]]
+    assert new["replaced"] and client.get("/api/files?kind=replaced").json()["files"] == [new]
     client.delete("/api/replaced").raise_for_status()
     assert not listed(client)["Day <1>"]["replaced"]
 
@@ -194,11 +194,12 @@ def test_a_changed_file_is_shown_as_such_and_can_be_indexed_again(open_app, arch
     page.get_by_role("button", name="Index the changes").click()
     expect(page.locator(".progress")).to_contain_text("Indexed 1 file")
     expect(page.locator(".file")).to_contain_text(re.compile("0:03.*Replaced"))
-    page.locator(".file").click()
     assert shown_frame(page) == 0
 
-    page.get_by_role("button", name="Drives and changes").click()
+    page.get_by_role("button", name="Cards and drives").click()
     expect(page.locator(".volumes li")).to_have_text(["Day <1>1 file"])
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Replaced").click()
     page.get_by_role("button", name="Erase the earlier index").click()
     page.get_by_role("button", name="Erase", exact=True).click()
     expect(page.locator(".file .state")).to_have_text("Indexed")

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -126,6 +127,16 @@ class Ledger:
         if not admitted and (before := self.files.at(source.path)):
             self._keep_replaced(before)
         self.files.record(source, stamp, None, None, reason)
+        if namesakes := self._skipped_before.get((source.path.name, stamp.partition(":")[0])):
+            self.files.forget(file.id for file in namesakes if not os.path.lexists(file.path))
+
+    @cached_property
+    def _skipped_before(self) -> dict[tuple[str, str], list[FileRecord]]:
+        """By name and size, which is all that can tell that a damaged file has moved."""
+        found = defaultdict(list)
+        for file in self.files.unread():
+            found[file.source.path.name, file.stamp.partition(":")[0]].append(file)
+        return found
 
     def postpone(self, source: Source, reason: str) -> None:
         """Keep what the file has in the index, and look at it again next time."""

@@ -37,11 +37,7 @@ class Walk:
     unreadable: list[Skipped] = field(default_factory=list)
 
 
-def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
-    """A file that is named is taken, unless it is excluded or is a subtitle file or the like.
-
-    Links are followed, and nothing is visited twice.
-    """
+def require_readable(paths: Sequence[Path]) -> None:
     for path in paths:
         try:
             path.stat()
@@ -53,6 +49,14 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
             raise InputError(why) from error
         if not (path.is_dir() or path.is_file()):
             raise InputError(f"{path} is a device or a pipe. Save it as a file first.")
+
+
+def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
+    """A file that is named is taken, unless it is excluded or is a subtitle file or the like.
+
+    Links are followed, and nothing is visited twice.
+    """
+    require_readable(paths)
     excluded = pattern_filter(exclude)
     found, seen = Walk(), set[str]()
     named = []

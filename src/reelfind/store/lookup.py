@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from reelfind.intervals import Intervals
 from reelfind.store import catalogue, checks
 from reelfind.store.contents import joined_gaps
-from reelfind.store.paths import folded, folded_name, same_file
+from reelfind.store.paths import folded_name, same_file
 from reelfind.types import Box, MediaInfo, Source
 
 _FILES = "files LEFT JOIN contents ON contents.id = content"
@@ -23,11 +23,13 @@ _COLUMNS = (
     " JOIN recordings ON recordings.id = recording WHERE file = files.id), folders,"
     f" {catalogue.SOURCE}"
 )
-_KINDS = {
-    "all": f"NOT ({catalogue.WAITING})",
-    "skipped": "content IS NULL AND reason IS NOT NULL",
-    "videos": "content IN (SELECT id FROM contents WHERE json_extract(info, '$.rate') IS NOT NULL)",
-}
+
+
+class Listed(NamedTuple):
+    id: int
+    path: str
+    moves: bool
+    """Whether it is an indexed video."""
 
 
 class KnownFile(NamedTuple):
@@ -69,6 +71,8 @@ class KnownFile(NamedTuple):
 class Totals:
     files: int
     skipped: int
+    waiting: int
+    """Listed by an addition that has yet to open them."""
     seconds: float
     bytes: int
     channels: list[str]
@@ -107,26 +111,36 @@ def holds(folder: Path, files: Iterable[Path]) -> list[Path]:
     return held
 
 
-def page(folder: Path, containing: str, kind: str, offset: int, limit: int) -> tuple[int, list[KnownFile]]:
-    """Of the files of a kind (all, skipped, videos) with the text in their path: the count, and some."""
-    chosen = f"(?1 = '' OR instr(folded(CAST(path AS BLOB)), ?1)) AND {_KINDS[kind]}"
-    counted = _rows(folder, f"SELECT count(*) FROM files WHERE {chosen}", [folded(containing)])
-    ids = f"SELECT id FROM files WHERE {chosen} ORDER BY path LIMIT ?2 OFFSET ?3"
-    return counted[0][0] if counted else 0, _files(
-        folder, f"files.id IN ({ids})", [folded(containing), limit, offset]
-    )
+def by_ids(folder: Path, numbers: Sequence[int]) -> list[KnownFile]:
+    """In the order given, with those that were skipped or are yet to be opened."""
+    files = _files(folder, "files.id IN (SELECT value FROM json_each(?))", [json.dumps(numbers)])
+    found = {file.id: file for file in files}
+    return [found[number] for number in numbers if number in found]
+
+
+def listed(folder: Path) -> list[Listed]:
+    rows = _rows(folder, f"SELECT files.id, path, json_extract(info, '$.rate') IS NOT NULL FROM {_FILES}")
+    return list(map(Listed._make, rows))
+
+
+def generation(folder: Path) -> str:
+    """Changes with every commit. Empty for a library that has yet to be made."""
+    return next((row[0] for row in _rows(folder, "SELECT generation FROM state")), "")
 
 
 def totals(folder: Path) -> Totals:
     """All zero for a library that has yet to be made."""
     rows = _rows(
         folder,
-        "SELECT count(content), count(*) - count(content), total(json_extract(info, '$.duration')),"
+        "SELECT count(content), count(*) FILTER (WHERE content IS NULL AND reason IS NOT NULL),"
+        f" count(*) FILTER (WHERE {catalogue.WAITING}), total(json_extract(info, '$.duration')),"
         " (SELECT coalesce(sum(bytes), 0) FROM segments), (SELECT json_group_array(name) FROM channels),"
-        f" (SELECT generation FROM state) FROM {_FILES} WHERE {_KINDS['all']}",
+        f" (SELECT generation FROM state) FROM {_FILES}",
     )
-    files, skipped, seconds, size, channels, generation = rows[0] if rows else (0, 0, 0.0, 0, "[]", "")
-    return Totals(files, skipped, seconds, size, json.loads(channels), generation)
+    files, skipped, waiting, seconds, size, channels, generation = (
+        rows[0] if rows else (0, 0, 0, 0.0, 0, "[]", "")
+    )
+    return Totals(files, skipped, waiting, seconds, size, json.loads(channels), generation)
 
 
 def _indexed(folder: Path, column: str, values: Iterable[str | int]) -> list[KnownFile]:
@@ -144,5 +158,4 @@ def _rows(folder: Path, statement: str, values: Sequence[Any] = ()) -> list[Any]
     if not (folder / catalogue.CATALOGUE).is_file():
         return []
     with checks.reading(folder) as database:
-        database.create_function("folded", 1, lambda path: folded(path.decode(errors="replace")))
         return database.execute(statement, values).fetchall()

@@ -1,5 +1,7 @@
 """Which files and times the user means by paths, patterns, a date, a camera and a range."""
 
+import glob
+import os
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatch
@@ -20,11 +22,14 @@ def pattern_filter(patterns: Iterable[str]) -> Callable[[str], bool]:
 
 
 def path_filter(scope: Scope) -> Callable[[str], bool]:
-    """Tells whether a file is one of the scope's paths, lies in one, or fits one as a pattern."""
-    roots = tuple(
-        comparable(str(Path(path).expanduser().resolve())).rstrip("/") + "/" for path in scope.paths
-    )
-    fits = pattern_filter(scope.paths)
+    """Tells whether a file is one of the scope's paths, lies in one, or fits one as a pattern.
+
+    What names no folder from here may stand for a folder anywhere in the file's path.
+    """
+    places = {path: Path(path).expanduser().resolve() for path in scope.paths}
+    roots = tuple(comparable(str(place)).rstrip("/") + "/" for place in places.values())
+    names = [comparable(path).rstrip("/") for path, place in places.items() if not os.path.isdir(place)]  # noqa: PTH112
+    fits = pattern_filter([*scope.paths, *(f"{name}/*" for name in [*names, *map(glob.escape, names)])])
     return lambda file: not roots or f"{comparable(file)}/".startswith(roots) or fits(file)
 
 

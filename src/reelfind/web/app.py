@@ -19,7 +19,19 @@ from reelfind.errors import InputError, ReelfindError
 from reelfind.library import Library
 from reelfind.web.background import Indexer
 from reelfind.web.guard import Guard
-from reelfind.web.routes import detectors, exports, footage, media, pictures, rules, searches, session
+from reelfind.web.listing import Lister
+from reelfind.web.messages import explained, refusal
+from reelfind.web.routes import (
+    detectors,
+    exports,
+    footage,
+    indexing,
+    media,
+    pictures,
+    rules,
+    searches,
+    session,
+)
 from reelfind.web.running import Runner
 
 _STATIC = Path(__file__).with_name("static")
@@ -54,23 +66,22 @@ def create_app(library: Library, token: str | None = None, local: bool = True) -
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.library, app.state.indexer, app.state.runner = library, Indexer(library), Runner(library)
+    app.state.lister = Lister(library)
     app.state.token = secrets.token_urlsafe(24)
     # The pages say nothing of the library, and must load before they can send the token.
     pages = {"/", "/docs", *(f"/{path.relative_to(_STATIC).as_posix()}" for path in _STATIC.rglob("*.*"))}
     app.add_middleware(Guard, tokens={app.state.token, token or app.state.token}, public=pages, local=local)
-    for routes in (session, rules, footage, media, pictures, searches, detectors, exports):
+    for routes in (session, rules, footage, indexing, media, pictures, searches, detectors, exports):
         app.include_router(routes.router, prefix="/api")
 
+    @app.exception_handler(OSError)
     @app.exception_handler(ReelfindError)
-    def explain(_: Request, error: ReelfindError) -> JSONResponse:
-        return AsciiJSON({"detail": str(error)}, 400 if isinstance(error, InputError) else 409)
+    def explain(_: Request, error: Exception) -> JSONResponse:
+        return AsciiJSON({"detail": explained(error)}, 400 if isinstance(error, InputError) else 409)
 
     @app.exception_handler(RequestValidationError)
     def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:
-        first = error.errors()[0]
-        if (first["type"], first["loc"]) == ("missing", ("body",)):
-            return AsciiJSON({"detail": "What was sent is empty."}, 422)
-        return AsciiJSON({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+        return AsciiJSON({"detail": refusal(error.errors()[0])}, 422)
 
     @app.get("/docs", include_in_schema=False)
     def documentation() -> FileResponse:

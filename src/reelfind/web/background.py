@@ -14,6 +14,7 @@ from PIL import Image
 from reelfind.errors import LibraryError, ReelfindError
 from reelfind.indexing.walk import passed_over_sentence
 from reelfind.library import Library
+from reelfind.web.messages import explained
 
 if TYPE_CHECKING:
     from reelfind.indexing.add import Progress
@@ -52,6 +53,7 @@ class Indexer:
         self._library, self._lock, self._cancel = library, threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
         self._status, self._started = Indexing(), 0.0
+        self._options: dict[str, Any] = {}
 
     def status(self) -> Indexing:
         status = self._status
@@ -65,9 +67,16 @@ class Indexer:
             if self._status.state == "running":
                 raise LibraryError("Footage is being added already. Wait for that, or cancel it.")
             self._cancel.clear()
+            self._options = options
             self._status, self._started = Indexing("running", paths), time.monotonic()
             self._thread = threading.Thread(target=self._add, args=[paths, options])
             self._thread.start()
+
+    def carry_on(self) -> None:
+        if self._status.state == "cancelled":
+            self.start(self._status.paths, self._options)
+        else:
+            self.start([], {})
 
     def cancel(self) -> None:
         self._cancel.set()
@@ -90,7 +99,7 @@ class Indexer:
         except Exception as error:
             if not isinstance(error, ReelfindError):
                 logging.getLogger("uvicorn.error").exception("Adding footage failed")
-            self._status = Indexing("failed", paths, messages=[str(error)])
+            self._status = Indexing("failed", paths, messages=[explained(error)])
             return
         passed_over = [passed_over_sentence(report.passed_over)] if report.passed_over else []
         self._status = Indexing(

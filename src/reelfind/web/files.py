@@ -14,6 +14,8 @@ from reelfind.store import lookup
 from reelfind.store.status import Presence
 from reelfind.types import Box, Interval, MediaInfo, Source
 
+State = Literal["indexed", "unfinished", "skipped", "offline", "changed"]
+
 OUTDATED = "The library has indexed other footage at this path since the page was loaded. Load it again."
 
 
@@ -64,7 +66,7 @@ class FileView:
     id: int
     path: str
     name: str
-    state: Literal["indexed", "unfinished", "skipped", "offline", "changed"]
+    state: State
     reason: str | None
     volume: str | None = None
     """The name of the card or drive that holds it."""
@@ -73,7 +75,10 @@ class FileView:
     remarks: list[str] = field(default_factory=list)
     """Sentences on its state."""
     version: str = ""
-    """Changes with the content. Add it as `v` to a media address, which browsers may then keep."""
+    """Changes with the content. Add it as `v` to a media address, which browsers may then keep.
+
+    Empty for a file that has not been read.
+    """
     width: int = 0
     height: int = 0
     duration: float = 0.0
@@ -91,7 +96,8 @@ class FileView:
         """As the catalogue has it, without asking the drive."""
         source, info = known.source, known.info
         if info is None:
-            return cls(known.id, str(source.path), source.path.name, "skipped", known.reason, source.volume)
+            state: State = "skipped" if known.reason else "unfinished"
+            return cls(known.id, str(source.path), source.path.name, state, known.reason, source.volume)
         return cls(
             id=known.id,
             path=str(source.path),
@@ -137,6 +143,8 @@ def current_views(library: Library, files: list[lookup.KnownFile]) -> list[FileV
 
 
 def _remarks(view: FileView) -> Iterator[str]:
+    if view.state == "unfinished":
+        yield "Only what has been indexed of it is searched." if view.version else "It has not been read yet."
     if view.state == "changed":
         yield "Until it is indexed again, searches show what it held before it changed."
     if view.replaced:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import fastapi
 from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
+from pydantic import Field
 
 from reelfind.library import Library
 from reelfind.store import lookup
@@ -19,6 +20,7 @@ from reelfind.web.running import Runner
 
 Id = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
 Time = Annotated[float, fastapi.Query(ge=0, le=1e8, description="Seconds, as a player shows them.")]
+TypedPath = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]
 Upload = Annotated[bytes, fastapi.Body(media_type="application/octet-stream")]
 
 

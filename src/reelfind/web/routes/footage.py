@@ -1,28 +1,32 @@
-"""The library and its files: list, add, relink and remove."""
+"""The library and its files: list, relink and remove."""
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
-from pydantic import Field
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from reelfind.channels import DEFAULT, KEYFRAMES
 from reelfind.errors import InputError
-from reelfind.formats import typed
 from reelfind.indexing.care import Relinked
 from reelfind.store import lookup
+from reelfind.store.paths import comparable, pure
 from reelfind.store.saved.records import Record
 from reelfind.store.status import Shelf
-from reelfind.types import Box
-from reelfind.web.background import Indexer, Indexing
 from reelfind.web.files import FileView, current_views
 from reelfind.web.guard import LARGEST_UPLOAD
-from reelfind.web.shapes import TheFootage, TheLibrary
+from reelfind.web.listing import Concern, Kind, Lister
+from reelfind.web.shapes import Id, TheLibrary, TypedPath
 
 router = APIRouter(tags=["Library"])
-_MOST_FOLDERS, _MOST_LISTED = 2000, 20
+_CONCERNS: dict[Concern, tuple[str, str]] = {
+    "unfinished": ("Unfinished", "Only what has been indexed of them is searched."),
+    "offline": ("Offline", "They are searched, but cannot be played. Connect their drive, or relink them."),
+    "changed": ("Changed", "Searches show what they held when they were indexed."),
+    "skipped": ("Skipped", "They could not be read, and are not searched."),
+    "unreadable": ("Partly unreadable", "The player's timeline shows the time that is not searched."),
+    "replaced": ("Replaced", "The index of what they held before is kept, and not searched."),
+}
 _CHANNEL_USES = {
     "keypoints": "Logos, signs, buildings",
     "appearance": "Things that look alike",
@@ -31,12 +35,12 @@ _CHANNEL_USES = {
 }
 
 
-async def _indexer(request: Request) -> Indexer:
-    indexer: Indexer = request.app.state.indexer
-    return indexer
+async def _lister(request: Request) -> Lister:
+    lister: Lister = request.app.state.lister
+    return lister
 
 
-TheIndexer = Annotated[Indexer, Depends(_indexer)]
+TheLister = Annotated[Lister, Depends(_lister)]
 
 
 @dataclass
@@ -69,46 +73,35 @@ class FilePage:
 
 @dataclass
 class Listing:
+    kind: Concern
+    title: str
+    meaning: str
     count: int
-    first: list[Path]
 
 
 @dataclass
 class Condition:
     volumes: list[Shelf]
-    offline: Listing
-    changed: Listing
-    replaced: Listing
-    unreadable: Listing
+    concerns: list[Listing]
+    """Those that any file has."""
 
 
 @dataclass
-class Folder:
+class Holder:
     path: str
-    parent: str | None
-    folders: dict[str, str]
-    """Paths by name."""
+    files: int
+    """How many of the library's lie in it, at any depth."""
+    missing: bool
 
 
 class Move(Record):
-    old: Annotated[str, Field(min_length=1)]
-    new: Annotated[str, Field(min_length=1)]
+    old: TypedPath
+    new: TypedPath
 
 
-class Addition(Record):
-    paths: list[Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]]
-    """With none, the files that the library has are brought up to date."""
-    channels: tuple[str, ...] | None = None
-    """By default the library's own, or all."""
-    preset: str | None = None
-    exclude: tuple[str, ...] = ()
-    regions: dict[str, Box] | list[str] | None = None
-    """Boxes in pixels by name, or each as `NAME=X,Y,W,H`."""
-    join_parts: bool = False
-    frame_rate: Annotated[float, Field(gt=0)] | str | None = None
-    """Text may be a fraction, such as `30000/1001`."""
-    volume: str | None = None
-    """What to call the card or drive that holds them."""
+class Removal(Record):
+    files: tuple[int, ...] = ()
+    folders: tuple[TypedPath, ...] = ()
 
 
 @router.get("/library")
@@ -133,23 +126,44 @@ def overview(library: TheLibrary) -> Overview:
 @router.get("/files")
 def list_files(
     library: TheLibrary,
+    lister: TheLister,
     containing: str = "",
-    kind: Literal["all", "skipped", "videos"] = "all",
+    kind: Kind = "all",
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> FilePage:
-    """A page of the library's files, in order of path."""
-    total, files = lookup.page(library.path, containing, kind, offset, limit)
-    return FilePage(total, current_views(library, files))
+    """A page of the library's files, in order of path. Numbers in names count by their value."""
+    files = lister.files(containing, kind)
+    page = lookup.by_ids(library.path, [file.id for file in files[offset : offset + limit]])
+    return FilePage(len(files), current_views(library, page))
+
+
+@router.get("/file-numbers")
+def list_numbers(lister: TheLister, containing: str = "", kind: Kind = "all") -> list[int]:
+    """The ids of the files on all pages, for selecting many."""
+    return [file.id for file in lister.files(containing, kind)]
+
+
+@router.get("/files/{file}/folders")
+def holders(lister: TheLister, file: Id) -> list[Holder]:
+    """The folders that a file lies in, from its own upwards."""
+    paths = {listed.id: listed.path for listed in lister.files()}
+    if file not in paths:
+        raise HTTPException(404, "That file is not in the library.")
+    found = []
+    for folder in pure(paths[file]).parents:
+        prefix = comparable(str(folder)).rstrip("/") + "/"
+        count = sum(comparable(path).startswith(prefix) for path in paths.values())
+        found.append(Holder(str(folder), count, not os.path.isdir(folder)))  # noqa: PTH112 (never raises)
+    return found
 
 
 @router.get("/status")
-def status(library: TheLibrary) -> Condition:
-    """The cards and drives, and the files that need a look. It asks the drives about every file."""
-    found = library.status()
-    damaged = list(dict.fromkeys(gap.file for gap in found.unreadable))
-    listings = (found.offline, found.changed, found.replaced, damaged)
-    return Condition(found.volumes, *(Listing(len(paths), paths[:_MOST_LISTED]) for paths in listings))
+def status(lister: TheLister) -> Condition:
+    """The cards and drives, and how many files need a look. It asks the drives about every file."""
+    survey = lister.survey()
+    concerns = [Listing(kind, *_CONCERNS[kind], len(paths)) for kind, paths in survey.paths.items() if paths]
+    return Condition(survey.volumes, concerns)
 
 
 @router.delete("/replaced", status_code=204)
@@ -158,55 +172,16 @@ def erase_replaced(library: TheLibrary) -> None:
     library.remove(replaced=True)
 
 
-@router.delete("/files/{file}", status_code=204)
-def remove_file(library: TheLibrary, footage: TheFootage) -> None:
-    """Take a file out of the index. The file itself stays untouched."""
-    library.remove(footage.known.source.path)
+@router.post("/removal")
+def remove(library: TheLibrary, removal: Removal) -> int:
+    """Take files, and all under folders, out of the index, and say how many. No file is touched."""
+    paths = [known.source.path for known in lookup.by_ids(library.path, removal.files)]
+    if not paths and not removal.folders:
+        raise InputError("None of those files is in the library.")
+    return library.remove(paths, removal.folders)
 
 
 @router.post("/relink")
 def relink(library: TheLibrary, move: Move) -> Relinked:
     """Say that what lay at or under `old` now lies at `new`."""
     return library.relink(move.old, move.new)
-
-
-@router.get("/folders")
-def list_folders(path: str = "~") -> Folder:
-    """The folders in a folder of the server's computer, for choosing one to add."""
-    try:
-        folder = Path(path).expanduser().resolve()
-        with os.scandir(folder) as entries:
-            names = [
-                one.name for one in entries if one.name.isprintable() and one.name[0] != "." and one.is_dir()
-            ]
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"Cannot open {path}: {getattr(error, 'strerror', error)}.") from error
-    folders = {name: str(folder / name) for name in sorted(names, key=str.casefold)[:_MOST_FOLDERS]}
-    return Folder(str(folder), None if folder.parent == folder else str(folder.parent), folders)
-
-
-@router.get("/indexing")
-async def indexing(indexer: TheIndexer) -> Indexing:
-    """The progress of the current addition, or the outcome of the last."""
-    return indexer.status()
-
-
-@router.post("/indexing", status_code=202)
-def add(library: TheLibrary, indexer: TheIndexer, addition: Addition) -> Indexing:
-    """Start to index files and folders of the server's computer."""
-    if addition.channels == () and not addition.preset and not lookup.totals(library.path).channels:
-        raise InputError("Choose at least one channel.")
-    options = addition.model_dump(exclude={"paths"}, exclude_none=True)
-    if isinstance(addition.regions, list):
-        options["regions"] = typed.regions(addition.regions)
-    if isinstance(addition.frame_rate, str):
-        options["frame_rate"] = typed.frame_rate(addition.frame_rate)
-    indexer.start(addition.paths, options)
-    return indexer.status()
-
-
-@router.delete("/indexing")
-async def cancel(indexer: TheIndexer) -> Indexing:
-    """Stop adding. What is indexed stays, and adding the same folder again carries on from there."""
-    indexer.cancel()
-    return indexer.status()

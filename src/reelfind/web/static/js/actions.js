@@ -89,7 +89,7 @@ export function actionsView(search, signal, given) {
     review.select(null);
     player.open(file, { time });
   };
-  const files = new FileList({ kind: "videos", compact: true, choose: (file) => openFile(file, 0) }, signal);
+  const files = new FileList({ kind: "videos", choose: (file) => openFile(file, 0) }, signal);
 
   /** The first curve may have to train the detector, so they are asked for one at a time. */
   async function drawCurve() {

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { checkbox, choice, field, openDialog } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
-import { followIndexing, isAdding, preferences, shared } from "./shared.js";
+import { finishIndexing, followIndexing, isAdding, preferences, shared } from "./shared.js";
 import { counted, dotted, length, lines } from "./text.js";
 
 /** @import { Addition, Indexing } from "openapi" */
@@ -46,7 +46,18 @@ export function folderPicker(label, start) {
   return [field(label, input), list];
 }
 
+/**
+ * Explorer's "Copy as path" adds quotes.
+ * @param {HTMLInputElement} input
+ */
+export const typedPath = (input) => input.value.trim().replace(/^"(.*)"$/, "$1");
+
+/** @type {Parameters<typeof openDialog>[0]} The form that was last sent, with all that was typed into it. */
+let lastForm = null;
+
+/** @returns {void} */
 export function addDialog() {
+  if (lastForm && shared.indexing.state === "failed") return void openDialog(lastForm);
   const choices = shared.library.channel_choices;
   const channels = choices.map(({ name, use, chosen, fixed }) => {
     const element = checkbox(name, name, chosen, use);
@@ -81,7 +92,7 @@ export function addDialog() {
   const submit = async (fields) => {
     /** @type {Addition} */
     const addition = {
-      paths: [fields.path.value.trim().replace(/^"(.*)"$/, "$1")],
+      paths: [typedPath(fields.path)],
       channels: choices.map(({ name }) => name).filter((name) => fields[name].checked),
       exclude: lines(fields.exclude.value),
       regions: lines(fields.regions.value),
@@ -90,7 +101,9 @@ export function addDialog() {
       preset: fields.preset.value || undefined,
       join_parts: fields.join.checked,
     };
-    await followIndexing(await call("post", "/indexing", {}, addition));
+    const status = await call("post", "/indexing", {}, addition);
+    lastForm = form;
+    await followIndexing(status);
     preferences.set("folder", addition.paths[0]);
   };
   const body = [
@@ -103,13 +116,15 @@ export function addDialog() {
     h("p.muted", "Your files stay where they are, and are only read."),
     more,
   ];
-  openDialog({ title: "Add footage", body, confirm: "Add", submit });
+  /** @type {typeof lastForm} */
+  const form = { title: "Add footage", body, confirm: "Add", submit };
+  openDialog(form);
 }
 
 /** @param {Indexing} indexing */
 function outcome({ state, indexed, unchanged, skipped, seconds }) {
   if (state === "failed") return "Adding failed.";
-  if (state === "cancelled") return "Cancelled. What was indexed stays; add the folder again to carry on.";
+  if (state === "cancelled") return "Cancelled. What was indexed stays.";
   return dotted(
     `Indexed ${counted(indexed, "file")} in ${length(seconds)}`,
     unchanged && `${unchanged} unchanged`,
@@ -128,7 +143,17 @@ export function progressPanel(signal) {
     element.hidden = true;
   };
   const dismiss = button("Dismiss", hide, { icon: "close", bare: true });
-  const element = h(".progress", { role: "status" }, h(".names", headline, detail), cancel, dismiss, bar);
+  const [resume, correct] = [button("Carry on", finishIndexing), button("Change and try again", addDialog)];
+  const element = h(
+    ".progress",
+    { role: "status" },
+    h(".names", headline, detail),
+    cancel,
+    resume,
+    correct,
+    dismiss,
+    bar,
+  );
   const draw = () => {
     const status = shared.indexing;
     const { state, share, seconds_left: secondsLeft } = status;
@@ -139,6 +164,7 @@ export function progressPanel(signal) {
     ];
     if (element.hidden) return;
     [bar.hidden, cancel.hidden, dismiss.hidden] = [!isAdding(), !isAdding(), isAdding()];
+    [resume.hidden, correct.hidden] = [state !== "cancelled", state !== "failed" || !lastForm];
     cancel.disabled = state === "cancelling";
     if (share) bar.value = share;
     else bar.removeAttribute("value");

@@ -1,57 +1,41 @@
 // The library: its files and their states, adding more, and watching any of them.
 
-import { addDialog, folderPicker, progressPanel } from "./adding.js";
-import { call, mediaAddress, named } from "./api.js";
-import { conditionDialog, indexChanges } from "./condition.js";
-import { field, openDialog, toast } from "./dialogs.js";
-import { button, emptyState, fill, h, pressed } from "./dom.js";
+import { addDialog, progressPanel } from "./adding.js";
+import { call, mediaAddress } from "./api.js";
+import { relinkDialog, removeDialog, removeFolderDialog } from "./care.js";
+import { conditionBar } from "./condition.js";
+import { button, emptyState, fill, h } from "./dom.js";
 import { FileList } from "./files.js";
 import { frameButton, takeFrame } from "./find.js";
 import { Player } from "./player.js";
-import { go, isAdding, refreshLibrary, shared } from "./shared.js";
-import { clock, counted, dotted, folderOf, length, size } from "./text.js";
+import {
+  finishIndexing,
+  followIndexing,
+  go,
+  indexChanges,
+  isAdding,
+  poll,
+  refreshLibrary,
+  shared,
+} from "./shared.js";
+import { clock, counted, dotted, length, size } from "./text.js";
 
 /** @import { FileView } from "openapi" */
-/** @import { Fields, KeyGroups, View } from "./types.js" */
+/** @import { KeyGroups, View } from "./types.js" */
 
 const MOMENTS = 16;
 
-/**
- * @param {FileView} file
- * @param {() => Promise<void>} done
- */
-function relinkDialog(file, done) {
-  const body = [
-    field("The folder that has moved", h("input", { name: "old", required: true, value: folderOf(file) })),
-    folderPicker("Where it is now"),
+/** @param {FileView} file */
+function remedies(file) {
+  const again = async () => followIndexing(await call("post", "/indexing", {}, { paths: [file.path] }));
+  return [
+    file.state === "offline" && button("Relink", () => relinkDialog(file.id), { icon: "folder" }),
+    file.state === "changed" && button("Index the changes", indexChanges, { icon: "refine" }),
+    file.state === "unfinished" && button("Finish indexing", finishIndexing, { icon: "refine" }),
+    file.state === "skipped" && button("Try again", again, { icon: "refine" }),
+    button("Remove", () => removeDialog([file.id], file.name), { icon: "trash" }),
+    button("Remove folder", () => removeFolderDialog(file.id)),
   ];
-  /** @param {Fields} fields */
-  const submit = async (fields) => {
-    const { count, left, notes } = await call(
-      "post",
-      "/relink",
-      {},
-      { old: fields.old.value, new: fields.path.value },
-    );
-    const rest = left.length
-      ? ` Left ${counted(left.length, "file")}, such as ${left[0].file}: ${left[0].reason}.`
-      : "";
-    toast(`Relinked ${counted(count, "file")}.${rest} ${notes.join(" ")}`, {
-      failure: left.length + notes.length > 0,
-    });
-    await done();
-  };
-  openDialog({ title: "Relink moved footage", body, confirm: "Relink", submit });
-}
-
-/**
- * @param {FileView} file
- * @param {() => Promise<void>} done
- */
-function removeDialog(file, done) {
-  const body = h("p", `${file.name} will no longer be searched. The file itself is not touched.`);
-  const submit = () => call("delete", "/files/{file}", named(file)).then(done);
-  openDialog({ title: "Remove from the library?", body, confirm: "Remove", kind: "danger", submit });
 }
 
 /**
@@ -83,15 +67,21 @@ export function libraryView(signal) {
     below: [remarks, care, storyboard],
     timeline: { lanes: 0 },
   });
-  const changed = () => {
-    player.close();
-    return refreshLibrary();
-  };
   /** @param {FileView} file */
   const choose = (file) => {
-    if (file.state === "skipped") return player.close();
+    if (!file) return player.close();
+    if (!file.version) {
+      const why = [file.reason && `It was skipped: ${file.reason}.`, ...file.remarks].filter(Boolean);
+      return player.close(emptyState("film", file.name, why.join(" "), h(".row", remedies(file))));
+    }
     player.open(file);
     fill(storyboard, file.rate && moments(file, (time) => player.seek(time)));
+    drawCare(file);
+  };
+  /** @param {FileView} file */
+  const changed = (file) => {
+    if (!file?.version || file.version !== player.file?.version) return choose(file);
+    player.update(file);
     drawCare(file);
   };
   /** @param {FileView} file */
@@ -100,29 +90,37 @@ export function libraryView(signal) {
       remarks,
       file.remarks.map((remark) => h("p", remark)),
     );
+    const mark = file.rate && button("Mark an action", markAction, { icon: "action", key: "I" });
+    fill(care, mark, h(".spacer"), remedies(file));
+  };
+  const selection = h(".selection");
+  const selectAll = async () => files.setTicked(await files.numbers());
+  const removeSelected = () => {
+    if (files.ticked.size) removeDialog([...files.ticked]);
+    else if (files.chosen) removeDialog([files.chosen.id], files.chosen.name);
+  };
+  const tick = () => {
+    const { size: count } = files.ticked;
     fill(
-      care,
-      file.rate && button("Mark an action", markAction, { icon: "action", key: "I" }),
-      h(".spacer"),
-      file.state === "offline" && button("Relink", () => relinkDialog(file, changed), { icon: "folder" }),
-      file.state === "changed" && button("Index the changes", indexChanges, { icon: "refine" }),
-      button("Remove", () => removeDialog(file, changed), { icon: "trash" }),
+      selection,
+      count > 0 && [
+        h("strong", `${count.toLocaleString("en")} selected`),
+        count < files.total &&
+          button(`Select all ${files.total.toLocaleString("en")}`, selectAll, { key: "A" }),
+        h(".spacer"),
+        button("Remove selected", removeSelected, { icon: "trash" }),
+        button("Select none", () => files.setTicked([]), { icon: "close", key: "Escape", bare: true }),
+      ],
     );
   };
-  const onlySkipped = button("Skipped", () => {
-    files.kind = files.kind === "all" ? "skipped" : "all";
-    pressed(onlySkipped, files.kind === "skipped");
-    files.reload(true);
-  });
-  const files = new FileList({ kind: "all", choose, tools: onlySkipped }, signal);
+  const files = new FileList({ kind: "all", choose, changed, tick }, signal);
+  const condition = conditionBar(files, signal);
+  files.bar.after(condition.element);
+  files.element.append(selection);
   player.addEventListener("described", (event) => {
-    const file = /** @type {CustomEvent<FileView>} */ (event).detail;
-    drawCare(file);
-    if (file.state !== player.file.state) files.reload();
+    if (/** @type {CustomEvent<FileView>} */ (event).detail.state !== player.file.state) files.reload();
   });
-  // What has been indexed anew is other footage than the player has open.
-  shared.addEventListener("library", () => player.file?.state === "changed" && player.close(), { signal });
-  const condition = button("Drives and changes", conditionDialog, { icon: "drive" });
+  poll(refreshLibrary, signal);
   const totals = h("span.muted.totals");
   const add = () => button("Add footage", addDialog, { icon: "plus", key: "N", kind: "primary" });
   const welcome = emptyState(
@@ -132,23 +130,20 @@ export function libraryView(signal) {
     add(),
   );
   const addMore = add();
-  const header = h("header.toolbar", h("h1", "Library"), totals, condition, addMore);
+  const header = h("header.toolbar", h("h1", "Library"), totals, condition.drives, addMore);
   const element = h(
     ".split.browsing",
     h("section.pane", header, progressPanel(signal), welcome, files.element),
     player.element,
   );
   const draw = () => {
-    const { files: count, skipped, seconds, bytes, path, channels } = shared.library;
-    const empty = !count && !skipped && !isAdding();
+    const { files: count, skipped, waiting, seconds, bytes, path, channels } = shared.library;
+    const empty = !count && !skipped && !waiting && !isAdding();
     totals.textContent = count
       ? dotted(counted(count, "file"), seconds && length(seconds), `index ${size(bytes)}`)
       : "";
     totals.title = dotted(path, channels.join(", "));
     [welcome.hidden, files.element.hidden, addMore.hidden] = [!empty, empty, empty];
-    condition.hidden = !count;
-    onlySkipped.hidden = !skipped && files.kind === "all";
-    onlySkipped.dataset.count = String(skipped);
     element.classList.toggle("alone", empty);
   };
   for (const name of ["library", "indexing"]) shared.addEventListener(name, draw, { signal });
@@ -159,6 +154,13 @@ export function libraryView(signal) {
     Library: [
       [["n"], "Add footage", addDialog],
       ...files.keys,
+      [["x"], "Select this file too, or not", () => files.toggle()],
+      [
+        ["a", "Escape"],
+        "Select all in the list, none",
+        (key) => (key === "a" ? selectAll() : files.setTicked([])),
+      ],
+      [["Delete"], "Remove from the library", removeSelected],
       [["f"], "Find what is in this frame", findFrame],
       [["i"], "Mark an action in this file", markAction],
     ],

@@ -6,9 +6,11 @@ import { gapAt, volumeTag } from "./footage.js";
 import { Pieces } from "./pieces.js";
 import { preferences } from "./shared.js";
 import { clock, describeFile } from "./text.js";
+import { Timecode } from "./timecode.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { FileView, Playable } from "openapi" */
+/** @import { Audience } from "./pieces.js" */
 /** @import { TimelineOptions } from "./timeline.js" */
 /** @import { Binding, Child, Item } from "./types.js" */
 
@@ -40,12 +42,17 @@ export class Player extends EventTarget {
   #hit = null;
   /** @type {number} */
   #until = null;
+  /** The time that was asked for, until the video has been sent there. */
   #wanted = 0;
   #opened = -Infinity;
   #speed = 1;
   #playing = false;
+  #decoding = false;
   #loading = new AbortController();
   #frameRequest = 0;
+  #hint;
+  #vacancy;
+  #timecode = new Timecode(this);
 
   /**
    * @param {AbortSignal} signal
@@ -53,6 +60,8 @@ export class Player extends EventTarget {
    */
   constructor(signal, { hint, tools, below, timeline = {} }) {
     super();
+    this.#hint = emptyState("play", "Nothing is open", hint);
+    this.#vacancy = h(".vacancy", this.#hint);
     this.timeline = new Timeline({ ...timeline, seek: (time) => this.seek(time) }, signal);
     this.video = h("video", { playsInline: true, preload: "auto", muted: preferences.get("muted") ?? false });
     this.poster = h("img", { alt: "" });
@@ -84,13 +93,14 @@ export class Player extends EventTarget {
       button("Next frame", () => this.step(1), { icon: "forward", key: ".", bare: true }),
       this.readout,
       this.total,
+      this.#timecode.element,
       this.speedButton,
       this.soundButton,
     );
     this.element = h(
       "section.player",
       { "aria-label": "Player" },
-      emptyState("play", "Nothing is open", hint),
+      this.#vacancy,
       this.heading,
       h(".stage", this.frame, this.gap, this.notice, h(".spinner")),
       h(".controls", transport, h(".spacer"), tools),
@@ -101,9 +111,7 @@ export class Player extends EventTarget {
     this.setSpeed(1);
     for (const name of ["loadeddata", "seeked", "waiting", "playing", "ended"])
       this.video.addEventListener(name, () => this.#settle(name));
-    this.video.addEventListener("loadedmetadata", () => {
-      this.video.currentTime = this.#wanted;
-    });
+    this.video.addEventListener("loadedmetadata", () => this.#follow());
     this.video.addEventListener("error", () => this.#recover());
     signal.addEventListener("abort", () => this.#unload());
   }
@@ -111,8 +119,8 @@ export class Player extends EventTarget {
   /** The start of the frame on screen. */
   get time() {
     if (!this.file?.rate) return 0;
-    const half = 0.5 / this.file.rate;
-    return this.snapped(Math.min(this.exactTime + 1e-5, this.file.duration - half) - half);
+    const [half, time] = [0.5 / this.file.rate, this.#wanted ?? this.video.currentTime];
+    return this.snapped(Math.min(time + 1e-5, this.file.duration - half) - half);
   }
 
   /**
@@ -124,8 +132,13 @@ export class Player extends EventTarget {
     return Math.min(phase + Math.max(Math.round((time - phase) * rate), 0) / rate, duration);
   }
 
+  /** A moment safely inside the frame on screen. */
   get exactTime() {
-    return this.video.readyState ? this.video.currentTime : this.#wanted;
+    return this.file?.rate ? this.time + this.#nudge : 0;
+  }
+
+  get #nudge() {
+    return Math.min(NUDGE, 0.4 / this.file.rate);
   }
 
   /** The end of the frame on screen, as an out point must be. */
@@ -156,10 +169,7 @@ export class Player extends EventTarget {
    * @param {{time?: number, play?: boolean, until?: number, hit?: Item}} [options]
    */
   async open(file, { time = 0, play = false, until = null, hit = null } = {}) {
-    const same =
-      file.id === this.file?.id &&
-      file.version === this.file.version &&
-      this.element.dataset.state !== "failed";
+    const same = file.id === this.file?.id && file.version === this.file.version;
     this.file = file;
     if (!same) this.#prepare(file, time);
     this.showRegion(hit?.region ?? this.region);
@@ -170,6 +180,19 @@ export class Player extends EventTarget {
     this.#setPlaying(play && Boolean(file.rate));
     if (same) return;
     this.dispatchEvent(new Event("open"));
+    await this.#connect();
+  }
+
+  /** After a failure: the server or the drive may be back. */
+  retry() {
+    if (this.element.dataset.state !== "failed") return;
+    this.#unload();
+    this.#setState("loading");
+    this.#connect();
+  }
+
+  async #connect() {
+    const { file } = this;
     const { signal } = this.#loading;
     // With an arrow key held down, only the file at which it stops is loaded.
     const hurried = performance.now() - this.#opened < HURRY_MS;
@@ -187,7 +210,19 @@ export class Player extends EventTarget {
     else this.#showStill();
   }
 
-  close() {
+  /**
+   * Take news of the open file. One that has come back is played again.
+   * @param {FileView} file
+   */
+  update(file) {
+    const moved = file.state !== this.file.state || file.path !== this.file.path;
+    this.file = file;
+    if (moved) this.retry();
+  }
+
+  /** @param {Child} [instead] */
+  close(instead = this.#hint) {
+    fill(this.#vacancy, instead);
     this.#unload();
     this.file = null;
     this.#setState("empty");
@@ -211,34 +246,50 @@ export class Player extends EventTarget {
 
   /** @param {number} time */
   seek(time) {
+    this.retry();
     if (!this.file?.rate) return;
     this.#until = null;
-    this.#wanted = clamp(time + NUDGE, 0, this.file.duration - 0.5 / this.file.rate);
-    if (this.video.readyState) this.video.currentTime = this.#wanted;
-    else this.pieces?.pump();
+    this.#wanted = clamp(time + this.#nudge, 0, this.file.duration);
+    this.#follow();
     this.#draw();
+  }
+
+  /**
+   * Send the video to the time that is wanted, as soon as it has the frame.
+   * @returns {void}
+   */
+  #follow() {
+    if (this.#wanted === null || this.element.dataset.state === "failed") return;
+    const { video, pieces, exactTime } = this;
+    this.#setState("loading");
+    if (!video.readyState || (pieces && !pieces.holds(exactTime))) {
+      video.pause();
+      return void pieces?.pump();
+    }
+    [video.currentTime, this.#wanted] = [exactTime, null];
+    if (this.#playing) this.#play();
   }
 
   /** @param {number} frames */
   step(frames) {
     if (!this.file?.rate) return;
     this.#setPlaying(false);
-    this.seek(this.time + (frames + 0.5) / this.file.rate);
+    this.seek(this.time + frames / this.file.rate);
   }
 
   /** @returns {void} */
   toggle() {
     if (!this.file?.rate) return;
-    // The server or the drive may be back.
-    if (this.element.dataset.state === "failed")
-      return void this.open(this.file, { time: this.time, play: true, hit: this.#hit });
+    this.retry();
     if (!this.#playing && this.outTime >= this.file.duration - NUDGE) this.seek(0);
     this.#until = null;
-    this.#setPlaying(!this.#playing);
+    if (this.#playing) this.pause();
+    else this.#setPlaying(true);
   }
 
+  /** A video that stops may show a frame beside its clock's, so that one is asked for by name. */
   pause() {
-    this.#setPlaying(false);
+    if (this.#playing) this.step(0);
   }
 
   /** @param {number} speed */
@@ -259,7 +310,7 @@ export class Player extends EventTarget {
    */
   #prepare(file, time) {
     this.#unload();
-    this.#playable = null;
+    [this.#playable, this.#wanted] = [null, time];
     this.#setState("loading");
     this.element.classList.toggle("still", !file.rate);
     this.element.classList.remove("shown");
@@ -278,10 +329,11 @@ export class Player extends EventTarget {
   }
 
   #unload() {
+    this.#wanted ??= this.video.currentTime;
     this.#loading.abort();
     this.#loading = new AbortController();
     cancelAnimationFrame(this.#frameRequest);
-    this.pieces = null;
+    [this.pieces, this.#decoding] = [null, false];
     this.video.removeAttribute("src");
     this.video.load();
   }
@@ -289,16 +341,14 @@ export class Player extends EventTarget {
   /** @param {boolean} native */
   #load(native) {
     this.element.dataset.route = native ? "native" : "pieces";
+    /** @type {Audience} */
+    const audience = {
+      wanted: () => this.exactTime,
+      arrived: () => this.#follow(),
+      fail: (message) => this.#fail(message),
+    };
     if (native) this.video.src = mediaAddress(this.file, "original");
-    else
-      this.pieces = new Pieces(
-        this.video,
-        this.file,
-        this.#playable,
-        () => this.exactTime,
-        (message) => this.#fail(message),
-        this.#loading.signal,
-      );
+    else this.pieces = new Pieces(this.video, this.file, this.#playable, audience, this.#loading.signal);
     this.#setPlaying(this.#playing);
   }
 
@@ -310,7 +360,6 @@ export class Player extends EventTarget {
   /** A file that this browser turns out not to play is transcoded after all. */
   #recover() {
     if (this.pieces) return this.#fail("This browser cannot play the file. It may lack H.264.");
-    this.#wanted = this.exactTime;
     this.#unload();
     this.#load(false);
   }
@@ -329,10 +378,16 @@ export class Player extends EventTarget {
 
   /** @param {string} event */
   #settle(event) {
-    // Playing drops frames, so the last one is asked for by name.
-    if (event === "ended") return this.step(0);
+    if (this.#wanted !== null || this.element.dataset.state === "failed") return;
+    if (event === "ended") return this.pause();
     if (event === "waiting") return this.#setState("loading");
     if (this.video.seeking) return;
+    // Firefox may answer a seek that comes while its decoder starts with a later frame.
+    if (!this.#decoding) {
+      this.#decoding = true;
+      this.#wanted = this.video.currentTime;
+      return this.#follow();
+    }
     this.#setState("ready");
     this.element.classList.add("shown");
     this.#draw();
@@ -341,28 +396,34 @@ export class Player extends EventTarget {
   /** @param {boolean} playing */
   #setPlaying(playing) {
     this.#playing = playing;
+    this.element.dataset.playing = String(playing);
     fill(this.playButton, icon(playing ? "pause" : "play"));
     if (!playing) this.video.pause();
-    // The promise also rejects whenever a pause or another file comes first.
-    else if (this.video.src)
-      this.video.play().catch((error) => error.name === "NotAllowedError" && this.pause());
+    else if (this.#wanted === null) this.#play();
     this.#draw();
   }
 
+  #play() {
+    // The promise also rejects whenever a pause or another file comes first.
+    this.video.play().catch((error) => error.name === "NotAllowedError" && this.pause());
+  }
+
+  /** @returns {void} */
   #draw() {
     cancelAnimationFrame(this.#frameRequest);
     if (!this.file) return;
     const [hit, time, until] = [this.#hit, this.time, this.#until];
     if (this.#playing && until !== null && this.outTime >= until - NUDGE) {
-      this.seek(until - 0.5 / this.file.rate);
-      return this.pause();
+      this.#until = null;
+      this.#setPlaying(false);
+      return this.seek(until - 0.5 / this.file.rate);
     }
     const gap = this.file.rate && gapAt(this.file, time + NUDGE);
     // The video stalls on the last frame before a gap, so playing skips it from there.
     const ahead = this.#playing && (gap || gapAt(this.file, this.outTime + NUDGE));
     if (ahead) {
       if (ahead[1] >= Math.min(until ?? Infinity, this.file.duration - NUDGE)) return this.pause();
-      this.seek(ahead[1]);
+      this.seek(this.snapped(ahead[1] + 0.5 / this.file.rate - NUDGE));
       this.#until = until;
       return;
     }
@@ -370,6 +431,7 @@ export class Player extends EventTarget {
     if (gap)
       this.gap.textContent = `${clock(gap[0])} to ${clock(gap[1])} cannot be read, and is not searched.`;
     this.readout.textContent = clock(time, 2);
+    this.#timecode.draw();
     this.timeline.setTime(time);
     // The box is known for one moment; elsewhere in the hit it is only a reminder.
     this.box.hidden =

@@ -57,6 +57,38 @@ export async function followIndexing(status) {
   }
 }
 
+/** Each file is taken with the regions, parts and rate that it was added with. */
+export const indexChanges = async () => followIndexing(await call("post", "/indexing", {}, { paths: [] }));
+export const finishIndexing = async () => followIndexing(await call("post", "/indexing/rest"));
+
+const POLL_MS = 3000;
+
+/**
+ * Ask again and again while the page is in view, and more rarely if answers are slow. Gives a way to ask at once.
+ * @param {() => Promise<unknown>} request
+ * @param {AbortSignal} signal
+ */
+export function poll(request, signal) {
+  let [next, busy, again] = [setTimeout(ask, POLL_MS), false, false];
+  async function ask() {
+    again = busy;
+    if (busy || signal.aborted) return;
+    clearTimeout(next);
+    const started = performance.now();
+    busy = true;
+    try {
+      if (!document.hidden) await request();
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+    } finally {
+      busy = false;
+      next = setTimeout(ask, again ? 0 : Math.max(POLL_MS, 10 * (performance.now() - started)));
+    }
+  }
+  addEventListener("focus", ask, { signal });
+  return ask;
+}
+
 /**
  * The browser would not show the server's refusal of a file that it is still sending.
  * @param {File} file
