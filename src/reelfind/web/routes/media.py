@@ -7,11 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from reelfind.errors import InputError, MediaError, UnreachableError
-from reelfind.formats.cuts import edit_rate, reel_of
-from reelfind.formats.times import frame_range, frames_to_timecode
 from reelfind.media.frame import Frame, fitted
-from reelfind.media.parts import parts_in
 from reelfind.media.reader import frame_at
+from reelfind.media.smpte import timecode_at
 from reelfind.store.keyframes import thumbnail_at
 from reelfind.types import WHOLE, Interval
 from reelfind.web import playback
@@ -64,18 +62,10 @@ def describe(library: TheLibrary, footage: TheFootage) -> Playable:
 
 @router.get("/timecodes")
 def timecodes(footage: TheFootage, start: Time, count: Annotated[int, Query(ge=1, le=1000)] = 1) -> list[str]:
-    """Those of the frames from a time on, as a timeline for an editor has them. None for a still."""
-    source, info = footage.known.source, footage.info
-    if info.rate is None:
-        return []
-    rate, reels, labels = edit_rate(info.rate), {}, []
-    for time in (start + float(step / info.rate) for step in range(count)):
-        part = parts_in(source, info, Interval(time, time))[0]
-        if part.path not in reels:
-            reels[part.path] = reel_of(source, info, part, rate)
-        reel, (frame, _) = reels[part.path], frame_range(*part.interval, rate)
-        labels.append(frames_to_timecode(reel.origin + frame, rate, reel.drop))
-    return labels
+    """Those of the frames from a time on. None for a file without timecode."""
+    info = footage.info
+    times = [start + float(step / info.rate) for step in range(count)] if info.rate else []
+    return [label for time in times if (label := timecode_at(info, time))]
 
 
 @router.get("/thumbnail", response_class=Response)
