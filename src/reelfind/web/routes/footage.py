@@ -87,6 +87,12 @@ class Condition:
 
 
 @dataclass
+class Provenances:
+    years: list[str]
+    cameras: list[str]
+
+
+@dataclass
 class Holder:
     path: str
     files: int
@@ -164,6 +170,14 @@ def status(lister: TheLister) -> Condition:
     survey = lister.survey()
     concerns = [Listing(kind, *_CONCERNS[kind], len(paths)) for kind, paths in survey.paths.items() if paths]
     return Condition(survey.volumes, concerns)
+
+
+@router.get("/provenance")
+def provenance(library: TheLibrary) -> Provenances:
+    """The years and cameras by which a search can be limited."""
+    made = [*filter(None, library.snapshot().file_provenances())] if lookup.generation(library.path) else []
+    years = {one.recorded[:4] for one in made if one.recorded}
+    return Provenances(sorted(years), sorted({one.camera for one in made if one.camera}))
 
 
 @router.delete("/replaced", status_code=204)

@@ -7,6 +7,7 @@ import { button, emptyState, fill, h, prose } from "./dom.js";
 import { findView } from "./find.js";
 import { listenForKeys, showKeys } from "./keys.js";
 import { libraryView } from "./library.js";
+import { suggestProvenance } from "./options.js";
 import { allStored } from "./outbox.js";
 import { Search } from "./search.js";
 import { followIndexing, go, refreshLibrary, refreshSearches, shared } from "./shared.js";
@@ -117,6 +118,7 @@ try {
   startSidebar(() => showKeys(keyGroups()));
   listenForKeys(keyGroups);
   listenForFiles();
+  suggestProvenance();
   addEventListener("popstate", () => route());
   shared.addEventListener("go", (event) => route(/** @type {CustomEvent<Given>} */ (event).detail));
   // The command line may have been at work meanwhile.

@@ -72,7 +72,8 @@ export class Toolbar {
     this.buttons.export.disabled = !search.hits && (kind === "things" || !search.marks.size);
     pressed(group, preferences.get("grouped"));
     const ownMethod = method !== shared.rules.kinds[kind].blank.method;
-    pressed(options, limits.paths.length || limits.start || limits.end || ownMethod || labels.length || top);
+    const limited = limits.paths.length || limits.start || limits.end || limits.recorded || limits.camera;
+    pressed(options, limited || ownMethod || labels.length || top);
     run.disabled = !search.queries.length;
     run.ariaBusy = String(running > 0);
     run.ariaLabel = run.firstChild.textContent = search.hits || kind === "things" ? "Refine" : "Detect";
