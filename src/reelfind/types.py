@@ -28,6 +28,7 @@ Columns: TypeAlias = dict[str, Array]
 PictureLike: TypeAlias = PathLike | Array | Image
 Settings: TypeAlias = Mapping[str, Any]
 Kind: TypeAlias = Literal["things", "actions"]
+Cue: TypeAlias = Literal["said", "written"]
 Verdict: TypeAlias = Literal["match", "maybe"]
 
 SHORTEST_GAP = 0.5
@@ -115,6 +116,12 @@ class Box(NamedTuple):
         )
         return Box(left, top, max(right - left, 0), max(bottom - top, 0))
 
+    @classmethod
+    def around(cls, boxes: Iterable[Box]) -> Box:
+        """The smallest that holds them all."""
+        lefts, tops, rights, bottoms = zip(*((x, y, x + w, y + h) for x, y, w, h in boxes), strict=True)
+        return cls(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))
+
     @property
     def area(self) -> float:
         return self.width * self.height
@@ -187,10 +194,17 @@ class MediaInfo:
     """The frames that the timecode counts in a second, where that is known."""
     sound_channels: int | None = None
     """None where it is not known."""
+    subtitle_streams: int | None = None
+    """Those that hold text. None where it is not known."""
 
     @property
     def still(self) -> bool:
         return self.rate is None
+
+    @property
+    def sound_only(self) -> bool:
+        """A sound file plays as a black picture, which no channel is shown."""
+        return self.container == "sound"
 
 
 class Provenance(NamedTuple):
@@ -230,17 +244,35 @@ class Sample:
 
 @dataclass(frozen=True, init=False)
 class Topic:
-    """A thing to find, by pictures, by words, or by both."""
+    """A thing to find: by pictures, a description, and words that are said or written. All must hold."""
 
     name: str
     samples: tuple[Sample, ...]
     text: str | None
+    said: str | None
+    written: str | None
 
     def __init__(
-        self, name: str, samples: OneOrMany[PictureLike | Sample] = (), text: str | None = None
+        self,
+        name: str,
+        samples: OneOrMany[PictureLike | Sample] = (),
+        text: str | None = None,
+        *,
+        said: str | None = None,
+        written: str | None = None,
     ) -> None:
         given = tuple(one if isinstance(one, Sample) else Sample(one) for one in each(samples))
-        vars(self).update(name=name, samples=given, text=text)
+        vars(self).update(name=name, samples=given, text=text, said=said, written=written)
+
+    @property
+    def wordings(self) -> dict[Cue, str]:
+        given: dict[Cue, str | None] = {"said": self.said, "written": self.written}
+        return {cue: words for cue, words in given.items() if words}
+
+    @property
+    def seen(self) -> Topic | None:
+        """What is left without the words that are said or written, if anything is."""
+        return replace(self, said=None, written=None) if self.samples or self.text else None
 
 
 @dataclass(frozen=True)
@@ -274,6 +306,8 @@ class Hit:
     """The name of the card or drive that holds the file. None for the computer's own disk."""
     timecode: str | None = None
     """The source's timecode at `start`, if the file has one."""
+    text: str | None = None
+    """What was heard or read there, with the words round it."""
     query_start: float | None = None
     """For a search by a clip, where in the clip this footage begins."""
     query_end: float | None = None

@@ -84,6 +84,7 @@ def mean_ap(table):
 def test_the_demo_finds_its_logo_its_flowers_and_its_spins(demo, in_demo):
     for line in "kestrel: 6 matches, 2 maybes", "an orange flower: 5 matches, 1 maybe", "spin: 3 matches":
         assert line in demo[1]
+    assert "the ferry strike: 1 match" in demo[1]
     assert "too few examples" not in demo[1]
     assert Image.open("contact-sheet.jpg").width > 500
     hits = Library("library").saved.run("Spinning")
@@ -116,6 +117,11 @@ def test_the_archivist_hands_over_the_tower(in_demo):
         with av.open(str(path)) as clip:
             clip_lengths.append(clip.duration / av.time_base)
     assert sorted(clip_lengths) == near(sorted(lengths), 0.1)
+    assert "Below the tower, the ferry strike is" in printed("--said")
+    assert "00:00:04.200 --> 00:00:07.800\nBelow" in Path("town-morning.vtt").read_text(encoding="utf-8")
+    assert intervals("strike.csv", verdict="match") == near([("town-morning", 5.9, 6.4)], 0.1)
+    kestrels = intervals("truth-things.csv", label="kestrel")
+    assert intervals("ferries.csv", verdict="match") == near(kestrels, 0.6)
     assert len(intervals("flower.csv", verdict="match")) == 5
     assert {file for file, *_ in intervals("before-1990.csv")} == {"town-morning"}
     assert "2 files have no date" in printed("--recorded")

@@ -4,7 +4,7 @@ import pytest
 from footage import texture
 
 from reelfind.channels import channel_class
-from reelfind.channels.presets import RUNS, nearest_run, preset
+from reelfind.channels.presets import RUNS, combined, nearest_run
 from reelfind.channels.regions import ColourHessian, ColourMser, SiftHessian, picture
 from reelfind.channels.regions.hessian import hessian_laplace
 from reelfind.channels.regions.mser import stable_regions
@@ -117,7 +117,7 @@ def test_options_may_be_text_and_default_to_the_librarys():
 
 def test_a_library_is_recognised_as_its_preset():
     for name, run in RUNS.items():
-        channels, options = preset(name)
+        channels, options, _ = combined([name])
         assert nearest_run(dict.fromkeys(channels, options)) == run
     with pytest.raises(InputError, match="two280px"):
-        preset("three")
+        combined(["three"])

@@ -7,6 +7,8 @@ from reelfind.channels.base import Channel
 from reelfind.errors import InputError
 
 DEFAULT = ("keypoints", "appearance", "meaning", "motion")
+SUBTITLES = "subtitles"
+"""Comes into a library with the first subtitles."""
 KEYFRAMES = "keyframes"
 """Chooses the pictures that picture channels describe. It comes with them; nobody asks for it."""
 ENTRY_POINTS = "reelfind.channels"
@@ -19,6 +21,9 @@ _CHANNELS = {
     "appearance": "appearance:Appearance",
     "meaning": "meaning:Meaning",
     "motion": "motion:Motion",
+    "speech": "words.speech:Speech",
+    "writing": "words.writing:Writing",
+    SUBTITLES: "words.subtitles:Subtitles",
     "sh": "regions:SiftHessian",
     "sm": "regions:SiftMser",
     "ch": "regions:ColourHessian",

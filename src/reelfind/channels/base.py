@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
 from reelfind.channels.calibration import Calibration
-from reelfind.types import Array, Columns, Interval, Kind, Settings
+from reelfind.types import Array, Columns, Interval, Kind, MediaInfo, Settings, Source
 
 if TYPE_CHECKING:
     from reelfind.media.frame import Frame
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Channel:
     """Turns a span into columns: arrays that the store joins end to end along their first axis."""
 
-    retrievers: ClassVar[Mapping[Kind, str]] = {}
+    retrievers: ClassVar[Mapping[str, str]] = {}
     """For each kind of search that it serves, its retriever as "module:name". It is imported on first use."""
     priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {}
     """The tuned numbers that it gives to each retriever, which refuses a key that it does not know."""
@@ -66,6 +66,14 @@ class FrameChannel(Channel, ABC):
     @abstractmethod
     def extractor(self, span: Interval) -> Extractor:
         """Spans start on whole seconds. The last one of a file ends at infinity."""
+
+
+class SoundChannel(Channel, ABC):
+    """Reads the sound itself. With one, a library takes sound files as footage."""
+
+    @abstractmethod
+    def listen(self, source: Source, info: MediaInfo, span: Interval, beat: Callable[[], None]) -> Columns:
+        """The span's columns, also where there is no sound. `beat` shows that it has not hung."""
 
 
 class PictureChannel(Channel, ABC):

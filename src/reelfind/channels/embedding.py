@@ -13,7 +13,7 @@ from safetensors.numpy import load
 from reelfind.channels.base import PictureChannel
 from reelfind.channels.models.runtime import session
 from reelfind.channels.models.weights import Model
-from reelfind.types import Array, Box, Columns, Kind, Settings
+from reelfind.types import Array, Box, Columns, Settings
 
 
 def unit(vectors: Array) -> Array:
@@ -95,7 +95,7 @@ class Embedding(PictureChannel):
     across the regions, which lets a scan work on many regions at once.
     """
 
-    retrievers: ClassVar[Mapping[Kind, str]] = {
+    retrievers: ClassVar[Mapping[str, str]] = {
         "things": "reelfind.objects.embeddings.retriever:EmbeddingRetriever",
         "actions": "reelfind.actions.retrievers:EmbeddingRetriever",
     }

@@ -1,13 +1,25 @@
-"""The five runs of the instance paper (its Tables 1 and 2)."""
+"""Presets: the channels and detail that one job needs, and the five runs of the instance paper."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from reelfind.channels import DEFAULT
 from reelfind.errors import InputError
 from reelfind.types import Settings
 
 
+class Preset(NamedTuple):
+    channels: tuple[str, ...]
+    options: Settings = MappingProxyType({})
+    """For its channels. Those that the user gives come first."""
+    base: tuple[str, ...] = DEFAULT
+    """What a new library gets besides, unless channels are named."""
+
+
 class Run(NamedTuple):
+    """Of the instance paper's Tables 1 and 2."""
+
     channels: tuple[str, ...]
     interval: float
     """Seconds between sampled frames."""
@@ -27,13 +39,31 @@ RUNS = {
 BEST_RUN = RUNS["two280px"]
 REGION_CHANNELS = RUNS["four90px"].channels
 
+JOBS = {
+    "archive": Preset(("speech", "writing")),
+}
+PRESETS = JOBS | {
+    name: Preset(run.channels, {"interval": run.interval, "height": run.height}, ())
+    for name, run in RUNS.items()
+}
 
-def preset(name: str) -> tuple[list[str], dict[str, Any]]:
-    """The run's channels, and their options for `add`."""
-    if name not in RUNS:
-        raise InputError(f"There is no preset {name!r}. The presets are {', '.join(RUNS)}.")
-    run = RUNS[name]
-    return list(run.channels), {"interval": run.interval, "height": run.height}
+
+def combined(names: Iterable[str]) -> Preset:
+    """All that these presets ask for."""
+    channels: list[str] = []
+    base: list[str] = []
+    options: dict[str, Any] = {}
+    for name in names:
+        if name not in PRESETS:
+            raise InputError(f"There is no preset {name!r}. The presets are {', '.join(PRESETS)}.")
+        channels += PRESETS[name].channels
+        base += PRESETS[name].base
+        for option, value in PRESETS[name].options.items():
+            if options.setdefault(option, value) != value:
+                raise InputError(
+                    f"The preset {name} cannot be combined with another: they differ in {option}."
+                )
+    return Preset(tuple(dict.fromkeys(channels)), options, tuple(dict.fromkeys(base)))
 
 
 def nearest_run(channels: Mapping[str, Settings]) -> Run:

@@ -31,7 +31,10 @@ def add(
             help="Of keypoints, appearance, meaning and motion. By default the library's own, or all.",
         ),
     ] = None,
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="A run of the instance paper.")] = None,
+    preset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="archive, for speech and writing; or a run of the instance paper."),
+    ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Pass over the files and folders that fit.")
     ] = None,

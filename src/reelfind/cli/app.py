@@ -14,7 +14,7 @@ from reelfind.errors import ReelfindError
 from reelfind.folders import keep_to_cache_folder
 
 # Each module has a Typer named `commands`.
-_MODULES = ("add", "find", "detect", "saved", "report", "care", "evaluate", "serve", "demo")
+_MODULES = ("add", "find", "transcript", "detect", "saved", "report", "care", "evaluate", "serve", "demo")
 
 app = typer.Typer(
     help="Index video archives once, then find things and actions in them.",

@@ -25,7 +25,7 @@ def demo(
     library: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, in the folder.")] = None,
 ) -> None:
     """Make a small archive, index it, and run one search of each kind."""
-    from reelfind.demo import WORDS, make_demo
+    from reelfind.demo import SAID, WORDS, make_demo
     from reelfind.types import Hit, Results
 
     say(f"Making a small archive in {folder}")
@@ -42,10 +42,12 @@ def demo(
         show(archive, results)
         hits.extend(hit for hit in results if hit.verdict == "match")
 
-    if set(indexed) - {"motion"}:
+    if set(indexed) - {"motion", "subtitles"}:
         report(f"find {made.logo}", 8, archive.find(made.logo, save="Kestrel logo", replace=True))
     if "meaning" in indexed:
         report(f'find --text "{WORDS}"', 6, archive.find(text=WORDS, save="Flowers", replace=True))
+    if "subtitles" in indexed:
+        report(f'find --said "{SAID}"', 3, archive.find(said=SAID))
     if "motion" in indexed:
         spins = archive.detect(made.examples, labels="spin", save="Spinning", replace=True)
         report(f"detect --examples {made.examples} --label spin", 5, spins)

@@ -18,6 +18,8 @@ def find(
         list[str] | None, typer.Option(metavar="TIME", help="Take this frame of a video as the picture.")
     ] = None,
     text: common.TextOption = None,
+    said: Annotated[str | None, typer.Option(metavar="WORDS", help="Spoken or subtitled.")] = None,
+    written: Annotated[str | None, typer.Option(metavar="WORDS", help="Legible on screen.")] = None,
     topics: common.TopicsOption = None,
     exact: Annotated[bool, typer.Option("--exact", help="Read the video for ends to the frame.")] = False,
     method: Annotated[
@@ -46,9 +48,10 @@ def find(
     from reelfind.formats import typed
     from reelfind.types import Scope
 
-    if not (topics or images or (text and text.strip())):
-        raise typer.BadParameter("give a picture, --text or --topics")
-    boxes, options = common.parse_thing(images, box, mask, text, topics), common.parse_pairs(option)
+    words = "".join(filter(None, [text, said, written])).strip()
+    if not (topics or images or words):
+        raise typer.BadParameter("give a picture, --text, --said, --written or --topics")
+    boxes, options = common.parse_thing(images, box, mask, words, topics), common.parse_pairs(option)
     opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     common.check_saving(save, replace)
     output.check_output(format, destination, opened, images, mask, topics, shots)
@@ -58,6 +61,8 @@ def find(
         mask=mask,
         at=[common.parsed(typed.seconds, time) for time in at or ()],
         text=text,
+        said=said,
+        written=written,
         topics=topics,
         method=method,
         top=top,

@@ -9,7 +9,7 @@ from reelfind.formats.times import clock
 from reelfind.types import Hit
 
 COLUMNS = ("query", "rank", "file", "start", "end", "score", "verdict", "at", "x", "y", "width", "height")
-OPTIONAL_COLUMNS = ("region", "volume", "timecode", "judged")
+OPTIONAL_COLUMNS = ("region", "volume", "timecode", "text", "judged")
 """Each is written if some hit has a value for it."""
 SHOWN = 20
 
@@ -50,7 +50,7 @@ def summary(hits: Sequence[Hit]) -> str:
 def write_table(job: Job) -> Documents:
     blocks = []
     for query, hits in job.by_query().items():
-        heading = ("#", "verdict", "score", "start", "end", "timecode", "region", "file", "volume")
+        heading = ("#", "verdict", "score", "start", "end", "timecode", "region", "file", "volume", "text")
         rows = [heading, *map(_cells, hits[:SHOWN])]
         lines = [f"{one_line(query)}: {summary(hits)}", *aligned(rows, right=(0, 2))]
         if rest := hits[SHOWN:]:
@@ -63,5 +63,5 @@ def write_table(job: Job) -> Documents:
 
 def _cells(hit: Hit) -> tuple[str, ...]:
     times = (clock(hit.start, 2), clock(hit.end, 2)) if hit.end else ("", "")
-    place = hit.region or "", str(hit.file), hit.volume or ""
+    place = hit.region or "", str(hit.file), hit.volume or "", hit.text or ""
     return str(hit.rank), hit.judged or hit.verdict, f"{hit.score:.3f}", *times, hit.timecode or "", *place

@@ -29,7 +29,7 @@ def preview(job: Job, hit: Hit, side: int, prefer_video: bool) -> Preview | None
     recording = job.recording(hit)
     thumbnail = thumbnail_at(job.snapshot, recording.id, hit.at)
     image: Image.Image | None = Image.open(io.BytesIO(thumbnail)) if thumbnail else None
-    if prefer_video or image is None:
+    if prefer_video or image is None or (hit.text and hit.box):  # writing may not be in the keyframe
         with suppress(MediaError, UnreachableError):
             frame = frame_at(reachable(recording), recording.info, hit.at).cropped(recording.area)
             image = Image.fromarray(frame.rgb(fitted(frame.width, frame.height, side)))

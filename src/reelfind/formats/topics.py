@@ -17,27 +17,33 @@ _COLUMNS = {
     "height": ("h",),
     "mask": (),
     "text": ("words",),
+    "said": (),
+    "written": (),
 }
-_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields, ("topic",)) for needed in ("image", "text")]
+_WORDS = ("text", "said", "written")
+_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields, ("topic",)) for needed in ("image", *_WORDS)]
 
 
 def read_topics(path: Path) -> list[Topic]:
     """Topics in the order of their first rows. Raises InputError, naming the row, for anything wrong."""
     samples: dict[str, list[Sample]] = {}
-    texts: dict[str, str] = {}
+    texts: dict[str, dict[str, str]] = {}
     for row in (row for table in read_tables(path, *_LAYOUTS) for row in table.rows):
-        name, text, box = row.name("topic"), "" if row.is_blank("text") else row.name("text"), _box(row)
+        name, box = row.name("topic"), _box(row)
+        words = {column: row.name(column) for column in _WORDS if not row.is_blank(column)}
         samples.setdefault(name, [])
         if not row.is_blank("image"):
             mask = None if row.is_blank("mask") else _picture(path, row, "mask")
             samples[name].append(Sample(_picture(path, row, "image"), box, mask))
         elif box or not row.is_blank("mask"):
             raise row.error("it has a box or a mask, but no image")
-        elif not text:
+        elif not words:
             raise row.error("it has neither an image nor text")
-        if text and texts.setdefault(name, text) != text:
-            raise row.error(f"the topic {name} already has the text {texts[name]!r}")
-    return [Topic(name, tuple(own), texts.get(name)) for name, own in samples.items()]
+        for column, text in words.items():
+            if (known := texts.setdefault(name, {}).setdefault(column, text)) != text:
+                what = "text" if column == "text" else f"{column} words"
+                raise row.error(f"the topic {name} already has the {what} {known!r}")
+    return [Topic(name, tuple(own), **texts.get(name, {})) for name, own in samples.items()]
 
 
 def _box(row: Row) -> Box | None:

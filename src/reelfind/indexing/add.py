@@ -11,6 +11,7 @@ from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 
+from reelfind.channels.presets import Preset
 from reelfind.errors import InputError, UnreachableError
 from reelfind.indexing.joining import sources_of
 from reelfind.indexing.ledger import Ledger
@@ -18,16 +19,17 @@ from reelfind.indexing.merging import compact
 from reelfind.indexing.progress import Progress
 from reelfind.indexing.provenance import catch_up
 from reelfind.indexing.run import AddReport, Run
-from reelfind.indexing.settings import forget_unused_channels, names_in_use, requested, settle_channels
+from reelfind.indexing.settings import forget_unused_channels, hears, names_in_use, requested, settle_channels
 from reelfind.indexing.shelves import Shelves
 from reelfind.indexing.spans import check_region
+from reelfind.indexing.subtitles import SubtitleIntake
 from reelfind.indexing.tasks import warm_up
 from reelfind.indexing.walk import Walk, passed_over_sentence, walk
 from reelfind.indexing.workers import Pool, workers
 from reelfind.media.identity import at_home, look_at
 from reelfind.store.files import FileRecord
 from reelfind.store.writer import Writer, writing
-from reelfind.types import Box, Settings, Source
+from reelfind.types import Box, OneOrMany, Settings, Source
 
 __all__ = ["AddOptions", "AddReport", "Progress", "add"]
 _EARLY_WORKERS = 4
@@ -36,7 +38,7 @@ _EARLY_WORKERS = 4
 @dataclass(frozen=True)
 class AddOptions:
     channels: Sequence[str] = ()
-    preset: str | None = None
+    preset: OneOrMany[str] | None = None
     exclude: Sequence[str] = ()
     regions: Mapping[str, Box] = field(default_factory=dict)
     """In pixels of the displayed picture, or in fractions of it."""
@@ -64,7 +66,9 @@ def add(folder: Path, paths: Sequence[Path], options: AddOptions) -> AddReport:
     """Without paths, or with a channel that is new to the library, its known files are brought up to date."""
     if not paths and (options.regions or options.join_parts or options.frame_rate or options.volume):
         raise InputError("Name the files or folders to which the regions, parts, frame rate or volume apply.")
-    found = walk(paths, options.exclude)
+    found, asked = walk(paths, options.exclude), requested(options.channels, options.preset)
+    if found.sounds and hears(folder, asked.channels):
+        found.take_sounds()
     if paths and not found.files:
         raise InputError(_nothing_found(paths, found))
     report = AddReport(passed_over=found.passed_over)
@@ -74,7 +78,7 @@ def add(folder: Path, paths: Sequence[Path], options: AddOptions) -> AddReport:
             return interrupted.is_set() or bool(options.cancel and options.cancel.is_set())
 
         with workers(options.jobs, options.cluster) as pool:
-            ledger = _index(writer, pool, found, options, report, stopped)
+            ledger = _index(writer, pool, found, options, asked, report, stopped)
         if paths and not (report.indexed or report.unchanged or report.cancelled):
             _fail(ledger, report)
         ledger.commit()
@@ -91,6 +95,7 @@ def _index(
     pool: Pool,
     found: Walk,
     options: AddOptions,
+    asked: Preset,
     report: AddReport,
     stopped: Callable[[], bool],
 ) -> Ledger:
@@ -100,12 +105,12 @@ def _index(
     named, notes = sources_of(found.files, options.join_parts, options.frame_rate, joined)
     new = list(islice((source for source in named if not writer.files.at(source.path)), _EARLY_WORKERS))
     report.notes += notes if new or options.join_parts or options.frame_rate else []
-    wanted, defaults = requested(options.channels, options.preset)
-    if wanted:
+    if asked.channels:
         forget_unused_channels(writer)
+    wanted = [*(() if writer.channels() else asked.base), *asked.channels]
     for _ in range(min(_useful_workers(new), pool.slots())):
         pool.submit(warm_up, names_in_use(writer, wanted))
-    channels, grown = settle_channels(writer, wanted, options.options, defaults)
+    channels, grown = settle_channels(writer, wanted, options.options, asked.options)
     ledger = Ledger(writer, channels, shelves)
     run = Run(ledger, pool, report)
     for folder in found.unreadable:
@@ -117,6 +122,7 @@ def _index(
         run.consider(source, {}, None)
     catch_up(ledger, pool, {source.path for source in (*named, *others)}, stopped)
     run.work(stopped, options.progress or (lambda progress: None))
+    report.notes += SubtitleIntake(ledger, pool).take_up([*named, *others], stopped)
     return ledger
 
 
@@ -175,6 +181,8 @@ def _nothing_found(paths: Sequence[Path], found: Walk) -> str:
     sentences += [f"{it.file}: {it.reason}." for it in found.unreadable[:1]]
     if found.passed_over:
         sentences.append(passed_over_sentence(found.passed_over))
+    if found.sounds:
+        sentences.append("Sound files are footage with --preset archive.")
     return " ".join(sentences)
 
 

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from reelfind.channels import DEFAULT, KEYFRAMES, channel_class
-from reelfind.channels.base import PictureChannel
+from reelfind.channels import DEFAULT, KEYFRAMES, SUBTITLES, channel_class
+from reelfind.channels.base import PictureChannel, SoundChannel
+from reelfind.channels.presets import Preset, combined
 from reelfind.errors import InputError, LibraryError
+from reelfind.store import catalogue
 from reelfind.store.writer import Writer
-from reelfind.types import Settings
+from reelfind.types import OneOrMany, Settings, each
 
 _ALWAYS_ALLOWED = {"models"}
 """Says where things lie on this machine, so scripts pass it whatever the channels."""
@@ -31,15 +35,25 @@ class _Options(Mapping[str, Any]):
         return len(self._values)
 
 
-def requested(channels: Sequence[str], preset: str | None) -> tuple[list[str], Settings]:
-    """The channels that were asked for, and the preset's options."""
-    names = [name.strip().lower() for name in channels if name.strip()]
-    if not preset:
-        return names, {}
-    from reelfind.channels import presets
+def requested(channels: Sequence[str], presets: OneOrMany[str] | None) -> Preset:
+    """What was asked for. One string may name several presets, with commas between."""
+    names, preset = _tidy(channels), combined(_tidy(",".join(each(presets or ())).split(",")))
+    if names == [SUBTITLES] and not preset.channels:
+        raise InputError("Subtitles are always indexed, along with at least one other channel.")
+    wanted = tuple(name for name in (*names, *preset.channels) if name != SUBTITLES)
+    return Preset(wanted, preset.options, () if names else preset.base)
 
-    more, values = presets.preset(preset)
-    return [*names, *more], values
+
+def _tidy(names: Sequence[str]) -> list[str]:
+    return [name.strip().lower() for name in names if name.strip()]
+
+
+def hears(folder: Path, wanted: Sequence[str]) -> bool:
+    """Whether sound files are footage to this library."""
+    names = list(wanted)
+    with suppress(LibraryError), catalogue.connect(folder) as database:
+        names += catalogue.channels(database)
+    return any(issubclass(channel_class(name), SoundChannel) for name in names)
 
 
 def forget_unused_channels(writer: Writer) -> None:
@@ -49,7 +63,8 @@ def forget_unused_channels(writer: Writer) -> None:
 
 
 def names_in_use(writer: Writer, wanted: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*writer.channels(), *wanted] or DEFAULT))
+    """Those that index every span."""
+    return list(dict.fromkeys([it for it in (*writer.channels(), *wanted) if it != SUBTITLES] or DEFAULT))
 
 
 def settle_channels(
@@ -65,7 +80,7 @@ def settle_channels(
     if unknown := sorted(set(options) - given.asked - _ALWAYS_ALLOWED):
         known = f"Theirs are {', '.join(sorted(given.asked))}." if given.asked else "They have none."
         raise InputError(f"The channels {', '.join(channels)} have no option {unknown[0]!r}. {known}")
-    for name in stored:
+    for name in stored.keys() & channels.keys():
         if channels[name] != stored[name]:
             raise LibraryError(
                 f"The library's {name} channel was made with {stored[name]}, and cannot be mixed with "

@@ -8,11 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 from reelfind.channels import KEYFRAMES, channel_class
-from reelfind.channels.base import Channel, Extractor, FrameChannel, PictureChannel
+from reelfind.channels.base import Channel, Extractor, FrameChannel, PictureChannel, SoundChannel
 from reelfind.channels.keyframes import KeyframeExtractor
 from reelfind.errors import ChangedError, MediaError
 from reelfind.indexing.child import beat
 from reelfind.media.identity import begins_with_indexed, confirm, look_at, sample_of, size_in, sum_in, sum_of
+from reelfind.media.kinds import is_sound
+from reelfind.media.probing import probe_sound
 from reelfind.media.provenance import read_provenance
 from reelfind.media.reader import probe, read_frames
 from reelfind.media.sidecars import Sidecars
@@ -47,7 +49,7 @@ def inspect(task: InspectionTask) -> Inspection:
     source, before = task.source, task.before
     look = look_at(source)
     sample = sample_of(source, look.size)
-    info = probe(source, beat, task.frame_rate)
+    info = (is_sound(source.path) and probe_sound(source.path, beat)) or probe(source, beat, task.frame_rate)
     provenance = read_provenance(source, info, task.sidecars.paths, beat)
     total = sum_of(source, look.size, beat)
     after = look_at(source)
@@ -113,6 +115,7 @@ def index_span(task: SpanTask) -> SpanResult:
     start, end = task.interval
     extractors: dict[tuple[int, str], Extractor] = {}
     choosers: dict[int, KeyframeExtractor] = {}
+    listeners: dict[tuple[int, str], SoundChannel] = {}
     feeds: list[tuple[Box, Extractor]] = []
     lead_in = lead_out = 0.0
     for view in task.views:
@@ -122,6 +125,8 @@ def index_span(task: SpanTask) -> SpanResult:
                 extractors[view.span, name] = channel.extractor(task.interval)
                 feeds.append((view.area, extractors[view.span, name]))
                 lead_in, lead_out = max(lead_in, channel.lead_in), max(lead_out, channel.lead_out)
+            elif isinstance(channel, SoundChannel):
+                listeners[view.span, name] = channel
         describers = {name: c for name, c in channels.items() if isinstance(c, PictureChannel)}
         if describers or KEYFRAMES in channels:
             choosers[view.span] = KeyframeExtractor(task.interval, describers, view.keyframes)
@@ -131,11 +136,14 @@ def index_span(task: SpanTask) -> SpanResult:
 
     reached, first = start, max(start - lead_in, 0.0)
     gaps = []
+    # A file that cannot seek is wound forward here, where the beats show that it has not hung.
+    frames = read_frames(task.source, task.info, first if task.info.seekable else 0.0, end + lead_out)
+    if task.info.sound_only:
+        reached = min(end, task.info.duration)
+    confirm(task.source)
+    heard = {it: it.listen(task.source, task.info, task.interval, beat) for it in set(listeners.values())}
     try:
-        # A file that cannot seek is wound forward here, where the beats show that it has not hung.
-        for frame in read_frames(
-            task.source, task.info, first if task.info.seekable else 0.0, end + lead_out
-        ):
+        for frame in () if task.info.sound_only else frames:
             gap = Interval(max(reached, task.info.picture_start), min(frame.time, end))
             if gap.length > 1e-3:
                 gaps.append(gap)
@@ -153,6 +161,7 @@ def index_span(task: SpanTask) -> SpanResult:
     grew = known is not None and look_at(task.source).size > size_in(known.stamp)
 
     columns = {key: extractor.finish() for key, extractor in extractors.items()}
+    columns |= {key: heard[channel] for key, channel in listeners.items()}
     for view in task.views:
         if chooser := choosers.get(view.span):
             made = {KEYFRAMES: chooser.finish()} | chooser.descriptions()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reelfind.errors import InputError
-from reelfind.media.kinds import SUFFIXES, is_footage, is_no_footage
+from reelfind.media.kinds import SUFFIXES, is_footage, is_no_footage, is_sound
 from reelfind.store.catalogue import CATALOGUE, SEGMENTS
 from reelfind.store.scope import pattern_filter
 from reelfind.store.status import Skipped
@@ -35,6 +35,18 @@ class Walk:
     files: list[Path] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
     unreadable: list[Skipped] = field(default_factory=list)
+    sounds: list[Path] = field(default_factory=list)
+    """Sound files, which count as passed over until they are taken."""
+
+    def pass_over(self, path: Path, reason: str) -> None:
+        self.passed_over[reason] += 1
+        if reason == _kind(path) and is_sound(path) and path.is_file():
+            self.sounds.append(path)
+
+    def take_sounds(self) -> None:
+        self.passed_over -= Counter(map(_kind, self.sounds))
+        self.files = list(dict.fromkeys([*self.files, *(path.resolve() for path in self.sounds)]))
+        self.sounds = []
 
 
 def require_readable(paths: Sequence[Path]) -> None:
@@ -62,7 +74,7 @@ def walk(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Walk:
     named = []
     for path in paths:
         if not path.is_dir() and (reason := _reason_to_pass_named(path, excluded)):
-            found.passed_over[reason] += 1
+            found.pass_over(path, reason)
         else:
             named.append(path)
     # Each has the path by which the user knows it, for the patterns, and its real one.
@@ -116,7 +128,7 @@ def _entries(
         name = f"{shown}/{entry.name}"
         try:
             if why := ("excluded" if excluded(name) else _reason_to_pass(entry)):
-                found.passed_over[why] += 1
+                found.pass_over(Path(entry.path), why)
             else:
                 taken.append(
                     (name, os.path.realpath(entry) if _is_link(entry) else entry.path, entry.is_dir())

@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from reelfind.indexing.verify import Verification
     from reelfind.library.saved import Saved
     from reelfind.reports.report import Report
+    from reelfind.words.transcript import Track
 
 _OPENING = threading.Lock()
 
@@ -102,7 +103,7 @@ class Library:
         self,
         *paths: OneOrMany[PathLike],
         channels: str | Sequence[str] = (),
-        preset: str | None = None,
+        preset: OneOrMany[str] | None = None,
         exclude: str | Sequence[str] = (),
         regions: Mapping[str, Sequence[float]] | None = None,
         join_parts: bool = False,
@@ -141,6 +142,8 @@ class Library:
         mask: OneOrMany[PictureLike | None] = None,
         at: OneOrMany[float | None] = None,
         text: str | None = None,
+        said: str | None = None,
+        written: str | None = None,
         topics: OneOrMany[PathLike | Topic] | None = None,
         method: str = "fused",
         top: int | None = None,
@@ -156,14 +159,17 @@ class Library:
     ) -> Results:
         """Find one thing from pictures and words, or several from `topics`.
 
+        `text` describes it, and `said` and `written` are words to be heard and read. All must hold at once.
         With `at`, a picture is a video, and its frame at that second is the example.
         `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
         """
         shown, listed = each(*pictures), [] if topics is None else each(topics)
-        if topics is not None and (shown or text or box is not None or mask is not None):
+        if topics is not None and (shown or text or said or written or box is not None or mask is not None):
             raise InputError("Give topics, or pictures and words, but not both.")
         frames = frames_of(shown, at, self.snapshot)
-        wanted = [topic_of(shown, box, mask, text, frames)] if topics is None else topics_of(listed)
+        wanted = (
+            [topic_of(shown, box, mask, text, frames, said, written)] if topics is None else topics_of(listed)
+        )
         request = Request(
             method, top, scope_of(scope, recorded, camera), exact, tuple(judgements), options or {}
         )
@@ -219,6 +225,13 @@ class Library:
         results.inputs = files_among(listed)
         return results
 
+    def transcript(self, file: PathLike, track: int | str | None = None) -> Track:
+        """What is said in a file. `track` is a number from 1, "subtitles" or "speech"; else the first."""
+        from reelfind.words.transcript import chosen, tracks_of
+
+        snapshot, (path,) = self.snapshot(), paths_of(file)
+        return chosen(tracks_of(snapshot, snapshot.recordings_of(path)[0].id), track, str(path))
+
     def export(
         self, hits: Iterable[Hit], output: PathLike | None = None, format: str | None = None, **options: Any
     ) -> list[Path]:
@@ -247,6 +260,10 @@ class Library:
             raise InputError("A report needs the results of a search as a whole, to tell what was searched.")
         if looking if results.kind == "actions" else bin is not None:
             raise InputError("A report takes step, shortest and gap for things, and bin for actions.")
+        if worded := [topic.name for topic in results.topics if topic.wordings]:
+            raise InputError(
+                f"A report measures what is seen, and {worded[0]!r} has words that are said or written."
+            )
         if results.kind == "actions":
             from reelfind.reports.actions import action_report
 

@@ -62,13 +62,15 @@ def topic_of(
     mask: OneOrMany[PictureLike | None],
     text: str | None,
     frames: Sequence[Array | None] = (),
+    said: str | None = None,
+    written: str | None = None,
 ) -> Topic:
     """Boxes, masks and the `frames` that stand for videos pair with the pictures in order.
 
     It is named after its words or its first picture.
     """
-    text = (text or "").strip() or None
-    if not pictures and not text:
+    text, said, written = ((words or "").strip() or None for words in (text, said, written))
+    if not (pictures or text or said or written):
         raise InputError("Give a picture, some words, or topics to find.")
     boxes, masks = ([] if given is None else each(given) for given in (box, mask))
     if boxes and isinstance(boxes[0], Real):
@@ -83,7 +85,8 @@ def topic_of(
     for index, frame in enumerate(frames):
         if frame is not None:
             samples[index] = Sample(frame, samples[index].box, samples[index].mask)
-    return Topic(text or (first[0].stem if first else "picture"), samples, text)
+    seen = text or (first[0].stem if first else "picture" if samples else None)
+    return Topic(", ".join(filter(None, [seen, said, written])), samples, text, said=said, written=written)
 
 
 def frames_of(

@@ -12,7 +12,14 @@ from reelfind.types import Example, Request, Results, Topic
 def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request, cluster: str | None) -> Results:
     from reelfind.methods import things
 
-    results = _search(snapshot, lambda own, asked: things.find(own, topics, asked), request, cluster)
+    def search(own: Snapshot, asked: Request) -> Results:
+        if any(topic.wordings for topic in topics):
+            from reelfind.methods import words
+
+            return words.find(own, topics, asked, things.find)
+        return things.find(own, topics, asked)
+
+    results = _search(snapshot, search, request, cluster)
     results.topics = list(topics)
     return results
 

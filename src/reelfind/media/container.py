@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -32,6 +32,7 @@ _DEMUXERS = (
     "h261,h263,h264,hevc,vvc,evc,av1,obu,apv,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,cavsvideo,avs2,avs3,"
     "mjpeg_2000,jpeg_pipe,png_pipe,ppm_pipe,pgm_pipe,bmp_pipe,j2k_pipe"
 )
+_SOUND_DEMUXERS = "wav,w64,aiff,caf,flac,mp3,aac,ac3,eac3,amr"
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
 # PyAV 19 tolerates tags that are not UTF-8 by itself, and no longer has the argument. Python 3.11 gets 18.
 _LENIENT_TAGS: dict[str, Any] = (
@@ -85,10 +86,10 @@ class _Bytes:
 class Video:
     """An open file and its main video stream."""
 
-    def __init__(self, container: InputContainer, source: _Bytes, rate: Fraction | None) -> None:
+    def __init__(self, container: InputContainer, source: _Bytes, rate: Fraction | None, sound: bool) -> None:
         self.container, self._source = container, source
         self.size, self.read_at = source.size, source.read_at
-        self.stream = _main_stream(container)
+        self.stream = _main_stream(container, sound)
         self.format = container.format.name.partition(",")[0]
         self.origin = (container.start_time or 0) / av.time_base
         """What the file's own clock reads when a player's reads 0."""
@@ -97,7 +98,9 @@ class Video:
         self.timed = is_picture_stream or Flags.no_timestamps not in flags
         """Whether packets have times. FFmpeg gives pictures that lie end to end some, at the given rate."""
         self.has_clock = self.timed and not is_picture_stream
-        stated = self.stream.guessed_rate or self.stream.average_rate or 25
+        stated = (
+            self.stream.type == "video" and (self.stream.guessed_rate or self.stream.average_rate)
+        ) or 25
         self.stated_rate = Fraction(stated.numerator, stated.denominator)
         self.rate = self.stated_rate if self.has_clock or not rate else rate
         self.step = float(1 / self.rate)
@@ -271,9 +274,11 @@ def _pixels(stream: VideoStream) -> int:
     return stream.codec_context.width * stream.codec_context.height
 
 
-def _main_stream(container: InputContainer) -> VideoStream:
+def _main_stream(container: InputContainer, sound: bool) -> VideoStream:
     pictures = Disposition.attached_pic | Disposition.timed_thumbnails
     streams = [stream for stream in container.streams.video if not stream.disposition & pictures]
+    if not streams and sound and (best := container.streams.best("audio")) and best.codec_context:
+        return cast(VideoStream, best)  # as far as packets and their times go
     if not streams:
         raise MediaError("it has sound but no video" if container.streams.audio else "it has no video")
     decodable = [stream for stream in streams if stream.codec_context is not None]
@@ -293,10 +298,14 @@ def _main_stream(container: InputContainer) -> VideoStream:
 
 @contextmanager
 def opened(
-    path: Path, beat: Callable[[], None] = lambda: None, rate: Fraction | None = None
+    path: Path, beat: Callable[[], None] = lambda: None, rate: Fraction | None = None, sound: bool = False
 ) -> Iterator[Video]:
-    """`beat` is called at every read. `rate` is for a file without a clock of its own."""
-    with _opened(path, beat, rate, {}) as video:
+    """`beat` is called at every read. `rate` is for a file without a clock of its own.
+
+    With `sound`, a file without pictures opens too, and its sound is the main stream.
+    """
+    more = {"format_whitelist": f"{_DEMUXERS},{_SOUND_DEMUXERS}"} if sound else {}
+    with _opened(path, beat, rate, more, sound) as video:
         if not rate or video.has_clock or not video.timed:
             yield video
             return
@@ -306,7 +315,7 @@ def opened(
 
 @contextmanager
 def _opened(
-    path: Path, beat: Callable[[], None], rate: Fraction | None, more: dict[str, str]
+    path: Path, beat: Callable[[], None], rate: Fraction | None, more: dict[str, str], sound: bool = False
 ) -> Iterator[Video]:
     with open_file(path) as file:
         source = _Bytes(file, path.suffix.lower(), beat)
@@ -321,4 +330,4 @@ def _opened(
             raise MediaError("not a video, or a damaged or unfinished one") from error
         with container:
             source.check()
-            yield Video(container, source, rate)
+            yield Video(container, source, rate, sound)

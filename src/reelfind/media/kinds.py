@@ -30,6 +30,10 @@ VIDEO_SUFFIXES = _suffixes(
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 EXAMPLE_SUFFIXES = PICTURE_SUFFIXES | _suffixes(".svg .svgz")
 """A drawing may show what to find, but is no footage."""
+SOUND_SUFFIXES = _suffixes(
+    ".wav .bwf .w64 .rf64 .aif .aiff .aifc .caf .flac"
+    " .mp2 .mp3 .m4a .m4b .aac .ac3 .amr .wma .mka .ogg .oga .opus"
+)
 _SOUND_IN_VIDEO_CONTAINERS = _suffixes(".m4a .mka .wma")
 _COMPANION_SUFFIXES = _suffixes(
     """
@@ -72,6 +76,11 @@ def is_no_footage(path: Path) -> bool:
     if suffix in _COMPANION_SUFFIXES:
         return suffix in _SOUND_IN_VIDEO_CONTAINERS or not _VIDEO_SIGNATURE.match(_head(path))
     return bool(_TEXT.fullmatch(_head(path)))
+
+
+def is_sound(path: Path) -> bool:
+    """By its suffix. It may yet turn out to hold pictures."""
+    return path.suffix.lower() in SOUND_SUFFIXES
 
 
 def _head(path: Path) -> bytes:

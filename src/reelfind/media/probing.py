@@ -15,6 +15,7 @@ import av
 from reelfind.errors import MediaError
 from reelfind.media.container import Video, opened
 from reelfind.media.decoding import frames_of
+from reelfind.media.subtitles import text_streams
 from reelfind.media.timecodes import start_timecode, timecode_rate
 from reelfind.types import SHORTEST_GAP, MediaInfo
 
@@ -58,6 +59,30 @@ def probe_video(path: Path, beat: Callable[[], None], given_rate: Fraction | Non
         return with_sound_and_timecode(info, video)
 
 
+def probe_sound(path: Path, beat: Callable[[], None]) -> MediaInfo | None:
+    """None for a file that has pictures after all."""
+    try:
+        with opened(path, beat, sound=True) as video:
+            if video.stream.type == "video":
+                return None
+            # The header of an MP3 may only guess its length, and a seek in one its place.
+            ends = (
+                video.time_of(it) + float((it.duration or 0) * it.time_base)
+                for it in video.packets(video.stream)
+            )
+            duration = round(max((end for end in ends if end > 0), default=0.0), 6)
+            seekable = video.format in _SEEKABLE | {"wav", "w64", "aiff", "flac"}
+            codec = video.stream.codec_context.codec.canonical_name
+            info = with_sound_and_timecode(
+                MediaInfo(640, 360, duration, video.rate, seekable, None, "sound", codec), video
+            )
+    except MediaError as error:
+        raise MediaError("not a sound file, or a damaged or unfinished one") from error
+    if not duration:
+        raise MediaError("it holds no sound")
+    return info
+
+
 def with_sound_and_timecode(info: MediaInfo, video: Video) -> MediaInfo:
     """From the header alone."""
     timecode = start_timecode(video)
@@ -66,6 +91,7 @@ def with_sound_and_timecode(info: MediaInfo, video: Video) -> MediaInfo:
         info,
         has_sound=bool(sounds),
         sound_channels=sum(sound.channels for sound in sounds),
+        subtitle_streams=len(text_streams(video)),
         timecode=timecode,
         timecode_rate=timecode_rate(video) if timecode else None,
     )

@@ -48,10 +48,10 @@ def read_provenance(
         with suppress(MediaError, UnreachableError):
             stated += _of_sidecar(path)
     with suppress(MediaError):
-        if is_pictures(info):
+        if is_pictures(info) and not info.sound_only:
             stated += _of_picture(source.files[0])
         else:
-            with opened(source.files[0], beat) as video:
+            with opened(source.files[0], beat, sound=info.sound_only) as video:
                 for provenance in _of_video(video):
                     stated.append(provenance)
     dates, cameras = [it.recorded for it in stated if it.recorded], [it.camera for it in stated if it.camera]

@@ -8,6 +8,8 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from reelfind.errors import InputError, MediaError, UnreachableError
 from reelfind.media import pictures, stacks
 from reelfind.media.container import opened
@@ -53,14 +55,14 @@ def probe(
 
 def takes_frame_rate(info: MediaInfo) -> bool:
     """Whether a rate that is given to `probe` may count. A bare stream may state one, but cannot seek."""
-    return not info.still and (
+    return not (info.still or info.sound_only) and (
         info.rate_origin != "file" or not info.seekable or info.container == stacks.STACK
     )
 
 
 def is_pictures(info: MediaInfo) -> bool:
-    """Whether Pillow reads it. There is then no video file to open or to play."""
-    return info.still or info.container in (_FRAMES, stacks.STACK, stacks.ANIMATION)
+    """Whether its frames come from elsewhere than FFmpeg. There is then no video file to open or to play."""
+    return info.still or info.sound_only or info.container in (_FRAMES, stacks.STACK, stacks.ANIMATION)
 
 
 def _moves(path: Path) -> bool:
@@ -102,6 +104,7 @@ def _probe_parts(paths: Sequence[Path], beat: Callable[[], None], rate: Fraction
         seekable=all(info.seekable for info in infos),
         has_sound=any(info.has_sound for info in infos),
         sound_channels=max(info.sound_channels or 0 for info in infos),
+        subtitle_streams=max(info.subtitle_streams or 0 for info in infos),
         part_durations=lengths,
     )
 
@@ -121,6 +124,13 @@ def read_frames(
     end = max(end - EPSILON, start + EPSILON)
     if source.frame_rate:
         yield from _numbered_frames(source.parts, info, info.rate, start, end)
+        return
+    if info.sound_only:
+        black = np.zeros((info.height, info.width, 3), np.uint8)
+        for index in range(
+            math.floor((start + EPSILON) * info.rate), math.ceil(min(end, info.duration) * info.rate)
+        ):
+            yield Frame.of(black, float(index / info.rate), float(1 / info.rate))
         return
     if is_pictures(info):
         yield from stacks.stack_frames(source.path, info, start, end)

@@ -49,7 +49,9 @@ def _channels(snapshot: Snapshot, method: str) -> list[str]:
     """`fused` searches all that the library has. Any other method is one channel's name."""
     if method != "fused":
         if method not in channel_names() or not finds_things(method):
-            raise InputError(f"There is no method {method!r} for things. They are {', '.join(method_names())}.")
+            raise InputError(
+                f"There is no method {method!r} for things. They are {', '.join(method_names())}."
+            )
         snapshot.require(method)
         return [method]
     if channels := [name for name in snapshot.channels if snapshot.segments(name) and finds_things(name)]:

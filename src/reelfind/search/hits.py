@@ -26,7 +26,12 @@ def ties_by_path(snapshot: Snapshot, findings: Iterable[Finding]) -> Iterator[Fi
 
 
 def ranked_hits(
-    snapshot: Snapshot, query: str, findings: Iterable[Finding], scope: Scope, top: int | None
+    snapshot: Snapshot,
+    query: str,
+    findings: Iterable[Finding],
+    scope: Scope,
+    top: int | None,
+    least: int = LEAST_HITS,
 ) -> list[Hit]:
     """`findings` come best first, matches before maybes, and are read only as far as needed.
 
@@ -35,7 +40,7 @@ def ranked_hits(
     fits = path_filter(scope)
     hits: list[Hit] = []
     for finding in ties_by_path(snapshot, findings):
-        if len(hits) >= (top or LEAST_HITS) and (top or not finding.match):
+        if len(hits) >= (top or least) and (top or not finding.match):
             break
         recording = snapshot.recording(finding.recording)
         box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))
@@ -55,6 +60,7 @@ def ranked_hits(
                     region=recording.region,
                     volume=source.volume,
                     timecode=timecode_at(recording.info, start),
+                    text=finding.text,
                 )
             )
     return hits[:top]

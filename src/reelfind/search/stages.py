@@ -34,6 +34,7 @@ class Finding(NamedTuple):
     at: float
     box: Box | None = None
     """In fractions of the recording's own area."""
+    text: str | None = None
 
 
 @dataclass(frozen=True)

@@ -197,7 +197,8 @@ class Snapshot:
 
     def unindexed(self, channel: str) -> Array:
         """For each span position, whether the channel has yet to index it."""
-        missing = np.ones(len(self.spans.id) + 1, bool)
+        sparse = self.channels.get(channel, {}).get("sparse")  # it has pieces only where there is something
+        missing = np.full(len(self.spans.id) + 1, not sparse)
         for segment in self.segments(channel):
             missing[self.spans.positions(segment)] = False  # removed spans land on the spare last one
         return missing[:-1]

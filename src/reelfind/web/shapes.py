@@ -73,6 +73,7 @@ class HitView:
     timecode: str | None
     query_start: float | None
     query_end: float | None
+    text: str | None
     judged: Literal["accepted", "example"] | None
     mark: str | None
     """The id of the judgement that it shows in full."""

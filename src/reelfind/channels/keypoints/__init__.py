@@ -9,7 +9,7 @@ from reelfind.channels.base import PictureChannel, joined
 from reelfind.channels.calibration import FITTED, read_calibrations
 from reelfind.channels.keypoints.quantiser import LISTS, encode_geometry, quantiser
 from reelfind.channels.keypoints.sift import frame_points
-from reelfind.types import Array, Columns, Kind
+from reelfind.types import Array, Columns
 
 
 class Keypoints(PictureChannel):
@@ -20,7 +20,7 @@ class Keypoints(PictureChannel):
     `list_start` bounds the lists.
     """
 
-    retrievers: ClassVar[Mapping[Kind, str]] = {
+    retrievers: ClassVar[Mapping[str, str]] = {
         "things": "reelfind.objects.keypoints.retriever:KeypointRetriever"
     }
     calibrations = read_calibrations(FITTED / "keypoints.json")

@@ -37,9 +37,9 @@ class Layer(NamedTuple):
 class Graph:
     """Methods add nodes, and return the name of their result. Tokens are [1, count, width]."""
 
-    def __init__(self, precision: str, activation: str) -> None:
+    def __init__(self, precision: str, activation: str, epsilon: float = 1e-6) -> None:
         """`precision` is "int8", "weights8" (only the weights are rounded) or "float"."""
-        self._precision, self._activation = precision, activation
+        self._precision, self._activation, self._epsilon = precision, activation, epsilon
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -73,9 +73,9 @@ class Graph:
         return self.node("Add", product, layer.bias)
 
     def norm(self, tokens: str, layer: Affine) -> str:
-        return self.node("LayerNormalization", tokens, *layer, epsilon=1e-6)
+        return self.node("LayerNormalization", tokens, *layer, epsilon=self._epsilon)
 
-    def _normed(self, tokens: str, norm: Affine, layers: Sequence[Affine]) -> list[str]:
+    def normed(self, tokens: str, norm: Affine, layers: Sequence[Affine]) -> list[str]:
         """Linear layers on normalised tokens.
 
         The norm's bias and the root of its gain move into the weights, so that both sides round well.
@@ -87,7 +87,7 @@ class Graph:
         ]
 
     def mlp(self, tokens: str, norm: Affine, expand: Affine, contract: Affine) -> str:
-        (hidden,) = self._normed(tokens, norm, [expand])
+        (hidden,) = self.normed(tokens, norm, [expand])
         hidden = self.node(self._activation, hidden, domain=_ORT)
         # A few tokens have huge activations. Scaling each on its own keeps the others' precision.
         peak = self.node("Max", self.node("ReduceMax", hidden, axes=[-1]), np.array(1, np.float32))
@@ -98,7 +98,7 @@ class Graph:
 
     def encoder(self, tokens: str, layers: Sequence[Layer]) -> str:
         for layer in layers:
-            projections = self._normed(tokens, layer.attention_norm, [layer.query, layer.key, layer.value])
+            projections = self.normed(tokens, layer.attention_norm, [layer.query, layer.key, layer.value])
             heads = len(layer.query.bias) // HEAD_WIDTH
             mixed = self.node("MultiHeadAttention", *projections, num_heads=heads, domain=_ORT)
             tokens = self.node("Add", tokens, self.linear(mixed, layer.output))

@@ -7,10 +7,11 @@ import numpy as np
 from safetensors import safe_open
 
 from reelfind.channels.models.graph import HEAD_WIDTH, Affine, Graph, Layer
+from reelfind.channels.models.whisper_graphs import whisper_decoder, whisper_encoder
 from reelfind.types import Array
 
 
-class _Tensors:
+class Tensors:
     def __init__(self, path: Path) -> None:
         self._file = safe_open(path, "np")
 
@@ -18,7 +19,8 @@ class _Tensors:
         return np.asarray(self._file.get_tensor(name), np.float32)
 
     def affine(self, name: str) -> Affine:
-        return Affine(self[f"{name}.weight"], self[f"{name}.bias"])
+        weight, has_bias = self[f"{name}.weight"], f"{name}.bias" in self._file.keys()  # noqa: SIM118 (no dict)
+        return Affine(weight, self[f"{name}.bias"] if has_bias else np.zeros(len(weight), np.float32))
 
     def layers(self, prefix: str, names: str) -> list[Layer]:
         keys = self._file.keys()
@@ -33,7 +35,7 @@ def _embedded_patches(graph: Graph, projection: Affine) -> str:
     return graph.linear(patches, Affine(matrix, projection.bias), exact=True)
 
 
-def _dinov2(tensors: _Tensors, precision: str) -> bytes:
+def _dinov2(tensors: Tensors, precision: str) -> bytes:
     """From `patches` and their `grid` (rows, columns) to `tokens`, of which the first is the class token."""
     graph = Graph(precision, "Gelu")
     positions = tensors["embeddings.position_embeddings"][0]
@@ -68,7 +70,7 @@ _SIGLIP_LAYER = (
 )
 
 
-def _siglip_vision(tensors: _Tensors, precision: str) -> bytes:
+def _siglip_vision(tensors: Tensors, precision: str) -> bytes:
     """From `patches` to `tokens`."""
     graph = Graph(precision, "FastGelu")
     tokens = _embedded_patches(graph, tensors.affine("vision_model.embeddings.patch_embedding"))
@@ -77,7 +79,7 @@ def _siglip_vision(tensors: _Tensors, precision: str) -> bytes:
     return graph.model({"tokens": graph.norm(tokens, tensors.affine("vision_model.post_layernorm"))})
 
 
-def _siglip_pooling(tensors: _Tensors, precision: str) -> bytes:
+def _siglip_pooling(tensors: Tensors, precision: str) -> bytes:
     """From `tokens` to `vectors`, one for each row of `regions`, which is added to the attention's logits."""
     graph, head = Graph(precision, "FastGelu"), "vision_model.head"
     query, key, value = map(
@@ -101,7 +103,7 @@ def _siglip_pooling(tensors: _Tensors, precision: str) -> bytes:
     return graph.model({"vectors": graph.mlp(pooled, *mlp)})
 
 
-def _siglip_text(tensors: _Tensors, precision: str) -> bytes:
+def _siglip_text(tensors: Tensors, precision: str) -> bytes:
     """From padded `words` to `vectors`, of which the last stands for the text."""
     graph = Graph(precision, "FastGelu")
     positions = tensors["text_model.embeddings.position_embedding.weight"]
@@ -113,13 +115,15 @@ def _siglip_text(tensors: _Tensors, precision: str) -> bytes:
     return graph.model({"vectors": graph.linear(tokens, tensors.affine("text_model.head"), exact=True)})
 
 
-_TOWERS: dict[str, Callable[[_Tensors, str], bytes]] = {
+_TOWERS: dict[str, Callable[[Tensors, str], bytes]] = {
     "dinov2": _dinov2,
     "siglip-vision": _siglip_vision,
     "siglip-pooling": _siglip_pooling,
     "siglip-text": _siglip_text,
+    "whisper-encoder": whisper_encoder,
+    "whisper-decoder": whisper_decoder,
 }
 
 
 def build_tower(name: str, weights: Path, precision: str) -> bytes:
-    return _TOWERS[name](_Tensors(weights), precision)
+    return _TOWERS[name](Tensors(weights), precision)

@@ -18,7 +18,7 @@ class Motion(FrameChannel):
     flow           the square roots of a cell's flow histograms, in bytes
     """
 
-    retrievers: ClassVar[Mapping[Kind, str]] = {"actions": "reelfind.actions.retrievers:MotionRetriever"}
+    retrievers: ClassVar[Mapping[str, str]] = {"actions": "reelfind.actions.retrievers:MotionRetriever"}
     priors: ClassVar[Mapping[Kind, Mapping[str, float]]] = {
         "actions": {"ridge_penalty": 2.0, "unfolded_weight": 0.15, "flow_standardisation": 0.75}
     }

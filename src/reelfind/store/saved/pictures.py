@@ -41,7 +41,9 @@ def store_topic(tables: Tables, topic: Topic) -> Thing:
         )
         for sample in topic.samples
     )
-    return Thing(name=topic.name, pictures=tuple(pictures), text=topic.text)
+    return Thing(
+        name=topic.name, pictures=tuple(pictures), text=topic.text, said=topic.said, written=topic.written
+    )
 
 
 def load_topic(tables: Tables, thing: Thing) -> Topic:
@@ -51,4 +53,4 @@ def load_topic(tables: Tables, thing: Thing) -> Topic:
         )
         for one in thing.pictures
     )
-    return Topic(thing.name, tuple(samples), thing.text)
+    return Topic(thing.name, tuple(samples), thing.text, said=thing.said, written=thing.written)

@@ -80,6 +80,8 @@ class Thing(Record):
     name: str
     pictures: tuple[Picture, ...] = ()
     text: str | None = None
+    said: str | None = None
+    written: str | None = None
 
 
 class Query(Record):

@@ -15,6 +15,7 @@ from reelfind.types import WHOLE, Interval
 from reelfind.web import playback
 from reelfind.web.files import FileView, Footage, current_views
 from reelfind.web.shapes import TheFootage, TheLibrary, Time, encoded, lasting
+from reelfind.words.transcript import Track, tracks_of
 
 router = APIRouter(tags=["Media"], prefix="/files/{file}")
 
@@ -66,6 +67,12 @@ def timecodes(footage: TheFootage, start: Time, count: Annotated[int, Query(ge=1
     info = footage.info
     times = [start + float(step / info.rate) for step in range(count)] if info.rate else []
     return [label for time in times if (label := timecode_at(info, time))]
+
+
+@router.get("/transcript")
+def transcript(library: TheLibrary, footage: TheFootage) -> list[Track]:
+    """Each track of subtitles, and then the speech. From the index, so also of an offline file."""
+    return tracks_of(library.snapshot(), next(iter(footage.known.recordings.values())))
 
 
 @router.get("/thumbnail", response_class=Response)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from fastapi import APIRouter
 
-from reelfind.channels.presets import RUNS
+from reelfind.channels.presets import PRESETS
 from reelfind.media.kinds import EXAMPLE_SUFFIXES
 from reelfind.methods import actions, things
 from reelfind.search.hits import LEAST_HITS
@@ -57,7 +57,7 @@ def rules() -> Rules:
             )
             for kind in get_args(Kind)
         },
-        presets=list(RUNS),
+        presets=list(PRESETS),
         picture_suffixes=sorted(EXAMPLE_SUFFIXES),
         reviewed_label=REVIEWED,
         longest_name=LONGEST_NAME,

@@ -1,0 +1,118 @@
+"""Speech is synthesised with a voice that was trained on public-domain recordings."""
+
+# ruff: noqa: RUF001 (phonetic script)
+import json
+import re
+from difflib import SequenceMatcher
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from footage import texture
+from huggingface_hub import hf_hub_download
+from PIL import Image
+from scipy.signal import resample_poly
+
+from reelfind import Library
+from reelfind.channels.models.runtime import session
+from reelfind.channels.models.whisper import RATE, repetition
+from reelfind.errors import InputError, LibraryError
+from reelfind.formats.export import FORMATS
+
+VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+SENTENCES = {
+    "the harbor is closed today": "ðə hˈɑːɹbɚɹ ɪz klˈoʊzd tədˈeɪ.",
+    "the people began their strike on monday morning": "ðə pˈiːpəl bɪɡˈæn ðɛɹ stɹˈaɪk ˌɔn mˈʌndeɪ mˈɔːɹnɪŋ.",
+    "many ships are waiting outside": "mˈɛni ʃˈɪps ɑːɹ wˈeɪɾɪŋ aʊtsˈaɪd.",
+    "nobody knows when they will be able to leave": "nˈoʊbɑːdi nˈoʊz wɛn ðeɪ wɪl biː ˈeɪbəl tə lˈiːv.",
+    "the government has made no comment": "ðə ɡˈʌvɚnmənt hɐz mˈeɪd nˈoʊ kˈɑːmɛnt.",
+}
+
+
+def synthesised(sentence):
+    graph, settings = (Path(hf_hub_download(VOICE[0], VOICE[1] + suffix)) for suffix in ("", ".json"))
+    ids = json.loads(settings.read_bytes())["phoneme_id_map"]
+    symbols = np.array([[ids[it][0] for it in "_".join(f"^{SENTENCES[sentence]}$")]])
+    given = {"input": symbols, "input_lengths": np.array([symbols.size]), "scales": np.float32([0, 1, 0])}
+    return resample_poly(session(graph).run(None, given)[0].ravel(), RATE, 22_050)
+
+
+def music(seconds):
+    time = np.arange(seconds * RATE) / RATE
+    notes = 220 * 2 ** (np.random.default_rng(0).choice([0, 3, 5, 7, 10], 2 * seconds) / 12)
+    phase = 2 * np.pi * time * np.repeat(notes, RATE // 2)
+    return sum(np.sin(phase * it) / it for it in (1, 1.5, 2, 3, 4)) * np.exp(-4 * (time % 0.5)) / 8
+
+
+def write_sound(path, samples, codec):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, RATE, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+        frame.sample_rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
+        container.mux([*stream.encode(frame), *stream.encode()])
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """The radio programme has music, silence, and unbroken speech for 4 s either side of its spans' edge."""
+    folder, (short, *others) = tmp_path_factory.mktemp("speech"), map(synthesised, SENTENCES)
+    programme = np.zeros(50 * RATE)
+    for time, sound in (0, music(12)), (14, short), (20.2, np.concatenate(others)), (35, music(10)):
+        programme[int(time * RATE) :][: len(sound)] = sound
+    write_sound(folder / "radio.flac", programme, "flac")
+    write_sound(folder / "note.mp3", np.pad(short, (RATE, RATE)), "libmp3lame")
+    write_sound(folder / "hiss.wav", np.random.default_rng(0).normal(0, 0.05, 3 * RATE), "pcm_s16le")
+    (folder / "broken.wav").write_bytes(b"RIFF" + bytes(100))
+    Image.fromarray(texture(1)).save(folder / "still.png")
+    library = Library(tmp_path_factory.mktemp("library"))
+    assert library.add(folder, channels="keypoints,motion", jobs=1).passed_over[".wav files"] == 2
+    report = library.add(folder, channels="speech", jobs=1)
+    assert not report.passed_over and [it.file.name for it in report.skipped] == ["broken.wav"]
+    return library
+
+
+def test_no_word_is_invented_in_music_or_silence_nor_lost_or_doubled_at_an_edge(library):
+    assert 25 in library.snapshot().spans.start
+    lines = library.transcript("radio.flac").lines
+    heard = " ".join(re.findall(r"\w+", " ".join(line.text for line in lines).lower()))
+    assert heard.startswith("the harbor") and heard.endswith(
+        "able to leave the government has made no comment"
+    )
+    assert SequenceMatcher(None, heard, " ".join(SENTENCES), autojunk=False).ratio() > 0.93
+    assert [line.start for line in lines[:2]] == pytest.approx([14, 20.2], abs=0.35) and lines[-1].end > 29
+    assert library.transcript("hiss.wav").lines == library.transcript("still.png").lines == []
+
+
+def test_hits_in_sound_files_are_timed_to_the_words(library):
+    hits = {hit.file.name: hit for hit in library.find(said="harbour is closed") if hit.verdict == "match"}
+    assert [hits[name].start for name in ("note.mp3", "radio.flac")] == pytest.approx([1.15, 14.15], abs=0.25)
+    assert all(0.6 < hit.end - hit.start < 1.5 for hit in hits.values())
+
+
+def test_a_sound_file_shows_no_thing_and_goes_into_every_export(library, tmp_path):
+    assert {hit.file.name for hit in library.find(texture(1))} == {"still.png"}
+    results = library.find(said="strike", top=1)
+    for name in FORMATS:
+        assert library.export(results, tmp_path / name, name)
+    with av.open(str(next((tmp_path / "clips").rglob("*.mp4")))) as cut:
+        assert max(np.abs(frame.to_ndarray()).max() for frame in cut.decode(audio=0)) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"whisper": "huge"}, InputError, "base or small"),
+        ({"language": "xx"}, InputError, "knows no language"),
+        ({"language": "de"}, LibraryError, "remove --channel speech"),
+    ],
+)
+def test_wrong_options_are_refused(library, options, error, message):
+    with pytest.raises(error, match=message):
+        library.add(options=options)
+
+
+def test_a_loop_is_cut_to_one_round_and_a_thing_said_three_times_is_not():
+    assert repetition([9, *[1, 2, 3, 4] * 5]) == 16
+    assert repetition([9, *[1, 2, 3, 4] * 3]) == repetition(list(range(40))) == 0
