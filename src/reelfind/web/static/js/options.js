@@ -26,7 +26,10 @@ export function suggestProvenance() {
   const draw = async () => {
     const found = await call("get", "/provenance");
     for (const [index, values] of [found.years, found.cameras].entries())
-      fill(lists[index], values.map((value) => h("option", { value })));
+      fill(
+        lists[index],
+        values.map((value) => h("option", { value })),
+      );
   };
   document.body.append(...lists);
   shared.addEventListener("library", () => isAdding() || draw());
@@ -42,7 +45,11 @@ export function optionsDialog(search, changed) {
   const { paths, start, end } = query.limits;
   /** @type {(name: string, value: number | string, placeholder: string) => HTMLElement} */
   const time = (name, value, placeholder) =>
-    h("input", { name, placeholder, value: typeof value === "string" ? value : value ? clock(value, 3) : "" });
+    h("input", {
+      name,
+      placeholder,
+      value: typeof value === "string" ? value : value ? clock(value, 3) : "",
+    });
   const pairs = Object.entries(query.options).map((pair) => pair.join("="));
   const body = [
     field(
@@ -55,7 +62,11 @@ export function optionsDialog(search, changed) {
       field("From", time("start", start, "0:00")),
       field("To", time("end", end, "The end of each file, or a timecode")),
     ),
-    h(".row", field("Recorded", provenanceInput("recorded", query)), field("Camera", provenanceInput("camera", query))),
+    h(
+      ".row",
+      field("Recorded", provenanceInput("recorded", query)),
+      field("Camera", provenanceInput("camera", query)),
+    ),
     h(
       ".row",
       field(

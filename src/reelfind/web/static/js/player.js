@@ -47,7 +47,6 @@ export class Player extends EventTarget {
   #opened = -Infinity;
   #speed = 1;
   #playing = false;
-  #decoding = false;
   #loading = new AbortController();
   #frameRequest = 0;
   #hint;
@@ -113,6 +112,10 @@ export class Player extends EventTarget {
       this.video.addEventListener(name, () => this.#settle(name));
     this.video.addEventListener("loadedmetadata", () => this.#follow());
     this.video.addEventListener("error", () => this.#recover());
+    // Firefox stops decoding what nobody sees, and may start again at a later frame.
+    document.addEventListener("visibilitychange", () => document.hidden || this.#playing || this.step(0), {
+      signal,
+    });
     signal.addEventListener("abort", () => this.#unload());
   }
 
@@ -333,7 +336,7 @@ export class Player extends EventTarget {
     this.#loading.abort();
     this.#loading = new AbortController();
     cancelAnimationFrame(this.#frameRequest);
-    [this.pieces, this.#decoding] = [null, false];
+    this.pieces = null;
     this.video.removeAttribute("src");
     this.video.load();
   }
@@ -382,12 +385,6 @@ export class Player extends EventTarget {
     if (event === "ended") return this.pause();
     if (event === "waiting") return this.#setState("loading");
     if (this.video.seeking) return;
-    // Firefox may answer a seek that comes while its decoder starts with a later frame.
-    if (!this.#decoding) {
-      this.#decoding = true;
-      this.#wanted = this.video.currentTime;
-      return this.#follow();
-    }
     this.#setState("ready");
     this.element.classList.add("shown");
     this.#draw();
