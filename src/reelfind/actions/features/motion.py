@@ -174,16 +174,26 @@ def _snippet_rows(pieces: _Pieces, stride: int) -> Array:
 def _project_flow(flow: Array, flow_row: Array, ranges: Array, pairs: Array, steps: Array) -> Array:
     """float32 [ranges + 1, padded(WINDOWS * outputs)]: each range's summed flow times the weights.
 
-    Lanes may reach past the end of a row, so a spare row follows the last.
+    Still ranges are not multiplied. Lanes may reach past the end of a row, so a spare row follows the last.
     """
     projected = np.empty((len(ranges) + 1, len(steps)), np.float32)
-    projected[-1] = 0
+    moving = np.zeros(len(projected), np.bool_)
+    for index in range(len(ranges)):
+        for cell in range(ranges[index, 0], ranges[index, 1]):
+            moving[index] |= flow_row[cell] >= 0
+    for index in np.flatnonzero(~moving):
+        projected[index] = 0
+    wanted, owners = np.flatnonzero(moving), np.arange(LANES)
     sums = np.empty((LANES, 2 * pairs.shape[1]), np.int16)  # few enough rows to stay in the cache
-    for start in range(0, len(ranges), len(sums)):
-        count = min(len(sums), len(ranges) - start)
-        sums[:count] = 0
-        _sum_flow(flow, flow_row, ranges[start : start + count], np.arange(count), sums)
-        multiply(sums[:count], pairs, steps, projected[start:])
+    products = np.empty((LANES, len(steps)), np.float32)
+    for start in range(0, len(wanted), LANES):
+        batch = wanted[start : start + LANES]
+        sums[:] = 0
+        _sum_flow(flow, flow_row, ranges[batch], owners, sums)
+        multiply(sums[: len(batch)], pairs, steps, products)
+        for row, index in enumerate(batch):
+            for column in range(len(steps)):
+                projected[index, column] = products[row, column]
     return projected
 
 
