@@ -244,13 +244,15 @@ class Sample:
 
 @dataclass(frozen=True, init=False)
 class Topic:
-    """A thing to find: by pictures, a description, and words that are said or written. All must hold."""
+    """A thing to find: by pictures, a description, words said or written, and a clip. All must hold."""
 
     name: str
     samples: tuple[Sample, ...]
     text: str | None
     said: str | None
     written: str | None
+    clip: Path | None
+    """A video whose very footage is sought."""
 
     def __init__(
         self,
@@ -260,9 +262,11 @@ class Topic:
         *,
         said: str | None = None,
         written: str | None = None,
+        clip: PathLike | None = None,
     ) -> None:
         given = tuple(one if isinstance(one, Sample) else Sample(one) for one in each(samples))
         vars(self).update(name=name, samples=given, text=text, said=said, written=written)
+        vars(self).update(clip=None if clip is None else Path(clip).expanduser().absolute())
 
     @property
     def wordings(self) -> dict[Cue, str]:

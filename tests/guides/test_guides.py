@@ -126,6 +126,9 @@ def test_the_archivist_hands_over_the_tower(in_demo):
     assert {file for file, *_ in intervals("before-1990.csv")} == {"town-morning"}
     assert "2 files have no date" in printed("--recorded")
     assert min(row["timecode"] for row in rows("from-the-log.csv")) == "10:00:05:00"
+    sources = [("arena-new", 1, 5), ("town-morning", 5, 7)]
+    assert intervals("sources.csv", verdict="match") == near(sources, 0.05)
+    assert "M2" in Path("conform.edl").read_text(encoding="utf-8")
     assert not Library("library").status().offline
     otio = pytest.importorskip("opentimelineio")
     cuts = [clip.source_range for clip in otio.adapters.read_from_file("spins.otio").find_clips()]

@@ -34,6 +34,7 @@ demo demo --channels motion
 add demo/footage/arena-labelled.mp4 demo/footage/arena-new.mp4 footage
 status
 find demo/tower.jpg --text "a tower" --exact --output out/tower.csv
+find --clip demo/programme.mp4 --output out/conform.otio
 find --said strike --library demo/library
 transcript demo/footage/town-morning.mp4 --library demo/library --output out/town.vtt
 find footage/still.png --save still

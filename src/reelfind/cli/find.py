@@ -1,5 +1,6 @@
 """`reelfind find`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,6 +21,9 @@ def find(
     text: common.TextOption = None,
     said: Annotated[str | None, typer.Option(metavar="WORDS", help="Spoken or subtitled.")] = None,
     written: Annotated[str | None, typer.Option(metavar="WORDS", help="Legible on screen.")] = None,
+    clip: Annotated[
+        Path | None, typer.Option(metavar="VIDEO", help="Where this footage, or parts of it, occur.")
+    ] = None,
     topics: common.TopicsOption = None,
     exact: Annotated[bool, typer.Option("--exact", help="Read the video for ends to the frame.")] = False,
     method: Annotated[
@@ -49,12 +53,14 @@ def find(
     from reelfind.types import Scope
 
     words = "".join(filter(None, [text, said, written])).strip()
-    if not (topics or images or words):
-        raise typer.BadParameter("give a picture, --text, --said, --written or --topics")
+    if not (topics or images or words or clip):
+        raise typer.BadParameter("give a picture, --text, --said, --written, --clip or --topics")
+    if topics and clip:
+        raise typer.BadParameter("give --topics or --clip, not both")
     boxes, options = common.parse_thing(images, box, mask, words, topics), common.parse_pairs(option)
     opened, scope = common.open_library(library), common.parse_scope(within, start, end, recorded, camera)
     common.check_saving(save, replace)
-    output.check_output(format, destination, opened, images, mask, topics, shots)
+    output.check_output(format, destination, opened, images, mask, clip, topics, shots)
     results = opened.find(
         images or (),
         box=boxes,
@@ -63,6 +69,7 @@ def find(
         text=text,
         said=said,
         written=written,
+        clip=clip,
         topics=topics,
         method=method,
         top=top,

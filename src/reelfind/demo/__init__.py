@@ -11,6 +11,8 @@ from PIL import Image
 from reelfind.demo import footage
 from reelfind.errors import InputError
 from reelfind.formats.transcripts import transcript_text
+from reelfind.media.reader import probe, read_frames
+from reelfind.types import Array, Source
 
 WORDS, SAID = "an orange flower", "the ferry strike"
 _MARKER = "about.txt"
@@ -21,6 +23,7 @@ They are by danielbuechele and vultilion on Flickr, CC BY 2.0.
 footage/                Two videos of a town with signs, and two of a mouse in an arena; one has subtitles
 kestrel.png, mallow.png The two brands; topics.csv names both
 tower.jpg               A building in the town
+programme.mp4           Cut from two of the videos
 examples.csv            What the mouse does in arena-labelled.mp4
 truth-actions.csv       What it does in arena-new.mp4
 truth-things.csv        When each brand is on screen
@@ -69,6 +72,7 @@ def make_demo(folder: Path) -> Demo:
     _make_town(folder)
     (demo.footage / "town-morning.srt").write_text(transcript_text(_SUBTITLES, "srt"), encoding="utf-8")
     _make_arena(folder, "arena-new", 3, _UNLABELLED, folder / "truth-actions.csv")
+    _make_programme(folder)
     _make_arena(folder, "arena-labelled", 2, _LABELLED, demo.examples)
     return demo
 
@@ -104,6 +108,17 @@ def _make_arena(folder: Path, name: str, seed: int, steps: str, table: Path) -> 
     actions, lengths = zip(*script, strict=True)
     rows = [(file, *times, action) for action, times in zip(actions, _times(lengths), strict=True)]
     _write_table(table, _INTERVALS, rows)
+
+
+def _make_programme(folder: Path) -> None:
+    """Two seconds of the town, mirrored, and four of the arena at double speed."""
+
+    def frames(name: str, start: float, end: float) -> list[Array]:
+        source = Source(folder / "footage" / name)
+        return [frame.rgb(footage.SIZE) for frame in read_frames(source, probe(source), start, end)]
+
+    mirrored = [pixels[:, ::-1].copy() for pixels in frames("town-morning.mp4", 5, 7)]
+    footage.write_video(folder / "programme.mp4", mirrored + frames("arena-new.mp4", 1, 5)[::2])
 
 
 def _times(lengths: Iterable[float]) -> Iterator[tuple[float, float]]:

@@ -55,9 +55,13 @@ class Cut(NamedTuple):
 
     @property
     def speed(self) -> float:
-        """1 unless the lengths differ by more than a frame, which a change of frame rate would explain."""
+        """1 unless the lengths differ by two frames, which no change of frame rate would explain."""
         seconds = float((self.last - self.first) / self.reel.rate)
-        if not self.record or self.reel.info.still or abs(seconds - self.record.length) <= 1 / self.reel.rate:
+        if (
+            not self.record
+            or self.reel.info.still
+            or abs(seconds - self.record.length) < 1.99 / self.reel.rate
+        ):
             return 1.0
         return seconds / self.record.length
 

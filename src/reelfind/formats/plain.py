@@ -9,21 +9,24 @@ from reelfind.formats.times import clock
 from reelfind.types import Hit
 
 COLUMNS = ("query", "rank", "file", "start", "end", "score", "verdict", "at", "x", "y", "width", "height")
-OPTIONAL_COLUMNS = ("region", "volume", "timecode", "text", "judged")
+OPTIONAL_COLUMNS = ("region", "volume", "timecode", "text", "query_start", "query_end", "judged")
 """Each is written if some hit has a value for it."""
 SHOWN = 20
 
 
 def hit_rows(hits: Sequence[Hit]) -> tuple[tuple[str, ...], list[list[Value]]]:
     """The headings, and a row for each hit."""
-    extra = [column for column in OPTIONAL_COLUMNS if any(getattr(hit, column) for hit in hits)]
+    extra = [
+        column for column in OPTIONAL_COLUMNS if any(getattr(hit, column) not in (None, "") for hit in hits)
+    ]
     rows = []
     for hit in hits:
         start, end, at = (round(float(time), 3) for time in (hit.start, hit.end, hit.at))
         box = [round(float(value), 4) for value in hit.box] if hit.box else [None] * 4
         score = float(f"{hit.score:.6g}")
         row: list[Value] = [hit.query, hit.rank, str(hit.file), start, end, score, hit.verdict, at, *box]
-        rows.append(row + [getattr(hit, column) for column in extra])
+        more = (getattr(hit, column) for column in extra)
+        rows.append(row + [round(value, 3) if isinstance(value, float) else value for value in more])
     return (*COLUMNS, *extra), rows
 
 
@@ -50,7 +53,19 @@ def summary(hits: Sequence[Hit]) -> str:
 def write_table(job: Job) -> Documents:
     blocks = []
     for query, hits in job.by_query().items():
-        heading = ("#", "verdict", "score", "start", "end", "timecode", "region", "file", "volume", "text")
+        heading = (
+            "#",
+            "verdict",
+            "score",
+            "start",
+            "end",
+            "timecode",
+            "in the clip",
+            "region",
+            "file",
+            "volume",
+            "text",
+        )
         rows = [heading, *map(_cells, hits[:SHOWN])]
         lines = [f"{one_line(query)}: {summary(hits)}", *aligned(rows, right=(0, 2))]
         if rest := hits[SHOWN:]:
@@ -63,5 +78,6 @@ def write_table(job: Job) -> Documents:
 
 def _cells(hit: Hit) -> tuple[str, ...]:
     times = (clock(hit.start, 2), clock(hit.end, 2)) if hit.end else ("", "")
+    others = hit.timecode or "", " to ".join(clock(time, 2) for time in hit.in_clip or ())
     place = hit.region or "", str(hit.file), hit.volume or "", hit.text or ""
-    return str(hit.rank), hit.judged or hit.verdict, f"{hit.score:.3f}", *times, hit.timecode or "", *place
+    return str(hit.rank), hit.judged or hit.verdict, f"{hit.score:.3f}", *times, *others, *place

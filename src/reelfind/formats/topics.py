@@ -19,9 +19,12 @@ _COLUMNS = {
     "text": ("words",),
     "said": (),
     "written": (),
+    "clip": (),
 }
 _WORDS = ("text", "said", "written")
-_LAYOUTS = [Layout(_COLUMNS, ("topic", needed), Box._fields, ("topic",)) for needed in ("image", *_WORDS)]
+_LAYOUTS = [
+    Layout(_COLUMNS, ("topic", needed), Box._fields, ("topic",)) for needed in ("image", "clip", *_WORDS)
+]
 
 
 def read_topics(path: Path) -> list[Topic]:
@@ -31,6 +34,8 @@ def read_topics(path: Path) -> list[Topic]:
     for row in (row for table in read_tables(path, *_LAYOUTS) for row in table.rows):
         name, box = row.name("topic"), _box(row)
         words = {column: row.name(column) for column in _WORDS if not row.is_blank(column)}
+        if not row.is_blank("clip"):
+            words["clip"] = str(_picture(path, row, "clip"))
         samples.setdefault(name, [])
         if not row.is_blank("image"):
             mask = None if row.is_blank("mask") else _picture(path, row, "mask")
@@ -41,7 +46,7 @@ def read_topics(path: Path) -> list[Topic]:
             raise row.error("it has neither an image nor text")
         for column, text in words.items():
             if (known := texts.setdefault(name, {}).setdefault(column, text)) != text:
-                what = "text" if column == "text" else f"{column} words"
+                what = column if column in ("text", "clip") else f"{column} words"
                 raise row.error(f"the topic {name} already has the {what} {known!r}")
     return [Topic(name, tuple(own), **texts.get(name, {})) for name, own in samples.items()]
 

@@ -144,6 +144,7 @@ class Library:
         text: str | None = None,
         said: str | None = None,
         written: str | None = None,
+        clip: PathLike | None = None,
         topics: OneOrMany[PathLike | Topic] | None = None,
         method: str = "fused",
         top: int | None = None,
@@ -160,15 +161,18 @@ class Library:
         """Find one thing from pictures and words, or several from `topics`.
 
         `text` describes it, and `said` and `written` are words to be heard and read. All must hold at once.
+        `clip` is a video whose very footage is sought.
         With `at`, a picture is a video, and its frame at that second is the example.
         `save` keeps the search under that name; `replace` lets it take over a saved one and its judgements.
         """
         shown, listed = each(*pictures), [] if topics is None else each(topics)
-        if topics is not None and (shown or text or said or written or box is not None or mask is not None):
+        if topics is not None and any([shown, text, said, written, clip, box is not None, mask is not None]):
             raise InputError("Give topics, or pictures and words, but not both.")
         frames = frames_of(shown, at, self.snapshot)
         wanted = (
-            [topic_of(shown, box, mask, text, frames, said, written)] if topics is None else topics_of(listed)
+            [topic_of(shown, box, mask, text, frames, said, written, clip)]
+            if topics is None
+            else topics_of(listed)
         )
         request = Request(
             method, top, scope_of(scope, recorded, camera), exact, tuple(judgements), options or {}
@@ -264,6 +268,8 @@ class Library:
             raise InputError(
                 f"A report measures what is seen, and {worded[0]!r} has words that are said or written."
             )
+        if any(topic.clip for topic in results.topics):
+            raise InputError("A report measures things on screen. Export the hits of a clip instead.")
         if results.kind == "actions":
             from reelfind.reports.actions import action_report
 

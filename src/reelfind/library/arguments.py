@@ -44,10 +44,11 @@ def files_among(given: Iterable[Any]) -> list[Path]:
     return paths_of(one for one in given if isinstance(one, str | os.PathLike))
 
 
-def pictures_of(topics: Iterable[Topic]) -> list[Path]:
-    """The files that hold their pictures and masks."""
+def pictures_of(topics: Sequence[Topic]) -> list[Path]:
+    """The files that hold their pictures, masks and clips."""
     samples = (sample for topic in topics for sample in topic.samples)
-    return files_among(one for sample in samples for one in (sample.image, sample.mask))
+    pictures = (one for sample in samples for one in (sample.image, sample.mask))
+    return files_among([*pictures, *(topic.clip for topic in topics)])
 
 
 def scope_of(scope: Scope, recorded: str | int | date | None, camera: str | None) -> Scope:
@@ -64,13 +65,14 @@ def topic_of(
     frames: Sequence[Array | None] = (),
     said: str | None = None,
     written: str | None = None,
+    clip: PathLike | None = None,
 ) -> Topic:
     """Boxes, masks and the `frames` that stand for videos pair with the pictures in order.
 
     It is named after its words or its first picture.
     """
     text, said, written = ((words or "").strip() or None for words in (text, said, written))
-    if not (pictures or text or said or written):
+    if not (pictures or text or said or written or clip):
         raise InputError("Give a picture, some words, or topics to find.")
     boxes, masks = ([] if given is None else each(given) for given in (box, mask))
     if boxes and isinstance(boxes[0], Real):
@@ -86,7 +88,8 @@ def topic_of(
         if frame is not None:
             samples[index] = Sample(frame, samples[index].box, samples[index].mask)
     seen = text or (first[0].stem if first else "picture" if samples else None)
-    return Topic(", ".join(filter(None, [seen, said, written])), samples, text, said=said, written=written)
+    name = ", ".join(filter(None, [Path(clip).stem if clip else None, seen, said, written]))
+    return Topic(name, samples, text, said=said, written=written, clip=clip)
 
 
 def frames_of(

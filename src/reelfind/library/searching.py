@@ -12,12 +12,19 @@ from reelfind.types import Example, Request, Results, Topic
 def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request, cluster: str | None) -> Results:
     from reelfind.methods import things
 
-    def search(own: Snapshot, asked: Request) -> Results:
-        if any(topic.wordings for topic in topics):
+    def without_clips(own: Snapshot, wanted: Sequence[Topic], asked: Request) -> Results:
+        if any(topic.wordings for topic in wanted):
             from reelfind.methods import words
 
-            return words.find(own, topics, asked, things.find)
-        return things.find(own, topics, asked)
+            return words.find(own, wanted, asked, things.find)
+        return things.find(own, wanted, asked)
+
+    def search(own: Snapshot, asked: Request) -> Results:
+        if any(topic.clip for topic in topics):
+            from reelfind.methods import reuse
+
+            return reuse.find(own, topics, asked, without_clips)
+        return without_clips(own, topics, asked)
 
     results = _search(snapshot, search, request, cluster)
     results.topics = list(topics)

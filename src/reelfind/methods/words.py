@@ -12,15 +12,13 @@ from reelfind.channels import SUBTITLES, channel_class
 from reelfind.errors import InputError, LibraryError
 from reelfind.formats.text import counted
 from reelfind.search.hits import LEAST_HITS
-from reelfind.search.running import run_search
+from reelfind.search.running import Search, gathered, run_search
 from reelfind.search.stages import Method
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Cue, Hit, Interval, Request, Results, Scope, Topic
 from reelfind.words.decision import WordDecision, score_of
 from reelfind.words.phrases import Phrase
 from reelfind.words.retrieval import AlignmentVerifier, Wording
-
-Search = Callable[[Snapshot, Sequence[Topic], Request], Results]
 
 _DEPTH = 2000
 """The hits that are asked of each kind of query, besides its matches, when several must hold at once."""
@@ -42,19 +40,10 @@ def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request, find_see
     parts = [find_seen(snapshot, plain, request)] if plain else []
     parts += [_find_topic(snapshot, topic, request, find_seen) for topic in topics if topic.wordings]
     order = {topic.name: place for place, topic in enumerate(topics)}
-    results = _gathered(
+    results = gathered(
         parts, sorted((hit for part in parts for hit in part), key=lambda hit: order[hit.query])
     )
     results.queries, results.scope = list(order), request.scope
-    return results
-
-
-def _gathered(parts: Sequence[Results], hits: Iterable[Hit]) -> Results:
-    results = parts[0].with_hits(hits)
-    results.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    results.details = {name: details for part in parts for name, details in part.details.items()}
-    channels = (name for part in parts for name in part.settings["channels"])
-    results.settings["channels"] = list(dict.fromkeys(channels))
     return results
 
 
@@ -86,7 +75,7 @@ def _find_topic(snapshot: Snapshot, topic: Topic, request: Request, find_seen: S
             find_seen(snapshot, [topic.seen], replace(request, top=_DEPTH, scope=scope, judgements=right))
         )
         hits = _at_once(hits, parts[-1], lambda hit: 1 / (1 + _RANK_DECAY * (hit.rank - 1)))
-    results = _gathered(
+    results = gathered(
         parts, hits[: top or max(LEAST_HITS + judged, sum(hit.verdict == "match" for hit in hits))]
     )
     results.details = {topic.name: {"seconds": time.perf_counter() - began}}

@@ -46,6 +46,8 @@ def ranked_hits(
         box = None if finding.box is None else Box(*map(float, finding.box.inside(recording.area)))
         sources = [source for source in recording.sources if fits(str(source.path))]
         for (start, end), source in product(_readable(snapshot, finding, scope), sources):
+            whole = Interval(finding.start, finding.end)
+            in_clip = finding.in_clip and Interval(start, end).mapped(whole, finding.in_clip)
             hits.append(
                 Hit(
                     query=query,
@@ -61,6 +63,8 @@ def ranked_hits(
                     volume=source.volume,
                     timecode=timecode_at(recording.info, start),
                     text=finding.text,
+                    query_start=in_clip.start if in_clip else None,
+                    query_end=in_clip.end if in_clip else None,
                 )
             )
     return hits[:top]

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from reelfind.types import Box, Settings
+from reelfind.types import Box, Interval, Settings
 
 Queries = TypeVar("Queries")
 Proposals = TypeVar("Proposals")
@@ -35,6 +35,8 @@ class Finding(NamedTuple):
     box: Box | None = None
     """In fractions of the recording's own area."""
     text: str | None = None
+    in_clip: Interval | None = None
+    """For a search by a clip, the part of the clip that has this footage."""
 
 
 @dataclass(frozen=True)

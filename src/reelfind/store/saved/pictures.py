@@ -42,7 +42,12 @@ def store_topic(tables: Tables, topic: Topic) -> Thing:
         for sample in topic.samples
     )
     return Thing(
-        name=topic.name, pictures=tuple(pictures), text=topic.text, said=topic.said, written=topic.written
+        name=topic.name,
+        pictures=tuple(pictures),
+        text=topic.text,
+        said=topic.said,
+        written=topic.written,
+        clip=topic.clip,
     )
 
 
@@ -53,4 +58,6 @@ def load_topic(tables: Tables, thing: Thing) -> Topic:
         )
         for one in thing.pictures
     )
-    return Topic(thing.name, tuple(samples), thing.text, said=thing.said, written=thing.written)
+    return Topic(
+        thing.name, tuple(samples), thing.text, said=thing.said, written=thing.written, clip=thing.clip
+    )

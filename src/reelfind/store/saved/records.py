@@ -82,6 +82,8 @@ class Thing(Record):
     text: str | None = None
     said: str | None = None
     written: str | None = None
+    clip: Path | None = None
+    """A video whose footage is sought. It stays where it is."""
 
 
 class Query(Record):
