@@ -14,18 +14,18 @@ from reelfind.cli.app import app
 @pytest.fixture(scope="session")
 def filmed(tmp_path_factory):
     """Two films of 12 s. The logo shows from 1 to 4 s and from 7 to 9 s of the first, and from 2 to 5 s."""
-    folder, logo = tmp_path_factory.mktemp("filmed"), texture(1, (90, 70))
+    folder, logo = tmp_path_factory.mktemp("filmed"), texture(1, (130, 110))
     Image.fromarray(logo).save(folder / "logo.png")
     shots = {"a.mp4": [(0, 1), (1, 3), (0, 3), (1, 2), (0, 3)], "b.mp4": [(0, 2), (1, 3), (0, 7)]}
     for seed, (name, own) in enumerate(shots.items(), 1):
         frames = []
         for number, (shown, seconds) in enumerate(own):
-            scene = texture(10 * seed + number, (240, 160))
+            scene = texture(10 * seed + number, (320, 240))
             frames += [pasted(scene, logo, (30 * number, 40)) if shown else scene] * 10 * seconds
         write_video(folder / name, frames, 10)
     library = Library(folder / "library")
     library.add(folder / "a.mp4", folder / "b.mp4", channels="keypoints", jobs=1)
-    library.find(folder / "logo.png", save="search")
+    assert sum(hit.verdict == "match" for hit in library.find(folder / "logo.png", save="search")) == 3
     return folder
 
 

@@ -4,7 +4,7 @@
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -80,9 +80,10 @@ class ThresholdDecision:
         for name, training in queries.items():
             own = evidence.labels[name]
             point = operating_point(own)
+            found = findings(training.targets.timeline, own.bouts, point.match_score)
             yield Outcome(
                 name,
-                findings(training.targets.timeline, own.bouts, point.match_score),
+                _continuing(found, own),
                 [f"{name}: {note}" for note in _notes(own, point)],
                 _details(own, point) | shared,
             )
@@ -94,6 +95,21 @@ def findings(timeline: Timeline, bouts: Bouts, match_score: float) -> Iterator[F
     moments = np.clip(timeline.start(bouts.peak), starts, ends)
     columns = timeline.recording(first), starts, ends, bouts.score, bouts.score >= match_score, moments
     return map(Finding, *(column.tolist() for column in columns))
+
+
+def _continuing(found: Iterable[Finding], evidence: LabelEvidence) -> Iterator[Finding]:
+    """A bout that reaches a marked occurrence touches it, and so is not counted as another.
+
+    Marked time is left out of the search by whole snippets, which may leave a little of it between them.
+    """
+    targets = evidence.detector.training.targets
+    marked, slack = targets.annotations[evidence.label].bouts, targets.snippets.stride // 2 + 1
+    ends = {(one.recording, one.end_cell + gap): one.end for one in marked for gap in range(slack)}
+    starts = {(one.recording, one.first_cell - gap): one.start for one in marked for gap in range(slack)}
+    for finding, cells in zip(found, evidence.bouts.cells, strict=True):
+        start = ends.get((finding.recording, cells[0]), finding.start)
+        end = starts.get((finding.recording, cells[1]), finding.end)
+        yield finding._replace(start=min(start, finding.start), end=max(end, finding.end))
 
 
 def _notes(evidence: LabelEvidence, point: OperatingPoint) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reelfind.actions.annotations import cells_of
 from reelfind.actions.detector import Detector
 from reelfind.actions.inference.bouts import Bouts
 from reelfind.actions.queries import ActionQueries, Proposals
@@ -110,8 +111,11 @@ def _left_over(detector: Detector, label: int, examples: Intervals, cells: Array
     targets = detector.training.targets
     (first, end), reach = cells.T, targets.snippets.stride + 1
     low, high = targets.timeline.run_bounds(first)
-    beside = examples.overlap(np.maximum(first - reach, low), np.minimum(end + reach, high)) > 0
-    left_over: Array = beside & (end - first < targets.median_cells[label])
+    around = np.maximum(first - reach, low), np.minimum(end + reach, high)
+    short = (examples.overlap(*around) > 0) & (end - first < targets.median_cells[label])
+    # A point event stands for all of its bout, however long that is.
+    points = cells_of(bout for bout in targets.annotations[label].bouts if bout.start == bout.end)
+    left_over: Array = short | (points.overlap(*around) > 0)
     return left_over
 
 

@@ -8,7 +8,18 @@ from reelfind.formats.job import Documents, Job
 from reelfind.formats.text import one_line
 from reelfind.store.paths import pure
 
-_COLUMNS = ("Name", "Tracks", "Start", "End", "Source File", "Source Path", "Query", "Rank", "Score")
+_COLUMNS = (
+    "Name",
+    "Tracks",
+    "Start",
+    "End",
+    "Source File",
+    "Source Path",
+    "Query",
+    "Rank",
+    "Score",
+    "Judged",
+)
 _VIDEO_FORMATS = {(1920, 1080): "1080", (1280, 720): "720"}
 _STANDARD_DEFINITION = {576: "PAL", 480: "NTSC", 486: "NTSC"}
 
@@ -36,5 +47,5 @@ def _log(rate: Fraction, cuts: list[Cut]) -> str:
 def _row(cut: Cut) -> tuple[str, ...]:
     path = pure(cut.reel.path)
     tracks = "V" + "".join(f"A{channel + 1}" for channel in range(cut.reel.channels))
-    found = cut.name, str(cut.hit.rank), f"{cut.hit.score:.3f}"
+    found = cut.name, str(cut.hit.rank), f"{cut.hit.score:.3f}", cut.hit.judged or ""
     return path.stem, tracks, *cut.timecodes, path.name, str(path.parent), *found
