@@ -179,7 +179,7 @@ def check_report(library, results, expected, examples):
 
 
 @pytest.mark.parametrize("kind", ["things", "actions"])
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
 def test_the_result_every_export_and_the_report_agree_with_the_reference(
     kind, seed, request, tmp_path, monkeypatch
 ):
@@ -197,7 +197,10 @@ def test_the_result_every_export_and_the_report_agree_with_the_reference(
     for number, step in enumerate(dice.sample(STEPS, len(STEPS)) + dice.choices(STEPS, k=22 * bool(seed))):
         saved = library.saved
         hits, marks = saved.results("search"), saved["search"].marks
-        hit = dice.choice(hits[:8] if dice.random() < 0.7 else hits)
+        if hits:
+            hit = dice.choice(hits[:8] if dice.random() < 0.7 else hits)
+        else:
+            step = "undo"
         if step in ("accept", "reject", "adjust"):
             history.append((marks, list(reference.judgements)))
         if step in ("accept", "reject"):

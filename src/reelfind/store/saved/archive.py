@@ -62,7 +62,8 @@ def write_archive(tables: Tables, keys: Iterable[Key], output: Path) -> list[str
     index = _Index(format=FORMAT, searches=searches)
     with replacing(output) as path:
         with zipfile.ZipFile(path, "w") as archive:
-            archive.writestr(_INDEX, index.to_json(indent=1), zipfile.ZIP_DEFLATED)
+            # Without the defaults, an older version reads every search that uses nothing newer.
+            archive.writestr(_INDEX, index.to_json(indent=1, defaults=False), zipfile.ZIP_DEFLATED)
             for digest in index.digests():
                 archive.writestr(f"pictures/{digest}", tables.picture(digest))
         try:

@@ -39,8 +39,8 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # Through the standard library's JSON, as pydantic's own refuses file names that are not valid Unicode.
-    def to_json(self, indent: int | None = None) -> str:
-        return json.dumps(self.model_dump(), default=str, indent=indent)
+    def to_json(self, indent: int | None = None, defaults: bool = True) -> str:
+        return json.dumps(self.model_dump(exclude_defaults=not defaults), default=str, indent=indent)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -117,7 +117,7 @@ class Query(Record):
         """A checksum of all that decides the hits, apart from names, limits and marks."""
         things = tuple(thing.model_copy(update={"name": ""}) for thing in self.things)
         bare = self.model_copy(update={"things": things, "labels": (), "top": None, "limits": Limits()})
-        return hashlib.sha256(bare.to_json().encode()).hexdigest()[:16]
+        return hashlib.sha256(bare.to_json(defaults=False).encode()).hexdigest()[:16]
 
     def digests(self) -> set[str]:
         pictures = [picture for thing in self.things for picture in thing.pictures]

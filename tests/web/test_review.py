@@ -1,0 +1,64 @@
+"""The grid, the timeline and the exports show one result, whatever is marked in the page."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+CARDS = """() => [...document.querySelectorAll(".card:not([data-role=wrong])")].map((card) =>
+    [card.querySelector(".badge").textContent, card.querySelector(".name").textContent])"""
+
+
+def press(page, key):
+    """Waits until the page has asked what the mark does to the hits."""
+    with page.expect_response(re.compile(r"/api/searches/\d+$")):
+        page.keyboard.press(key)
+
+
+def assert_shows(page, results):
+    cards = sorted(["Accepted" if hit.judged else str(hit.rank), hit.file.name] for hit in results)
+    page.wait_for_function(f"(cards) => String(({CARDS})().sort()) === String(cards)", arg=cards)
+
+
+def in_tape(results):
+    return [hit for hit in results if hit.file.name == "tape.mpg"]
+
+
+@pytest.fixture
+def page(open_app, library, material):
+    """With the match in the tape selected."""
+    library.find(material.picture, box=material.box, save="logo")
+    page = open_app(library, "#/search/1")
+    page.locator(".matches .card", has_text="tape.mpg").click()
+    page.wait_for_selector(".player[data-state=ready]")
+    expect(page.locator("video")).to_have_js_property("paused", False)
+    expect(page.locator("video")).to_have_js_property("paused", True)
+    return page
+
+
+def test_a_hit_takes_the_place_of_those_that_it_is_lengthened_over_until_that_is_undone(page, library):
+    found = library.saved.results("logo")
+    page.keyboard.press("l")
+    press(page, "]")
+    lengthened = library.saved.results("logo")
+    assert len(in_tape(lengthened)) < len(in_tape(found))
+    assert_shows(page, lengthened)
+    expect(page.locator(".others .other")).to_have_count(len(in_tape(lengthened)))
+    expect(page.locator(".card[aria-selected=true]")).to_have_attribute("data-role", "right")
+
+    press(page, "z")
+    assert library.saved.results("logo") == found
+    assert_shows(page, found)
+
+
+def test_a_report_that_needs_a_new_run_shows_it(page, library, material, tmp_path):
+    press(page, "x")
+    assert_shows(page, library.saved.results("logo"))
+    library.add(shutil.copy(material.picture, tmp_path / "later.png"), jobs=1)
+    page.keyboard.press("e")
+    page.get_by_label("Screen-time report").check()
+    with page.expect_download():
+        page.get_by_role("dialog").get_by_role("button", name="Export").click()
+    expect(page.locator(".matches .card", has_text="later.png")).to_have_count(1)
+    assert_shows(page, library.saved.results("logo"))
