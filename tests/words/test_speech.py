@@ -3,6 +3,7 @@
 # ruff: noqa: RUF001 (phonetic script)
 import json
 import re
+import shutil
 from difflib import SequenceMatcher
 from fractions import Fraction
 from pathlib import Path
@@ -10,16 +11,22 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from browser import client_of
+from care.rig import clip
 from footage import texture
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from scipy.signal import resample_poly
 
-from reelfind import Library
+from reelfind import Example, Library
 from reelfind.channels.models.runtime import session
 from reelfind.channels.models.whisper import RATE, repetition
+from reelfind.demo.footage import logo
 from reelfind.errors import InputError, LibraryError
 from reelfind.formats.export import FORMATS
+from reelfind.media.probing import probe_sound
+from reelfind.media.sound import read_sound
+from reelfind.types import Interval, Source
 
 VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 SENTENCES = {
@@ -111,6 +118,61 @@ def test_a_sound_file_shows_no_thing_and_goes_into_every_export(library, tmp_pat
 def test_wrong_options_are_refused(library, options, error, message):
     with pytest.raises(error, match=message):
         library.add(options=options)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.m4a", "aac"),
+        ("a.opus", "libopus"),
+        ("a.aiff", "pcm_s16be"),
+        ("a.mp3", "libmp3lame"),
+        ("a.mp2", "mp2"),
+    ],
+)
+def test_a_sound_file_is_read_on_the_players_clock(tmp_path, name, codec):
+    samples = np.zeros(9 * RATE)
+    samples[7 * RATE :][:RATE] = music(1)
+    write_sound(tmp_path / name, samples, codec)
+    info = probe_sound(tmp_path / name, lambda: None)
+    assert info.duration == pytest.approx(9, abs=0.15)
+    (sound,) = np.hstack(list(read_sound(Source(tmp_path / name), info, Interval(6, 9), RATE, "mono")))
+    assert np.argmax(np.abs(sound) > 0.05) / RATE == pytest.approx(1, abs=0.04)
+
+
+def test_actions_are_found_and_counted_in_a_library_with_sound_files(library, tmp_path):
+    own = Library(shutil.copytree(library.path, tmp_path / "library"))
+    own.add(clip(tmp_path / "moving.mp4", 0, seconds=12, size=(160, 120), drift=2), jobs=1)
+    results = own.detect([Example("moving.mp4", 2, 4, "drift"), Example("moving.mp4", 6, 8, "drift")])
+    assert {hit.file.name for hit in results} == {"moving.mp4"}
+    assert own.report(results).save(tmp_path / "counts.csv")
+
+
+def test_the_app_searches_speech_and_gives_a_sound_files_transcript_and_sound(library, tmp_path):
+    with client_of(Library(shutil.copytree(library.path, tmp_path / "library"))) as client:
+        query = {"kind": "things", "things": [{"name": "it", "said": "monday morning"}]}
+        search = client.post("/api/searches", json={"name": "it", "query": query}).json()["id"]
+        view = client.post(f"/api/searches/{search}/run").json()
+        assert "Monday morning" in view["hits"][0]["text"]
+        file = f"/api/files/{next(it['id'] for it in view['files'] if it['name'] == 'radio.flac')}"
+        (track,) = client.get(f"{file}/transcript").json()
+        assert track["lines"] == list(map(list, library.transcript("radio.flac").lines))
+        for part in "", "/thumbnail?time=20", "/piece?start=20&end=22":
+            assert client.get(file + part).status_code == 200
+
+
+@pytest.mark.slow
+def test_a_cluster_hears_and_reads_the_same(library, tmp_path):
+    distributed, note = pytest.importorskip("distributed"), library.find(said="harbor")[0].file
+    copy = Path(shutil.copy(note, tmp_path))
+    copy.with_suffix(".srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nA subtitle.\n")
+    Image.fromarray(logo("Kestrel", "FERRIES", (20, 70, 140), 3)).save(tmp_path / "sign.png")
+    other = Library(tmp_path / "library")
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        other.add(copy, tmp_path / "sign.png", channels="speech,writing", cluster=cluster.scheduler_address)
+        assert other.find(written="kestrel", cluster=cluster.scheduler_address)[0].verdict == "match"
+    assert other.transcript(copy, "speech") == library.transcript(note)
+    assert other.transcript(copy).lines == [(1, 2, "A subtitle.")]
 
 
 def test_a_loop_is_cut_to_one_round_and_a_thing_said_three_times_is_not():

@@ -92,7 +92,7 @@ def _find_words(snapshot: Snapshot, cue: Cue, wording: Wording, request: Request
     }
     if not retrievers:
         raise LibraryError(f"{_MISSING[cue]} {_ADVICE}")
-    method = Method(channels, retrievers, AlignmentVerifier(), WordDecision())
+    method = Method(channels, retrievers, AlignmentVerifier(), WordDecision(request.top, least))
     results = run_search(snapshot, "things", method, [wording], request, least)
     if channels == [SUBTITLES] and (unheard := _without_subtitles(snapshot, request.scope)):
         results.notes.append(

@@ -54,8 +54,8 @@ def cost_tables(confusions: Confusions) -> tuple[Array, Array]:
 class Phrase:
     letters: Array
     """uint16"""
-    terms: frozenset[int]
-    """Its words, as the column `term` has them."""
+    terms: tuple[int, ...]
+    """Its words, as the column `term` has them. The longest, which is likely the rarest, is first."""
 
     @classmethod
     def of(cls, text: str) -> "Phrase":
@@ -64,7 +64,7 @@ class Phrase:
         if not 0 < len(letters) <= MOST_LETTERS:
             raise InputError(f"Give from 1 to {MOST_LETTERS} letters or digits to find, not {text[:80]!r}.")
         words = filter(None, (letters_of(text[first:last]) for first, last in word_places(text)))
-        return cls(letters, frozenset(map(term_of, words)))
+        return cls(letters, tuple(dict.fromkeys(map(term_of, sorted(words, key=len, reverse=True)))))
 
     @classmethod
     def spellings(cls, text: str) -> list["Phrase"]:

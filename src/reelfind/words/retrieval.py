@@ -6,21 +6,18 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from reelfind.intervals import Intervals
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Array, Scope
 from reelfind.words.corpus import Corpus, corpus_of
 from reelfind.words.kernels import BLOCK, LONGEST_SCANNED, alignments, least_distances
 from reelfind.words.phrases import SHAPES, SOUNDS, Confusions, Phrase, cost_tables
 
-_SHORTLIST = 3000
-"""Blocks that are aligned besides those that have nearly the phrase."""
+_SHORTLIST, _LONGEST_SHORTLIST = 300, 3000
+"""Blocks that are aligned besides those that have nearly the phrase. A short phrase gets more."""
 _NEARLY, _FURTHEST = 0.25, 0.6
 """Edit distances, as shares of the phrase's letters."""
 _LEAST_LIKENESS, SCATTERED = 0.65, 0.85
 """The second is the likeness of the right words in the wrong order or apart."""
-APART = 1e6
-"""Seconds that put each recording's times beyond those of the last."""
 
 
 class Wording(NamedTuple):
@@ -55,6 +52,7 @@ class WordRetriever:
 
     def __init__(self, snapshot: Snapshot, channel: str, scope: Scope) -> None:
         self.corpus, self._scope = corpus_of(snapshot, channel), scope
+        self._snapshot = snapshot
         self._windows = snapshot.span_windows(scope)
 
     def allowed(self, first: Array, last: Array) -> Array:
@@ -72,13 +70,14 @@ class WordRetriever:
         scanned, masks = phrase.letters[-LONGEST_SCANNED:], np.zeros(1 << 16, np.uint64)
         np.bitwise_or.at(masks, scanned, np.uint64(1) << np.arange(len(scanned), dtype=np.uint64))
         distances = least_distances(self.corpus.letters, masks, len(scanned))
+        wanted = int(np.clip(_SHORTLIST * (40 / len(phrase.letters)) ** 2, _SHORTLIST, _LONGEST_SHORTLIST))
         chosen, count = [np.zeros(0, np.int64)], 0
         for distance in range(int(_FURTHEST * len(scanned)) + 1):
             nearly = distance <= _NEARLY * (len(scanned) - 1)
-            if count >= _SHORTLIST and not nearly:
+            if count >= wanted and not nearly:
                 break
             blocks = self._in_scope(np.flatnonzero(distances == distance))
-            chosen.append(blocks if nearly else blocks[:_SHORTLIST])
+            chosen.append(blocks if nearly else blocks[: wanted - count])
             count += len(blocks)
         return np.sort(np.concatenate(chosen))
 
@@ -106,28 +105,40 @@ class WordRetriever:
 
     def scattered(self, phrase: Phrase) -> Iterator[Array]:
         """Groups of words that hold all those of the phrase, within `reach` of one another."""
-        corpus, own = self.corpus, []
-        for term in sorted(phrase.terms) if len(phrase.terms) > 1 else ():
-            own.append(np.flatnonzero(corpus.terms == term))
-            if not len(own[-1]):
-                return
-        together, shown = None, []
-        for words in sorted(own, key=len):
-            recordings = corpus.recording_of(words)
-            near = np.isin(recordings, np.floor(together.ends / APART)) if together else slice(None)
-            words, offsets = words[near], recordings[near] * APART
-            times = np.column_stack([corpus.start[words] + offsets, corpus.end[words] + offsets + self.reach])
-            together = Intervals(times) if together is None else together & Intervals(times)
-            if not together:
-                return
-            shown.append((words, times))
-        for moment in together.starts + 1e-4 if together else ():
-            distances = (
-                (words, np.abs(times - moment).sum(axis=1) - np.diff(times)[:, 0]) for words, times in shown
-            )
-            group = np.sort([words[distance.argmin()] for words, distance in distances])
-            if self.allowed(group, group).all():
-                yield group
+        corpus = self.corpus
+        if len(phrase.terms) < 2:
+            return
+        anchors = np.flatnonzero(corpus.terms == phrase.terms[0])
+        recordings = np.unique(corpus.recording_of(anchors[self.allowed(anchors, anchors)]))
+        for recording in recordings[np.argsort(self.path_ranks(recordings))]:
+            own = corpus.words.of_recording(recording)
+            terms, found = corpus.terms[own.start : own.stop], []
+            for term in phrase.terms:
+                found.append(own.start + np.flatnonzero(terms == term))
+                if not len(found[-1]):
+                    break
+            else:
+                yield from self._together(found)
+
+    def _together(self, found: Sequence[Array]) -> Iterator[Array]:
+        """One word from each set, wherever all have begun and none has been over for longer than `reach`."""
+        corpus = self.corpus
+        moments = np.unique(corpus.start[np.concatenate(found)])
+        groups = np.zeros((len(moments), 0), np.int64)
+        for words in found:
+            words = words[np.argsort(corpus.start[words], kind="stable")]
+            latest = words[np.searchsorted(corpus.start[words], moments, side="right") - 1]
+            start, end = corpus.start[latest], corpus.end[latest]
+            lasts = (start == moments) | ((start < moments) & (moments < end + self.reach))
+            moments, groups = moments[lasts], np.column_stack([groups[lasts], latest[lasts]])
+        return (group for group in np.sort(groups) if self.allowed(group, group).all())
+
+    def path_ranks(self, recordings: Array) -> Array:
+        """Equal hits go in order of their paths, whichever was indexed first."""
+        distinct, index = np.unique(recordings, return_inverse=True)
+        paths = [str(self._snapshot.recording(it).sources[0].path) for it in distinct.tolist()]
+        ranks: Array = np.argsort(np.argsort(np.array(paths, object), kind="stable"))[index]
+        return ranks
 
 
 class SpokenRetriever(WordRetriever):
