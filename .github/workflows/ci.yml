@@ -21,7 +21,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models
+          key: models-2
       - run: bash .ci/run
       - run: make demo
       - if: matrix.python == '3.11'

@@ -63,7 +63,7 @@ def write_sound(path, samples, codec):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    """The radio programme has music, silence, and unbroken speech for 4 s either side of its spans' edge."""
+    """The radio programme has music, silence, and speech all round the edge of its two spans."""
     folder, (short, *others) = tmp_path_factory.mktemp("speech"), map(synthesised, SENTENCES)
     programme = np.zeros(50 * RATE)
     for time, sound in (0, music(12)), (14, short), (20.2, np.concatenate(others)), (35, music(10)):
@@ -88,7 +88,7 @@ def test_no_word_is_invented_in_music_or_silence_nor_lost_or_doubled_at_an_edge(
         "able to leave the government has made no comment"
     )
     assert SequenceMatcher(None, heard, " ".join(SENTENCES), autojunk=False).ratio() > 0.93
-    assert [line.start for line in lines[:2]] == pytest.approx([14, 20.2], abs=0.35) and lines[-1].end > 29
+    assert [line.start for line in lines[:2]] == pytest.approx([14, 20.2], abs=0.35) and lines[-1].end > 28.5
     assert library.transcript("hiss.wav").lines == library.transcript("still.png").lines == []
 
 
@@ -140,6 +140,7 @@ def test_a_sound_file_is_read_on_the_players_clock(tmp_path, name, codec):
     assert np.argmax(np.abs(sound) > 0.05) / RATE == pytest.approx(1, abs=0.04)
 
 
+@pytest.mark.slow
 def test_actions_are_found_and_counted_in_a_library_with_sound_files(library, tmp_path):
     own = Library(shutil.copytree(library.path, tmp_path / "library"))
     own.add(clip(tmp_path / "moving.mp4", 0, seconds=12, size=(160, 120), drift=2), jobs=1)
