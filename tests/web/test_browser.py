@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from gestures import choose_file, drag_over, exported, press_and_wait
 from playwright.sync_api import expect
 
 from reelfind import Library, Results
@@ -12,38 +13,6 @@ from reelfind.store.saved.records import Query, Thing
 from reelfind.store.writer import writing
 
 MATCHES = ".card[data-verdict=match]"
-
-
-def choose_file(page, button, path):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name=button, exact=True).first.click()
-    chooser.value.set_files(path)
-
-
-def drag_over(page, element, size, start, end):
-    """From one point to another, in the units in which the element has that size."""
-    bounds = element.bounding_box()
-    for (x, y), press in ((start, page.mouse.down), (end, page.mouse.up)):
-        page.mouse.move(
-            bounds["x"] + x / size[0] * bounds["width"], bounds["y"] + y / size[1] * bounds["height"], steps=4
-        )
-        press()
-
-
-def press_and_wait(page, key, path):
-    with page.expect_response(re.compile(f"{path}(\\?.*)?$")):
-        page.keyboard.press(key)
-
-
-def exported(page, description, subject=None):
-    page.keyboard.press("e")
-    if subject:
-        page.get_by_label("What").select_option(subject)
-    page.get_by_role("radio", name=description).check()
-    with page.expect_download() as download:
-        page.get_by_role("dialog").get_by_role("button", name="Export").click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    return download.value.path().read_text(encoding="utf-8")
 
 
 def test_add_a_folder_then_box_find_and_play_mpeg2(open_app, material, tmp_path, shown_frame):
@@ -94,8 +63,7 @@ def test_mark_detect_reject_refine_and_export(open_app, library, material):
     for index, (start, end) in enumerate(material.waves):
         for key in [*">" * (start - now), "i", *">" * (end - start), ",", "o", ".", "Enter"]:
             page.keyboard.press(key)
-        if index == 0:
-            page.keyboard.type("<b>wave</b>\n")
+        page.keyboard.type("\n" if index else "<b>wave</b>\n")
         now = end
     for key in "lov":
         page.keyboard.press(key)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from fastapi import APIRouter
 
-from reelfind.channels.presets import PRESETS
+from reelfind.channels.presets import JOBS, PRESETS
 from reelfind.media.kinds import EXAMPLE_SUFFIXES
 from reelfind.methods import actions, things
 from reelfind.search.hits import LEAST_HITS
@@ -26,6 +26,19 @@ _METHOD_TITLES = {
 
 
 @dataclass
+class Purpose:
+    title: str
+    effect: str
+
+
+_PURPOSES = {
+    "archive": Purpose("An archive", "Also finds what is said and what is written."),
+    "sponsors": Purpose("Sponsors and brands", "Also finds small signs."),
+    "behaviour": Purpose("Behaviour", "Also tells postures apart."),
+}
+
+
+@dataclass
 class KindOfSearch:
     blank: Query
     """A new search, with every default."""
@@ -36,8 +49,13 @@ class KindOfSearch:
 @dataclass
 class Rules:
     kinds: dict[Kind, KindOfSearch]
+    purposes: dict[str, Purpose]
+    """What footage may be for, by the name of its preset."""
     presets: list[str]
+    """The others."""
     picture_suffixes: list[str]
+    table_suffixes: list[str]
+    """Of files that hold examples of actions."""
     reviewed_label: str
     """The label, in any case, of time in which every occurrence has been labelled."""
     longest_name: int
@@ -57,8 +75,10 @@ def rules() -> Rules:
             )
             for kind in get_args(Kind)
         },
-        presets=list(PRESETS),
+        purposes={name: _PURPOSES.get(name, Purpose(name, "")) for name in JOBS},
+        presets=[name for name in PRESETS if name not in JOBS],
         picture_suffixes=sorted(EXAMPLE_SUFFIXES),
+        table_suffixes=[".csv", ".tsv", ".txt", ".xlsx", ".eaf", ".boris", ".gz", ".json", ".zip"],
         reviewed_label=REVIEWED,
         longest_name=LONGEST_NAME,
         least_hits=LEAST_HITS,

@@ -4,18 +4,20 @@ import { call, named } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, emptyState, h, pickFiles } from "./dom.js";
 import { FileList } from "./files.js";
+import { colourOf, mergeDialog, renameDialog } from "./labels.js";
 import { Marker } from "./marker.js";
 import { Review } from "./review.js";
 import { isReviewed, newId } from "./search.js";
 import { showHits } from "./sections.js";
-import { uploadable } from "./shared.js";
+import { shared, uploadable } from "./shared.js";
 import { counted } from "./text.js";
 
-/** @import { CurveView, FileView, Mark } from "openapi" */
+/** @import { CurveView, FileView, HitView, Mark } from "openapi" */
 /** @import { Search } from "./search.js" */
 /** @import { Arguments, Binding, Given, Item, Span, View } from "./types.js" */
 
 const TABS = { footage: "Footage", examples: "Examples", hits: "Hits", unsure: "Unsure" };
+const [WINDOWS, WINDOWS_A_PAGE] = [12, 60];
 
 /**
  * From one file or several, as ELAN has one for each video. All are taken or none. Says how it went.
@@ -39,6 +41,30 @@ async function importExamples(search, files) {
 }
 
 /**
+ * The windows most worth judging, apart from those that have been offered.
+ * @param {Search} search
+ * @param {string} label
+ * @param {Item[]} offered
+ */
+async function otherWindows(search, label, offered) {
+  /** @type {(one: Item, other: Item) => boolean} */
+  const overlap = (one, other) =>
+    [one.query, one.file, one.region].join() === [other.query, other.file, other.region].join() &&
+    one.start < other.end &&
+    other.start < one.end;
+  /** @type {HitView[]} */
+  const fresh = [];
+  for (let skip = 0, more = true; more && fresh.length < WINDOWS; skip += WINDOWS_A_PAGE) {
+    const asked = { search: search.id, label, skip, count: WINDOWS_A_PAGE };
+    const { hits, files } = await call("get", "/searches/{search}/informative", asked);
+    search.know(files);
+    fresh.push(...hits.filter((hit) => !offered.some((other) => overlap(hit, other))));
+    more = hits.length === WINDOWS_A_PAGE;
+  }
+  return fresh.slice(0, WINDOWS);
+}
+
+/**
  * @param {Search} search
  * @param {AbortSignal} signal
  * @param {Given} [given]
@@ -51,35 +77,41 @@ export function actionsView(search, signal, given) {
   /** @type {Map<string, CurveView>} */
   let curves = new Map();
   let fetchingCurve = false;
+  /** @type {Item[]} The windows that have been offered since the last run. */
+  let offered = [];
 
-  const marker = new Marker((stretch) => {
+  /** @param {Given["example"]} stretch */
+  const addExample = (stretch) => {
     const [{ file }, id] = [review.player, newId()];
     search.know([file]);
     search.edit([[id, { id, role: "example", file: file.path, ...stretch }]]);
-  });
-  /** @returns {Span[]} */
-  const exampleSpans = () =>
-    search.examples
+  };
+  const marker = new Marker(addExample);
+  /**
+   * The hits have the first lane, each label one, and reviewed time the last.
+   * @returns {Span[]}
+   */
+  const exampleSpans = () => {
+    const { labels } = search;
+    const colours = new Map(labels.map((label) => [label, colourOf(search, label)]));
+    player.timeline.setLanes(["hits", ...labels, shared.rules.reviewed_label]);
+    return search.examples
       .filter((mark) => review.inView(mark))
-      .sort((a, b) => Number(isReviewed(b.query)) - Number(isReviewed(a.query)))
-      .map((mark) => {
-        const colour = isReviewed(mark.query) ? "reviewed" : "example";
-        return {
-          start: mark.start,
-          end: mark.end,
-          colour,
-          lane: 1,
-          label: mark.query,
-          item: review.itemOf(mark),
-        };
-      });
+      .map((mark) => ({
+        start: mark.start,
+        end: mark.end,
+        colour: colours.get(mark.query) ?? "reviewed",
+        lane: 1 + (colours.has(mark.query) ? labels.indexOf(mark.query) : labels.length),
+        item: review.itemOf(mark),
+      }));
+  };
   const review = new Review(search, signal, {
     redraw,
     extraSpans: exampleSpans,
     playerOptions: {
       hint: "Choose a video. Then mark a few examples of the action: I where one starts, O where it ends, Enter to name it.",
       below: marker.element,
-      timeline: { lanes: 2, scored: true },
+      timeline: { scored: true },
     },
   });
   const { player, grid } = review;
@@ -115,11 +147,8 @@ export function actionsView(search, signal, given) {
     showTab("unsure");
     try {
       await search.stored();
-      const found = await call("get", "/searches/{search}/informative", {
-        search: search.id,
-        label: asked.label,
-      });
-      search.know(found.files);
+      const windows = await otherWindows(search, asked.label, offered);
+      offered.push(...windows);
       // A window that is also a hit must share its judgement.
       /** @param {Item} one */
       const twin = (one) =>
@@ -130,7 +159,7 @@ export function actionsView(search, signal, given) {
             hit.start === one.start &&
             hit.end === one.end,
         );
-      asked.hits = found.hits.map(({ rank, verdict, ...one }) => twin(one) ?? one);
+      asked.hits = windows.map(({ rank, verdict, ...one }) => twin(one) ?? one);
     } finally {
       asked.hits ??= [];
       if (unsure === asked && tab === "unsure") showTab("unsure", true);
@@ -145,10 +174,16 @@ export function actionsView(search, signal, given) {
   const pickExamples = async () => take(await pickFiles("", true));
 
   function showExamples() {
-    const sections = [...Map.groupBy(search.examples, (mark) => mark.query)].map(([title, marks]) => ({
+    const [{ labels }, marks] = [search, Map.groupBy(search.examples, (mark) => mark.query)];
+    const sections = [...new Set([...labels, ...marks.keys()])].map((title) => ({
       title,
-      note: isReviewed(marks[0].query) ? "Watched in full: what has no label here is not the action" : "",
-      items: marks.map((mark) => review.itemOf(mark)),
+      colour: colourOf(search, title),
+      note: isReviewed(title) ? "Watched in full: what has no label here is not the action" : "",
+      items: marks.get(title).map((mark) => review.itemOf(mark)),
+      tools: !isReviewed(title) && [
+        button("Rename", () => renameDialog(search, title)),
+        labels.length > 1 && button("Merge", () => mergeDialog(search, title)),
+      ],
     }));
     const none = emptyState(
       "action",
@@ -204,14 +239,14 @@ export function actionsView(search, signal, given) {
       element.ariaSelected = String(element.name === tab);
       element.dataset.count = String(counts[element.name] || "");
     }
-    marker.offer(search.labels);
+    marker.offer(search.places);
   }
 
   /** @type {(name: string, listener: () => void) => void} */
   const listen = (name, listener) => search.addEventListener(name, listener, { signal });
   listen("run", () => showTab("hits"));
   listen("ran", () => {
-    [curves, unsure] = [new Map(), null];
+    [curves, unsure, offered] = [new Map(), null, []];
   });
   listen("marks", () => {
     if (tab === "examples") showExamples();
@@ -230,15 +265,16 @@ export function actionsView(search, signal, given) {
     [["i", "o"], "Mark in, mark out", (key) => marker.setPoint(key === "i" ? "start" : "end")],
     [
       ["Enter"],
-      "Add the marked stretch as an example",
+      "Label the marked stretch as an example",
       () => (marker.started ? marker.commit() : review.select(review.selected, { play: true })),
     ],
     [
       [..."123456789"],
       "Add it with the first, second… label",
-      (key) => search.labels[+key - 1] && marker.commit(search.labels[+key - 1]),
+      (key) => search.places[+key - 1] && marker.commit(search.places[+key - 1]),
     ],
     [["n"], "Type a new label", () => marker.label.select()],
+    [["w"], "Relabel the example or hit", () => review.relabel()],
     [["v"], "Mark the stretch as reviewed", () => marker.commitReviewed()],
     [["c"], "The next region of the picture", () => marker.nextRegion()],
     [["Escape"], "Clear in and out", () => marker.clear()],
@@ -260,10 +296,14 @@ export function actionsView(search, signal, given) {
     get keys() {
       return { Examples: marking, ...(tab === "footage" && { Files: files.keys }), ...review.keys };
     },
-    take,
+    takeTables: take,
     shown: () => {
       review.start();
       if (given?.file) openFile(given.file, given.time);
+      if (given?.files) take(given.files);
+      if (!given?.example) return;
+      addExample(given.example);
+      search.stored().then(() => review.run());
     },
   };
 }

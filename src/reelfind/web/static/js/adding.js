@@ -64,6 +64,7 @@ export function addDialog() {
     element.querySelector("input").disabled = fixed;
     return element;
   });
+  const purposes = Object.entries(shared.rules.purposes);
   const presets = Object.fromEntries([["", "None"], ...shared.rules.presets.map((name) => [name, name])]);
   const more = h(
     "details",
@@ -98,7 +99,10 @@ export function addDialog() {
       regions: lines(fields.regions.value),
       frame_rate: fields.rate.value.trim() || undefined,
       volume: fields.volume.value.trim() || undefined,
-      preset: fields.preset.value || undefined,
+      preset:
+        [...purposes.map(([name]) => fields[name].checked && name), fields.preset.value]
+          .filter(Boolean)
+          .join() || undefined,
       join_parts: fields.join.checked,
     };
     const status = await call("post", "/indexing", {}, addition);
@@ -108,6 +112,15 @@ export function addDialog() {
   };
   const body = [
     folderPicker("Folder or file", preferences.get("folder") ?? undefined),
+    h(
+      "fieldset",
+      h("legend", "What is the footage for?"),
+      purposes.map(([name, { title, effect }]) => checkbox(name, title, false, effect)),
+      h(
+        "small",
+        "Without any, indexing is general and fastest. One that you add later applies to the whole library.",
+      ),
+    ),
     field(
       "Name of the card or drive",
       h("input", { name: "volume", placeholder: "By default, its label" }),

@@ -72,6 +72,7 @@ const ICONS = {
   forward: "M6 6l8 6-8 6zM18 6v12",
   group: "M4 4h9M4 8h4v3H4zM12 8h4v3h-4zM4 15h9M4 19h4M12 19h4",
   keyboard: "M3 6h18v12H3zM7 10h.01M12 10h.01M17 10h.01M8 14h8",
+  label: "M4 4h8l9 9-8 8-9-9zM8.5 8.5h.01",
   menu: "M4 7h16M4 12h16M4 17h16",
   muted: "M4 10v4h4l5 4V6l-5 4zM17 10l4 4M21 10l-4 4",
   options: "M4 8h9M17 8h3M4 16h3M11 16h9M15 5v6M9 13v6",
@@ -109,7 +110,7 @@ export function icon(name) {
 /**
  * With `bare`, only the icon shows. A mouse click leaves the focus where the keys work.
  * @param {string} label
- * @param {() => unknown} [onclick]
+ * @param {(event: MouseEvent) => unknown} [onclick]
  * @param {ButtonOptions} [options]
  */
 export function button(label, onclick, { icon: name, key, bare, kind, type = "button" } = {}) {
@@ -128,6 +129,9 @@ export function button(label, onclick, { icon: name, key, bare, kind, type = "bu
     key && !bare && h("kbd", key),
   );
 }
+
+/** @param {string} colour */
+export const swatch = (colour) => setStyle(h("span.swatch"), { background: `var(--${colour})` });
 
 /** @param {Event} event */
 export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);

@@ -29,6 +29,14 @@ export async function loadPicture(picture) {
 export const inFractions = (box, { width, height }) =>
   box.map((value, index) => value / (index % 2 ? height : width));
 
+/** @type {(box: Box, size: Partial<Size>) => Box} */
+export const inPixels = ([x, y, across, down], { width, height }) => [
+  x * width,
+  y * height,
+  across * width,
+  down * height,
+];
+
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Picture} picture

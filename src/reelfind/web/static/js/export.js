@@ -1,23 +1,80 @@
 // Export a search's hits in any format of the command line, or a report on them.
 
-import { call, download } from "./api.js";
+import { ApiError, call, download } from "./api.js";
 import { checkbox, choice, field, openDialog, secondsInput } from "./dialogs.js";
 import { h } from "./dom.js";
 import { preferences } from "./shared.js";
+import { counted } from "./text.js";
 
 /** @import { Export, FormatView, ReportOptions } from "openapi" */
-/** @import { Search } from "./search.js" */
+/** @import { Review } from "./review.js" */
 /** @import { Fields } from "./types.js" */
 
 const REMARKS = {
-  hits: "Rejected hits are left out, and accepted ones count as matches.",
-  examples: "As a table, or an ELAN or BORIS file, they can be imported again.",
+  hits: "Rejected time is left out, and accepted hits count as matches.",
   report: "A report counts these hits. If they may lack matches, the search runs again first.",
 };
 
-/** @param {Search} search */
-export async function exportDialog(search) {
-  const things = search.query.kind === "things";
+/**
+ * The controls that choose what an export holds, and a way to read them.
+ * @param {Review} review
+ */
+function contents({ search, query, grid }) {
+  const selected = () => grid.ticked.filter((item) => item.rank);
+  const ticked = selected();
+  const scope = choice("scope", {
+    ...(ticked.length > 0 && { ticked: `The ${counted(ticked.length, "selected hit")}` }),
+    all: search.query.kind === "things" ? "Every topic" : "Every label",
+    ...(search.queries.length > 1 && { one: `Only “${query}”` }),
+  });
+  /** @type {[Export["only"][number], string, boolean][]} */
+  const offered = [
+    ["accepted", "Accepted hits", Boolean(search.hits)],
+    ["matches", "Other matches", Boolean(search.hits)],
+    ["maybes", "Maybes", Boolean(search.hits)],
+    ["examples", "Examples and reviewed time", search.query.kind === "actions"],
+  ];
+  const boxes = offered
+    .filter(([, , present]) => present)
+    .map(([name, title]) => checkbox(name, title, name !== "examples" || !search.hits));
+  const groups = h(".row.groups", boxes);
+  /** @param {string} name */
+  const box = (name) =>
+    /** @type {HTMLInputElement} */ (groups.querySelector(`[name=${name}]`)) ?? h("input");
+  let touched = false;
+  const draw = () => {
+    groups.hidden = scope.value === "ticked";
+    box("accepted").disabled = box("matches").checked;
+    box("accepted").checked ||= box("matches").checked;
+  };
+  scope.onchange = draw;
+  groups.onchange = () => {
+    touched = true;
+    draw();
+  };
+  draw();
+  const what = field("What", scope);
+  what.hidden = scope.options.length < 2;
+  return {
+    element: h(".contents", what, groups),
+    /** Until the user has chosen, the maybes go only where they can be told from matches. */
+    offerMaybes: (on = false) => {
+      if (!touched) box("maybes").checked = on;
+    },
+    /** @returns {Omit<Export, "format">} */
+    read: () => {
+      if (scope.value === "ticked") return { queries: [query], ranks: selected().map(({ rank }) => rank) };
+      const only = offered.map(([name]) => name).filter((name) => box(name).checked);
+      if (!only.length) throw new ApiError("Choose something to export.", 400);
+      const queries = scope.value === "one" ? [query] : [];
+      return only.join() === "examples" ? { queries, examples: true } : { queries, only };
+    },
+  };
+}
+
+/** @param {Review} review */
+export async function exportDialog(review) {
+  const { search } = review;
   if (search.id === null) await search.stored();
   const [ofHits, report] = await Promise.all([
     call("get", "/formats"),
@@ -27,12 +84,9 @@ export async function exportDialog(search) {
   const formats = [...ofHits, { name: "report", description: report.description, suffix: "", options: [] }];
   /** @type {(name: string, option: FormatView["options"][number]) => boolean} */
   const heeds = (name, option) => formats.find((format) => format.name === name).options.includes(option);
-  const subjects = { hits: "The hits of the last run", examples: "My examples and reviewed time" };
-  const subject = choice("subject", search.hits ? subjects : { examples: subjects.examples });
-  const ofExamples = () => !things && subject.value === "examples";
+  const held = contents(review);
   const first = formats.find(({ name }) => name === preferences.get("format"))?.name ?? "csv";
   const extras = {
-    maybes: checkbox("maybes", "Include the maybes", false, "This format cannot tell them from matches."),
     padding: field(
       "Padding at both ends, in seconds",
       secondsInput("padding"),
@@ -52,12 +106,12 @@ export async function exportDialog(search) {
   const remark = h("p.muted");
   /** @param {string} name */
   const choose = (name) => {
-    extras.maybes.hidden = !heeds(name, "maybes") || ofExamples();
+    held.offerMaybes(!heeds(name, "maybes"));
     extras.padding.hidden = !heeds(name, "padding");
     extras.shots.hidden = !heeds(name, "shots");
     extras.report.hidden = name !== "report";
-    remark.textContent = REMARKS[name === "report" ? name : ofExamples() ? "examples" : "hits"];
-    subject.disabled = name === "report";
+    remark.textContent = REMARKS[name === "report" ? name : "hits"];
+    held.element.inert = name === "report";
   };
   const options = formats.map(({ name, description, suffix }) =>
     h(
@@ -78,7 +132,7 @@ export async function exportDialog(search) {
   const submit = async (fields) => {
     const format = fields.format.value;
     preferences.set("format", format);
-    await search.stored();
+    await search.settled();
     if (format === "report") {
       const given = Object.keys(report.options).map((name) => [
         name,
@@ -91,19 +145,12 @@ export async function exportDialog(search) {
       return search.reload();
     }
     /** @type {Export} */
-    const settings = { format, examples: ofExamples() };
-    if (heeds(format, "maybes")) settings.maybes = fields.maybes.checked;
+    const settings = { format, ...held.read() };
     if (heeds(format, "padding")) settings.padding = Number(fields.padding.value);
     if (heeds(format, "shots")) settings.shots = await fields.shots.files[0]?.text();
     return download("post", "/searches/{search}/export", { search: search.id }, settings);
   };
-  subject.onchange = () => choose(subject.form.format.value);
   choose(first);
-  const body = [
-    !things && field("What", subject),
-    remark,
-    h(".formats", options),
-    h(".extras", Object.values(extras)),
-  ];
+  const body = [held.element, remark, h(".formats", options), h(".extras", Object.values(extras))];
   openDialog({ title: "Export", body, confirm: "Export", submit, kind: "wide" });
 }

@@ -1,31 +1,34 @@
 // Find a thing, from pictures and words.
 
-import { call, maskAddress, named, pictureAddress } from "./api.js";
-import { button, emptyState, fill, h, icon, pickFiles, placeBox, setStyle } from "./dom.js";
+import { call, maskAddress, pictureAddress } from "./api.js";
+import { button, emptyState, fill, h, icon, leaveField, pickFiles, placeBox, setStyle } from "./dom.js";
 import { editPicture, inFractions, loadPicture } from "./editor.js";
+import { frameOf } from "./footage.js";
+import { provenanceInput } from "./options.js";
 import { Review } from "./review.js";
 import { nameFrom } from "./search.js";
 import { showHits } from "./sections.js";
 import { go, shared, uploadable } from "./shared.js";
-import { clock, stem } from "./text.js";
+import { stem } from "./text.js";
 
 /** @import { Picture, Thing } from "openapi" */
 /** @import { Player } from "./player.js" */
 /** @import { Search } from "./search.js" */
 /** @import { Given, KeyGroups, View } from "./types.js" */
 
+const PHRASES = /** @type {const} */ (["text", "said", "written"]);
+
 /**
  * Store the frame on screen, as `given` to a search for things.
  * @param {Player} player
- * @returns {Promise<Given>}
  */
-export async function takeFrame(player) {
+export function takeFrame(player) {
   player.pause();
-  const { file, exactTime } = player;
-  const name = file.rate ? `${stem(file.name)} at ${clock(player.time, 0)}` : stem(file.name);
-  const { digest } = await call("post", "/files/{file}/picture", { ...named(file), time: exactTime });
-  return { name, digest };
+  return frameOf(player.file, player.exactTime);
 }
+
+/** @type {(title: string, input: HTMLElement) => HTMLElement} */
+const filter = (title, input) => h("label.input", h("span", title), input);
 
 /** @type {(label: string, onclick: () => unknown) => HTMLElement} */
 export const frameButton = (label, onclick) => button(label, onclick, { icon: "box", key: "F" });
@@ -67,7 +70,7 @@ export function findView(search, signal, given) {
     search.query.things.find(({ name }) => name === review.query) ?? { name: "", pictures: [], text: null };
   const byWords = () => shared.library.takes_words;
   const pictures = h(".pictures");
-  let drawn = ["", ""];
+  let drawn = "";
   const words = h("input", {
     type: "search",
     "aria-label": "Words",
@@ -76,27 +79,46 @@ export function findView(search, signal, given) {
     disabled: !byWords(),
   });
 
+  /** @param {string} placeholder */
+  const phrase = (placeholder) => h("input", { placeholder, autocomplete: "off" });
+  const phrases = {
+    text: words,
+    said: phrase("Speech or subtitles"),
+    written: phrase("Text in the picture"),
+  };
+  const limits = {
+    recorded: provenanceInput("recorded", search.query),
+    camera: provenanceInput("camera", search.query),
+  };
+  const inputs = { ...phrases, ...limits };
+  /** @param {keyof typeof inputs} name */
+  const typed = (name) => inputs[name].value.trim() || null;
+  /** @type {Record<string, string>} What each field was last given. */
+  const filled = {};
+
   /**
-   * While a picture or the words stay it is the same thing, and keeps its judgements; else it is a new search.
+   * While a picture or some words stay it is the same thing, and keeps its judgements; else it is a new search.
    * @param {Picture[]} chosen
    * @param {string} [name]
    */
   async function look(chosen, name) {
-    const [old, text] = [thing(), words.value.trim() || null];
-    if (!chosen.length && !text) return search.id !== null && go("#/find");
+    const old = thing();
+    const own = { pictures: chosen, text: typed("text"), said: typed("said"), written: typed("written") };
+    const phrased = own.text ?? own.said ?? own.written;
+    if (!chosen.length && !phrased) return search.id !== null && go("#/find");
     const same =
-      (text && text === old.text) ||
-      chosen.some(({ image }) => old.pictures.some((own) => own.image === image));
-    words.blur();
+      PHRASES.some((kind) => own[kind] && own[kind] === old[kind]) ||
+      chosen.some(({ image }) => old.pictures.some((picture) => picture.image === image));
+    const narrowed = { ...search.query.limits, recorded: typed("recorded"), camera: typed("camera") };
+    const query = { ...search.query, limits: narrowed };
+    leaveField();
     if (same) {
       /** @type {Thing[]} */
-      const things = search.query.things.map((own) =>
-        own === old ? { ...old, pictures: chosen, text } : own,
-      );
-      await search.setQuery({ ...search.query, things });
+      const things = query.things.map((one) => (one === old ? { ...old, ...own } : one));
+      await search.setQuery({ ...query, things });
     } else {
-      name = nameFrom(text ?? name ?? "picture");
-      await search.startOver(name, { ...search.query, things: [{ name, pictures: chosen, text }] });
+      name = nameFrom(phrased ?? name ?? "picture");
+      await search.startOver(name, { ...query, things: [{ name, ...own }] });
     }
     drawQuery();
     await review.run();
@@ -118,10 +140,14 @@ export function findView(search, signal, given) {
   /** Only what has changed, so that a search that ends does not wipe words that are being typed. */
   function drawQuery() {
     const own = thing();
-    const [shownWords, shownPictures] = drawn;
-    drawn = [JSON.stringify([own.text, search.query.things.indexOf(own)]), JSON.stringify(own.pictures)];
-    if (drawn[0] !== shownWords) words.value = own.text ?? "";
-    if (drawn[1] === shownPictures) return;
+    const values = { ...own, ...search.query.limits };
+    for (const name of /** @type {(keyof typeof inputs)[]} */ (Object.keys(inputs))) {
+      const state = JSON.stringify([values[name] ?? null, search.query.things.indexOf(own)]);
+      if (filled[name] !== state) inputs[name].value = values[name] ?? "";
+      filled[name] = state;
+    }
+    if (drawn === JSON.stringify(own.pictures)) return;
+    drawn = JSON.stringify(own.pictures);
     const chips = own.pictures.map((picture, index) => {
       const edit = () => editPicture(picture, (marked) => look(thing().pictures.with(index, marked)));
       return pictureChip(picture, edit, () => look(thing().pictures.toSpliced(index, 1)));
@@ -169,6 +195,13 @@ export function findView(search, signal, given) {
       button("Add a picture", pick, { icon: "picture", key: "P", bare: true }),
     ),
     button("Search", undefined, { type: "submit", kind: "primary" }),
+    h(
+      ".filters",
+      filter("Said", phrases.said),
+      filter("Written", phrases.written),
+      filter("Recorded", limits.recorded),
+      filter("Camera", limits.camera),
+    ),
   );
   const element = h(
     ".split",
@@ -185,9 +218,10 @@ export function findView(search, signal, given) {
   };
   const shown = () => {
     review.start();
-    if (given?.digest) addPicture(given);
+    if (given?.box !== undefined) look([{ image: given.digest, box: given.box }], given.name);
+    else if (given?.digest) addPicture(given);
     else if (given?.files) take(given.files);
     else if (search.id === null) words.focus();
   };
-  return { element, keys, take, shown };
+  return { element, keys, takePictures: take, shown };
 }

@@ -1,6 +1,8 @@
-// What lists, cards and the player all show of a file: its card or drive, and its unreadable time.
+// What lists, cards and the player all need of a file: its card or drive, its unreadable time, and its frames.
 
+import { call, named } from "./api.js";
 import { h, icon } from "./dom.js";
+import { clock, stem } from "./text.js";
 
 /** @import { FileView } from "openapi" */
 
@@ -21,3 +23,14 @@ export const gapAt = (file, time) => file.unreadable.find(([start, end]) => star
  * @param {number} time
  */
 export const readableTime = (file, time) => gapAt(file, time)?.[1] ?? time;
+
+/**
+ * Store a frame as a picture to search with.
+ * @param {FileView} file
+ * @param {number} time
+ */
+export async function frameOf(file, time) {
+  const name = file.rate ? `${stem(file.name)} at ${clock(time, 0)}` : stem(file.name);
+  const { digest } = await call("post", "/files/{file}/picture", { ...named(file), time });
+  return { name, digest };
+}

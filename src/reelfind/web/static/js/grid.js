@@ -1,7 +1,7 @@
 // Hits as cards in sections. Cards far off screen are not made, laid out or fetched, so thousands stay smooth.
 
 import { mediaAddress } from "./api.js";
-import { fill, h, icon, placeBox, setStyle } from "./dom.js";
+import { fill, h, icon, placeBox, setStyle, swatch } from "./dom.js";
 import { volumeTag } from "./footage.js";
 import { clock, dotted, length } from "./text.js";
 
@@ -39,6 +39,8 @@ export class Grid {
   #sharpening = false;
   /** @type {Item} */
   #selected = null;
+  /** @type {Set<Item>} */
+  #ticked = new Set();
 
   /**
    * `search` supplies files and marks; `choose(item)` hears of clicks.
@@ -66,10 +68,11 @@ export class Grid {
     this.#blurred.clear();
     this.items = sections.flatMap((section) => section.items);
     this.#homes = [];
-    const drawn = sections.map(({ title, note, items, kind = "" }) => {
+    const drawn = sections.map(({ title, note, items, kind = "", colour, tools }) => {
       const cards = h(".cards", { role: "listbox", "aria-label": title });
       const count = h("span.count", items.length.toLocaleString("en"));
-      const header = h("header", h("h3", title), count, h("span.muted", note));
+      const header = h("header", h("h3", title), count, h("span.muted", note), tools);
+      if (colour) header.prepend(swatch(colour));
       for (const _ of items) this.#homes.push(cards);
       return items.length > 0 && h("section", { className: kind, hidden: true }, header, cards);
     });
@@ -123,14 +126,16 @@ export class Grid {
     const frame = h(".frame", image, item.box && placeBox(h(".box"), within(item.box, area)));
     const card = h(
       ".card",
-      { role: "option", onclick: () => this.choose(item), title: file.path },
+      { role: "option", onclick: (event) => this.#click(event, item), title: file.path },
       setStyle(h(".thumb", frame, h("span.badge"), h("span.length")), {
         "--shape": (file.width * area[2]) / (file.height * area[3]),
       }),
       h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
+      item.text && h("q", { title: item.text, dir: "auto" }, item.text),
       volumeTag(file),
     );
     card.dataset.verdict = item.verdict ?? "";
+    card.classList.toggle("ticked", this.#ticked.has(item));
     const sharp = mediaAddress(file, "frame", {
       time: moment.time,
       region: item.region,
@@ -140,6 +145,35 @@ export class Grid {
     this.watcher.observe(card);
     this.refresh(item);
     return card;
+  }
+
+  /** Those that are selected together, of the items on show. */
+  get ticked() {
+    return this.items.filter((item) => this.#ticked.has(item));
+  }
+
+  /** @param {Item} item */
+  toggle(item, on = !this.#ticked.has(item)) {
+    this.#ticked[on ? "add" : "delete"](item);
+    this.#cards.get(item)?.classList.toggle("ticked", on);
+  }
+
+  untick() {
+    for (const item of this.#ticked) this.toggle(item, false);
+  }
+
+  /**
+   * @param {MouseEvent} event
+   * @param {Item} item
+   */
+  #click(event, item) {
+    if (event.ctrlKey || event.metaKey) return this.toggle(item);
+    if (!event.shiftKey) {
+      this.untick();
+      return this.choose(item);
+    }
+    const ends = [this.#selected, item].map((one) => Math.max(this.items.indexOf(one), 0));
+    for (const one of this.items.slice(Math.min(...ends), Math.max(...ends) + 1)) this.toggle(one, true);
   }
 
   /**

@@ -65,7 +65,7 @@ export function libraryView(signal) {
     hint: "Choose a file to watch it, and pause on a thing to search for it.",
     tools: frameButton("Find this", findFrame),
     below: [remarks, care, storyboard],
-    timeline: { lanes: 0 },
+    timeline: { lanes: [] },
   });
   /** @param {FileView} file */
   const choose = (file) => {

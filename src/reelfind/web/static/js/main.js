@@ -84,8 +84,10 @@ const keyGroups = () => ({
 function takeFiles(event, files) {
   if (!files.length || document.querySelector("dialog[open]")) return;
   event.preventDefault();
-  if (view.take) view.take([...files]);
-  else go("#/find", { files: [...files] });
+  const tables = shared.rules.table_suffixes.some((suffix) => files[0].name.toLowerCase().endsWith(suffix));
+  const take = tables ? view.takeTables : view.takePictures;
+  if (take) take([...files]);
+  else go(tables ? "#/actions" : "#/find", { files: [...files] });
 }
 
 function listenForFiles() {

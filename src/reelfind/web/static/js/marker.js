@@ -1,7 +1,8 @@
 // Marking an example while watching.
 
 import { toast } from "./dialogs.js";
-import { button, fill, h, leaveField, pressed } from "./dom.js";
+import { button, fill, h, leaveField, pressed, swatch } from "./dom.js";
+import { LABEL_COLOURS } from "./labels.js";
 import { isReviewed } from "./search.js";
 import { shared } from "./shared.js";
 import { clock } from "./text.js";
@@ -42,7 +43,7 @@ export class Marker {
     /** @param {Event} event */
     const onsubmit = (event) => {
       event.preventDefault();
-      this.commit();
+      this.commit(this.label.value.trim());
     };
     this.element = h(
       "form.marker",
@@ -78,20 +79,21 @@ export class Marker {
   }
 
   /**
-   * The labels in use are offered while typing, and the first nine get a digit each.
-   * @param {string[]} names
+   * The labels in use are offered while typing, and those in the first nine places get a digit each.
+   * @param {string[]} places
    */
-  offer(names) {
+  offer(places) {
+    const names = places.filter(Boolean);
     fill(
       this.labels,
       names.map((value) => h("option", { value })),
     );
-    fill(
-      this.shortcuts,
-      names
-        .slice(0, 9)
-        .map((name, index) => button(name, () => this.commit(name), { key: String(index + 1) })),
-    );
+    const shortcuts = places.slice(0, 9).map((name, index) => {
+      const element = name && button(name, () => this.commit(name), { key: String(index + 1) });
+      element?.prepend(swatch(LABEL_COLOURS[index]));
+      return element;
+    });
+    fill(this.shortcuts, shortcuts);
   }
 
   /** @param {"start" | "end"} name */
@@ -109,15 +111,21 @@ export class Marker {
     this.#show({});
   }
 
-  /** A missing out point is the playhead. Reviewed time without an in point begins with the file. */
-  commit(label = this.label.value.trim()) {
+  /**
+   * A missing out point is the playhead. Reviewed time without an in point begins with the file.
+   * Without a label it asks for one, and offers the last.
+   */
+  commit(label = "") {
     if (!this.player.file?.rate) return;
     const { start = isReviewed(label) && this.started ? 0 : undefined, end = this.player.outTime } =
       this.range;
     if (start === undefined || end <= start)
       return toast("Mark where it starts with I, and where it ends with O.");
     this.#show({ start, end });
-    if (!label) return this.label.focus();
+    if (!label) {
+      this.label.focus();
+      return this.label.select();
+    }
     if (!isReviewed(label)) this.label.value = label;
     this.add({ query: label, start, end, region: this.player.region });
     leaveField();

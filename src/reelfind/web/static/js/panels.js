@@ -17,24 +17,29 @@ const WORDS = { match: "Match", maybe: "Maybe", right: "Accepted", wrong: "Rejec
  * @param {Item} item
  * @param {Mark["role"]} role
  * @param {(role: "right" | "wrong") => void} judge
+ * @param {Child} tools
  */
-export function drawVerdict(element, item, role, judge) {
+export function drawVerdict(element, item, role, judge, tools) {
   if (!item) return fill(element);
+  /**
+   * Judging moves on, so the second click of a double click would fall on a hit that nobody has seen.
+   * @type {(own: "right" | "wrong") => (event: MouseEvent) => void}
+   */
+  const once = (own) => (event) => event.detail < 2 && judge(own);
   /** @type {(label: string, own: "right" | "wrong", options: ButtonOptions) => Child} */
   const judging = (label, own, options) =>
-    pressed(
-      button(label, () => judge(own), { ...options, kind: own }),
-      role === own,
-    );
+    pressed(button(label, once(own), { ...options, kind: own }), role === own);
   const word = item.role === "example" ? item.query : WORDS[item.verdict];
   fill(
     element,
     word && h(`span.tag.${item.verdict ?? "example"}`, word),
     h("span.range", item.end > 0 && `${clock(item.start, 2)} – ${clock(item.end, 2)}`),
     item.score !== undefined && h("span.muted.score", `score ${item.score.toFixed(2)}`),
+    item.timecode && h("span.muted.score", { title: "Timecode of its start" }, item.timecode),
     h(".spacer"),
+    tools,
     item.role === "example"
-      ? button("Delete", () => judge("wrong"), { icon: "trash", key: "X" })
+      ? button("Delete", once("wrong"), { icon: "trash", key: "X" })
       : [
           judging("Accept", "right", { icon: "check", key: "A" }),
           judging("Reject", "wrong", { icon: "close", key: "X" }),

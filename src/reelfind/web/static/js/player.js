@@ -8,6 +8,7 @@ import { preferences } from "./shared.js";
 import { clock, describeFile } from "./text.js";
 import { Timecode } from "./timecode.js";
 import { Timeline } from "./timeline.js";
+import { Transcript } from "./transcript.js";
 
 /** @import { FileView, Playable } from "openapi" */
 /** @import { Audience } from "./pieces.js" */
@@ -52,6 +53,7 @@ export class Player extends EventTarget {
   #hint;
   #vacancy;
   #timecode = new Timecode(this);
+  #transcript = new Transcript((time) => this.seek(time));
 
   /**
    * @param {AbortSignal} signal
@@ -105,6 +107,7 @@ export class Player extends EventTarget {
       h(".controls", transport, h(".spacer"), tools),
       this.timeline.element,
       below,
+      this.#transcript.element,
     );
     this.#setState("empty");
     this.setSpeed(1);
@@ -202,6 +205,7 @@ export class Player extends EventTarget {
     this.#opened = performance.now();
     if (hurried) await new Promise((resolve) => setTimeout(resolve, HURRY_MS));
     if (signal.aborted) return;
+    if (file.rate) this.#transcript.load(file);
     const playable = await call("get", "/files/{file}", named(file)).catch((error) => {
       if (!signal.aborted) this.#fail(error.message);
     });
@@ -329,6 +333,7 @@ export class Player extends EventTarget {
     fill(this.soundButton, icon(this.video.muted ? "muted" : "sound")).hidden = !file.sound;
     this.total.textContent = `/ ${clock(file.duration, 0)}`;
     this.timeline.setFile(file);
+    this.#transcript.clear();
   }
 
   #unload() {
@@ -429,6 +434,7 @@ export class Player extends EventTarget {
       this.gap.textContent = `${clock(gap[0])} to ${clock(gap[1])} cannot be read, and is not searched.`;
     this.readout.textContent = clock(time, 2);
     this.#timecode.draw();
+    this.#transcript.follow(this.outTime - 1e-4);
     this.timeline.setTime(time);
     // The box is known for one moment; elsewhere in the hit it is only a reminder.
     this.box.hidden =

@@ -1,12 +1,15 @@
 // What searches for things and for actions share: a grid of hits beside a player, to judge, refine and export.
 
 import { ApiError } from "./api.js";
-import { h } from "./dom.js";
+import { button, h } from "./dom.js";
+import { inPixels } from "./editor.js";
+import { frameOf } from "./footage.js";
 import { Grid } from "./grid.js";
+import { relabelDialog } from "./labels.js";
 import { drawVerdict, listSpans } from "./panels.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
-import { preferences } from "./shared.js";
+import { go, preferences } from "./shared.js";
 import { Toolbar } from "./toolbar.js";
 
 /** @import { Interval, Mark } from "openapi" */
@@ -79,6 +82,8 @@ export class Review {
         [["Enter"], "Play it again", () => this.select(this.selected, { play: true })],
         [["a"], "Accept it", () => this.judge("right")],
         [["x"], "Reject it", () => this.judge("wrong")],
+        [["d"], "More like this", () => this.moreLikeThis()],
+        [["y"], "Select it too, to export or relabel several", () => this.grid.toggle(this.selected)],
         [["[", "]"], "Start or end it at this frame", (key) => this.#trim(key)],
         [
           ["z", "Shift+z"],
@@ -117,7 +122,7 @@ export class Review {
    */
   itemOf(mark) {
     if (!this.#items.has(mark.id)) this.#items.set(mark.id, { ...mark, mark: mark.id });
-    return this.#items.get(mark.id);
+    return Object.assign(this.#items.get(mark.id), { query: mark.query });
   }
 
   get hits() {
@@ -125,8 +130,9 @@ export class Review {
   }
 
   /** Show the search afresh. With `sameHits`, the selection and the playhead stay where they are. */
-  start({ sameHits = false } = {}) {
+  start({ sameHits = false, renamed = new Map() } = {}) {
     const place = this.selected;
+    this.query = renamed.get(this.query) ?? this.query;
     this.#items.clear();
     this.selected = null;
     if (!this.search.hits) [this.#least, this.problem] = [undefined, null];
@@ -196,7 +202,7 @@ export class Review {
    */
   #shown(item) {
     const { start, end } = this.search.marks.get(item.mark) ?? item;
-    return { ...item, start, end };
+    return { ...item, start, end, timecode: start === item.start ? item.timecode : null };
   }
 
   /**
@@ -277,7 +283,29 @@ export class Review {
     const item = this.selected && this.#shown(this.selected);
     this.#drawTimeline();
     this.player.showHit(item);
-    drawVerdict(this.verdict, item, this.search.marks.get(item?.mark)?.role, (role) => this.judge(role));
+    const role = this.search.marks.get(item?.mark)?.role;
+    const tools = [
+      button("More like this", () => this.moreLikeThis(), { icon: "search", key: "D", bare: true }),
+      this.search.query.kind === "actions" &&
+        button("Relabel", () => this.relabel(), { icon: "label", key: "W", bare: true }),
+    ];
+    drawVerdict(this.verdict, item, role, (given) => this.judge(given), tools);
+  }
+
+  relabel() {
+    const { ticked } = this.grid;
+    relabelDialog(this.search, ticked.length ? ticked : [this.selected].filter(Boolean));
+  }
+
+  /** A new search, with the selected hit as its example. */
+  async moreLikeThis() {
+    if (!this.selected) return;
+    const { query, start, end, region, at, box } = this.#shown(this.selected);
+    const file = this.search.files[this.selected.file];
+    if (this.search.query.kind === "actions")
+      return go("#/actions", { file, time: start, example: { query, start, end, region } });
+    const [given, part] = [await frameOf(file, at ?? start), box ?? file.regions?.[region]];
+    go("#/find", { ...given, box: part ? inPixels(part, file) : null });
   }
 
   /**

@@ -1,12 +1,13 @@
 // One saved search. A change to its marks shows at once, goes to the server at once, and can be undone.
 
 import { call } from "./api.js";
+import { Places } from "./labels.js";
 import { Outbox } from "./outbox.js";
 import { settled } from "./settle.js";
 import { refreshSearches, shared, showAddress } from "./shared.js";
 
-/** @import { FileView, HitView, Mark, Query, SearchView } from "openapi" */
-/** @import { Changes } from "./types.js" */
+/** @import { FileView, HitView, Mark, NewLabel, Query, SearchView } from "openapi" */
+/** @import { Changes, Item } from "./types.js" */
 
 /** @param {string} label */
 export const isReviewed = (label) => label.toLowerCase() === shared.rules.reviewed_label;
@@ -31,8 +32,9 @@ export class Search extends EventTarget {
     () => this.#ensureSaved(),
     (refused) => this.#saved(refused),
   );
-  /** @type {Set<string>} */
-  #labelOrder = new Set();
+  #places = new Places(this);
+  /** @type {Promise<void>} */
+  #settling = null;
   #runs = 0;
   #loads = 0;
   #edits = 0;
@@ -116,11 +118,14 @@ export class Search extends EventTarget {
     return [...this.marks.values()].filter(({ role }) => role === "example");
   }
 
-  /** In an order that editing does not change, since each has a digit key. */
-  get labels() {
+  /** The labels by their digits, colours and lanes. A free place is null. */
+  get places() {
     const used = new Set(this.examples.map(({ query }) => query));
-    for (const label of used) this.#labelOrder.add(label);
-    return [...this.#labelOrder].filter((label) => used.has(label) && !isReviewed(label));
+    return this.#places.settle([...used].filter((label) => !isReviewed(label)));
+  }
+
+  get labels() {
+    return this.places.filter(Boolean);
   }
 
   /** @param {FileView[]} files */
@@ -168,13 +173,59 @@ export class Search extends EventTarget {
     );
     refreshSearches();
     if (view.id !== this.id) return;
-    // Marks that wait to be undone or redone follow a thing that the server has renamed too.
     const renamed = new Map(
       this.query.things.map(({ name }, index) => [name, view.query.things[index]?.name]),
     );
+    this.#takeRenamed(view, renamed);
+  }
+
+  /**
+   * Marks that wait to be undone or redone follow what the server has renamed.
+   * @param {SearchView} view
+   * @param {Map<string, string>} renamed
+   */
+  #takeRenamed(view, renamed) {
     for (const mark of [...this.done, ...this.undone].flatMap((step) => [...step.values()])) {
       if (mark) mark.query = renamed.get(mark.query) ?? mark.query;
     }
+    this.#load(view, { sameHits: true, renamed });
+  }
+
+  /** @param {NewLabel} change */
+  async renameLabel(change) {
+    const { id } = this.examples.find(({ query }) => query === change.old);
+    const view = await this.#fetch(() =>
+      call("post", "/searches/{search}/labels/rename", { search: this.id }, change),
+    );
+    const name = view.marks.find((mark) => mark.id === id)?.query ?? change.new;
+    if (change.merge) [this.done, this.undone] = [[], []];
+    else this.#places.rename(change.old, name);
+    this.#takeRenamed(view, new Map([[change.old, name]]));
+  }
+
+  /**
+   * One step to undo.
+   * @param {Item[]} items
+   * @param {string} label
+   */
+  async relabel(items, label) {
+    const examples = items.filter(({ role }) => role === "example").map(({ mark }) => mark);
+    /** @type {[string, string, number, number][]} */
+    const hits = items
+      .filter(({ role }) => role !== "example")
+      .map((item) => {
+        const { start, end } = this.marks.get(item.mark) ?? item;
+        return [item.file, item.region ?? null, start, end];
+      });
+    const chosen = { query: items[0].query, label, hits, examples };
+    const view = await this.#fetch(() =>
+      call("post", "/searches/{search}/labels/relabel", { search: this.id }, chosen),
+    );
+    const changed = view.marks.filter(
+      (mark) => JSON.stringify(mark) !== JSON.stringify(this.marks.get(mark.id)),
+    );
+    this.done.push(new Map(changed.map(({ id }) => [id, this.marks.get(id) ?? null])));
+    this.undone = [];
     this.#load(view, { sameHits: true });
   }
 
@@ -258,11 +309,20 @@ export class Search extends EventTarget {
     return this.#outbox.flush();
   }
 
+  /** Resolves once the hits, and so their ranks, have followed every mark. */
+  async settled() {
+    await this.stored();
+    await this.#settling;
+  }
+
   /** @param {string[]} refused */
   async #saved(refused) {
     if (!this.kept) refreshSearches();
     this.kept = true;
-    if (!refused.length) return this.#settle();
+    if (!refused.length) {
+      this.#settling = this.#settle();
+      return;
+    }
     // What the server will never take must not go on looking saved.
     for (const id of refused) this.marks.delete(id);
     [this.done, this.undone] = [[], []];

@@ -123,6 +123,6 @@ export function go(hash, given) {
 export const preferences = {
   /** @param {string} name */
   get: (name) => JSON.parse(localStorage.getItem(`reelfind.${name}`)),
-  /** @type {(name: string, value: string | boolean) => void} */
+  /** @type {(name: string, value: string | boolean | string[]) => void} */
   set: (name, value) => localStorage.setItem(`reelfind.${name}`, JSON.stringify(value)),
 };

@@ -1,6 +1,7 @@
 // A file's timeline: the whole file in a strip and, below it, a zoomed stretch with hits, marks and scores.
 
 import { clamp, drag, h, setStyle } from "./dom.js";
+import { LABEL_COLOURS } from "./labels.js";
 import { clock } from "./text.js";
 
 /** @import { CurveView, FileView, Interval } from "openapi" */
@@ -17,10 +18,13 @@ const COLOURS = [
   "wrong",
   "example",
   "reviewed",
+  ...LABEL_COLOURS,
 ];
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 const [STRIP, RULER, LANE, GAP, CURVE, GRIP] = [10, 22, 20, 3, 52, 6];
 const LEAST_VIEW = 1;
+/** Many lanes share this height, each down to the least. */
+const [ALL_LANES, LEAST_LANE] = [120, 9];
 
 /**
  * @typedef {object} Pen
@@ -37,7 +41,7 @@ const LEAST_VIEW = 1;
  * @property {(time: number) => void} [seek]
  * @property {(item: Item) => void} [pick]
  * @property {(start: number, end: number) => void} [adjust]
- * @property {number} [lanes]
+ * @property {string[]} [lanes] Their titles.
  * @property {boolean} [scored]
  */
 
@@ -53,6 +57,10 @@ export class Timeline {
   /** @type {Record<string, string>} */
   colours = null;
   pressed = false;
+  /** @type {string[]} */
+  #lanes = [];
+  #lane = LANE;
+  height = 0;
   /** @type {Interval[]} */
   #unreadable = [];
   #view = [0, 1];
@@ -69,20 +77,18 @@ export class Timeline {
    * @param {TimelineOptions} options
    * @param {AbortSignal} signal
    */
-  constructor({ seek, pick, adjust, lanes = 1, scored = false }, signal) {
+  constructor({ seek, pick, adjust, lanes = [""], scored = false }, signal) {
     this.seek = seek;
     this.pick = pick;
     this.adjust = adjust;
-    this.lanes = lanes;
     this.scored = scored;
-    this.height = this.#laneTop(lanes) + (scored ? CURVE : 0);
     this.element = h("canvas.timeline", {
       role: "img",
       "aria-label": "Timeline of the file",
       onpointerdown: (event) => this.#press(event),
       onpointermove: (event) => void setStyle(this.element, { cursor: this.#grip(event) ? "ew-resize" : "" }),
     });
-    setStyle(this.element, { height: `${this.height}px` });
+    this.setLanes(lanes);
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     const [sizes, themes] = [
       new ResizeObserver(() => this.redraw()),
@@ -95,6 +101,15 @@ export class Timeline {
       sizes.disconnect();
       themes.disconnect();
     });
+  }
+
+  /** @param {string[]} titles */
+  setLanes(titles) {
+    this.#lanes = titles;
+    this.#lane = clamp(Math.floor(ALL_LANES / titles.length), LEAST_LANE, LANE);
+    this.height = this.#laneTop(titles.length) + (this.scored ? CURVE : 0);
+    setStyle(this.element, { height: `${this.height}px` });
+    this.redraw();
   }
 
   /** @param {FileView} file */
@@ -155,7 +170,7 @@ export class Timeline {
 
   /** @param {number} lane */
   #laneTop(lane) {
-    return STRIP + RULER + lane * (LANE + GAP);
+    return STRIP + RULER + lane * (this.#lane + GAP);
   }
 
   /** @param {number} time */
@@ -174,7 +189,9 @@ export class Timeline {
    * @param {Span} span
    */
   #inLane(event, span) {
-    return event.offsetY >= this.#laneTop(span.lane) && event.offsetY <= this.#laneTop(span.lane) + LANE;
+    return (
+      event.offsetY >= this.#laneTop(span.lane) && event.offsetY <= this.#laneTop(span.lane) + this.#lane
+    );
   }
 
   /**
@@ -324,26 +341,26 @@ export class Timeline {
   }
 
   /** @param {Pen} pen */
-  #paintLanes({ context, width, bar, label }) {
-    for (let lane = 0; lane < this.lanes; lane++) bar("sunken", 0, this.#laneTop(lane), width, LANE, 1, 3);
+  #paintLanes({ width, bar, label }) {
+    const height = this.#lane;
+    for (const lane of this.#lanes.keys()) bar("sunken", 0, this.#laneTop(lane), width, height, 1, 3);
     for (const span of this.spans) {
       const chosen = span.item && span.item === this.selected;
       const { start, end } = (chosen && this.#dragged) || span;
       const [x, y] = [this.#x(start), this.#laneTop(span.lane)];
       const spanWidth = Math.max(this.#x(end) - x - 1, 2);
-      bar(span.colour, x, y, spanWidth, LANE, chosen ? 0.55 : 0.3, 3);
-      bar(span.colour, x, y + LANE - 3, spanWidth, 3, 1, [0, 0, 3, 3]);
-      const room = x + spanWidth - Math.max(x, 0) - 12;
-      if (span.label && room > 0 && context.measureText(span.label).width < room)
-        label("text", span.label, Math.max(x, 0) + 7, y + 12.5);
+      bar(span.colour, x, y, spanWidth, height, chosen ? 0.55 : 0.3, 3);
+      bar(span.colour, x, y + height - 3, spanWidth, 3, 1, [0, 0, 3, 3]);
       if (chosen)
-        for (const edge of [x - 1, x + spanWidth - 3]) bar(span.colour, edge, y - 1, 4, LANE + 2, 1, 2);
+        for (const edge of [x - 1, x + spanWidth - 3]) bar(span.colour, edge, y - 1, 4, height + 2, 1, 2);
     }
+    for (const [lane, title] of this.#lanes.entries())
+      label("text", title, 6, this.#laneTop(lane) + height / 2 + 3);
   }
 
   /** @param {Pen} pen */
   #paintCurve({ context, width, bar, label }) {
-    const top = this.#laneTop(this.lanes);
+    const top = this.#laneTop(this.#lanes.length);
     bar("sunken", 0, top, width, CURVE, 1, 3);
     if (!this.curve?.times.length)
       return label("muted", "The detector's score shows here.", 8, top + CURVE / 2 + 4);

@@ -2,8 +2,9 @@
 
 import { call } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { button, fill, h, pressed } from "./dom.js";
+import { button, fill, h, pressed, swatch } from "./dom.js";
 import { exportDialog } from "./export.js";
+import { colourOf } from "./labels.js";
 import { optionsDialog } from "./options.js";
 import { go, preferences, refreshSearches, shared } from "./shared.js";
 import { counted, dotted } from "./text.js";
@@ -54,7 +55,7 @@ export class Toolbar {
         bare: true,
       }),
       remove: button("Delete this search", () => confirmDeletion(search), { icon: "trash", bare: true }),
-      export: button("Export", () => exportDialog(search), { key: "E" }),
+      export: button("Export", () => exportDialog(review), { key: "E" }),
       run: button("Refine", () => review.run(), { key: "R" }),
     };
     this.element = h("header.toolbar", this.title, Object.values(this.buttons));
@@ -88,11 +89,11 @@ export class Toolbar {
     if (state === this.#shownQueries) return;
     this.#shownQueries = state;
     /** @param {string} name */
-    const chip = (name) =>
-      pressed(
-        button(name, () => review.showQuery(name)),
-        name === review.query,
-      );
+    const chip = (name) => {
+      const element = button(name, () => review.showQuery(name));
+      if (review.search.query.kind === "actions") element.prepend(swatch(colourOf(review.search, name)));
+      return pressed(element, name === review.query);
+    };
     fill(this.queries, queries.length > 1 && queries.map(chip));
   }
 

@@ -1,7 +1,7 @@
 // The types that the scripts' comments name. Only `tsc` reads this file.
 // "openapi" is generated from the server's schema, so a request or a field that the server lacks is an error.
 
-import type { FileView, HitView, Mark, paths } from "openapi";
+import type { Box, FileView, HitView, Mark, paths } from "openapi";
 
 type Routes = { [Path in keyof paths as Path extends `/api${infer Rest}` ? Rest : never]: paths[Path] };
 type Unless<Absent, Then, Else = unknown> = [Absent] extends [never] ? Else : Then;
@@ -43,18 +43,41 @@ export interface View {
   element?: HTMLElement;
   keys?: KeyGroups;
   shown?(): void;
-  take?(files: File[]): void;
+  /** Files that are dropped on it: tables of examples, or else pictures. */
+  takeTables?(files: File[]): void;
+  takePictures?(files: File[]): void;
 }
-/** What one view hands the next: a stored picture, dropped files, or a moment of the footage. */
-export type Given = { digest?: string; name?: string; files?: File[]; file?: FileView; time?: number };
+/** What one view hands the next: a stored picture, dropped files, a moment of the footage, or an example there. */
+export type Given = {
+  digest?: string;
+  name?: string;
+  /** With a box, or null for the whole picture, there is nothing left to mark. */
+  box?: Box | null;
+  files?: File[];
+  file?: FileView;
+  time?: number;
+  example?: Pick<Mark, "query" | "start" | "end" | "region">;
+};
 
 export type Stretch = Pick<Mark, "start" | "end">;
 /** What a card shows: a hit, or a mark by itself. */
 export type Item = Pick<HitView, "query" | "file" | "start" | "end"> &
-  Partial<Pick<HitView, "at" | "box" | "region" | "mark" | "judged" | "rank" | "score" | "verdict">> &
+  Partial<
+    Pick<
+      HitView,
+      "at" | "box" | "region" | "mark" | "judged" | "timecode" | "text" | "rank" | "score" | "verdict"
+    >
+  > &
   Partial<Pick<Mark, "role">>;
-export type Section = { title: string; note?: string; items: Item[]; kind?: string };
-export type Span = Stretch & { colour: string; lane: number; item: Item; label?: string };
+export type Section = {
+  title: string;
+  note?: string;
+  items: Item[];
+  kind?: string;
+  colour?: string;
+  tools?: Child;
+};
+export type Span = Stretch & { colour: string; lane: number; item: Item };
 /** Marks by id. Null deletes one. */
 export type Changes = Map<string, Mark | null>;
 
