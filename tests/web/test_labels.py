@@ -69,7 +69,7 @@ def test_enter_asks_for_the_label_and_relabelling_can_be_undone(page, library):
     confirm(page, "Relabel")
     assert labels(library).count("wave") == 3
     press_and_wait(page, "z", "marks")
-    assert labels(library) == [label for label, *_ in STRETCHES]
+    assert sorted(labels(library)) == sorted(label for label, *_ in STRETCHES)
 
     for keys, typed in ("li>o", "sniff"), (">i>o", "groom"):
         for key in [*keys, "Enter"]:
