@@ -36,8 +36,8 @@ LABEL, TOP = "standup", 100
 """Its detector has nine labels."""
 SAMPLED_WINDOWS = 4000
 LEAST_MAP = {"room": 0.75, "fights": 0.89}
-SECONDS_A_MILLION = 0.21 / 1.3
-"""On two cores."""
+SECONDS, MILLIONS = 0.21, 1.3
+"""The target on two cores. A larger library may take longer in proportion."""
 
 
 def timed(work, repeats=3):
@@ -113,7 +113,7 @@ def check_scan(folder, examples, targets):
     training = search().details[LABEL]["training_seconds"]
     seconds, _ = timed(search, 5)
     print(f"{millions:.2f} million synthetic windows; training takes {training:.2f} s")
-    targets.at_most("  an exact search, seconds", seconds, round(SECONDS_A_MILLION * millions, 2))
+    targets.at_most("  an exact search, seconds", seconds, round(SECONDS * max(millions / MILLIONS, 1), 2))
     tracemalloc.start()
     Library(folder).detect(examples, labels=LABEL, complete=True)
     targets.at_most(

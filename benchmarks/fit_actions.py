@@ -1,9 +1,9 @@
 """Fit and ablate `detect`: `python benchmarks/fit_actions.py WORK SET... [--also SET...]`.
 
-Every tuned number, in `Hyperparameters` or among a channel's priors, is tried a step lower and a step higher.
-A step is taken if it raises the objective, as a mean over the sets, by more than noise. That is done with
-each set left out, which is then scored, and last with all of them. Put the last values in the code and run
-this again, until it changes nothing. Each stage is then taken away in turn.
+Each stage is taken away in turn. Then every tuned number, in `Hyperparameters` or among a channel's priors,
+is tried a step lower and a step higher. The fit takes each step that raises the objective, as a mean over the
+sets, by more than noise. It is made with each set left out, which is then scored, and last with all of them.
+Put its steps in the code only if the sets that were left out gained, and then run this again.
 
 The sets after --also are scored but never fitted to. WORK keeps the libraries.
 """
@@ -40,7 +40,7 @@ WITHOUT = {
     "Shrinking what cannot be held out": {"shrinkage": 1},
     "Weighing channels by held-out skill": {"skill_exponent": 0},
     "Low priors for picture channels": {"appearance.weight": 1, "meaning.weight": 1},
-    "Both of those": {"skill_exponent": 0, "appearance.weight": 1, "meaning.weight": 1},
+    "Both of those: a plain average": {"skill_exponent": 0, "appearance.weight": 1, "meaning.weight": 1},
     "Fitting the calibration": {"calibration_penalty": NEVER},
     "The order of labels": {"transition_prior": NEVER},
     "Bridging dips": {"bridge": 0},
@@ -128,7 +128,9 @@ def main(work, fitted, also):
             study.row(title, [study.measure(name) for name in names], default)
 
     left_out = {name: study.fit([other for other in fitting if other != name]) for name in names}
-    study.row("Fitted without the set", [study.figures(name, left_out[name]) for name in names])
+    refitted = study.row("Fitted without the set", [study.figures(name, left_out[name]) for name in names])
+    gain = (refitted - default)[: len(fitting), 1].mean()
+    print(f"The objective of the sets left out changes by {gain:+.3f}.")
     for name in fitting:
         print(f"Without {name}, the fit changes {dict(left_out[name]) or 'nothing'}.")
     print(f"On all the sets, it changes {dict(study.fit(fitting)) or 'nothing'}.")

@@ -181,8 +181,8 @@ def _project_flow(flow: Array, flow_row: Array, ranges: Array, pairs: Array, ste
     for index in range(len(ranges)):
         for cell in range(ranges[index, 0], ranges[index, 1]):
             moving[index] |= flow_row[cell] >= 0
-    for index in np.flatnonzero(~moving):
-        projected[index] = 0
+    for still in np.flatnonzero(~moving):
+        projected[still] = 0
     wanted, owners = np.flatnonzero(moving), np.arange(LANES)
     sums = np.empty((LANES, 2 * pairs.shape[1]), np.int16)  # few enough rows to stay in the cache
     products = np.empty((LANES, len(steps)), np.float32)
@@ -191,9 +191,9 @@ def _project_flow(flow: Array, flow_row: Array, ranges: Array, pairs: Array, ste
         sums[:] = 0
         _sum_flow(flow, flow_row, ranges[batch], owners, sums)
         multiply(sums[: len(batch)], pairs, steps, products)
-        for row, index in enumerate(batch):
+        for row in range(len(batch)):
             for column in range(len(steps)):
-                projected[index, column] = products[row, column]
+                projected[batch[row], column] = products[row, column]
     return projected
 
 
