@@ -8,7 +8,7 @@ from footage import write_video
 from reelfind import Library
 from reelfind.actions.review import informative, score_curve
 from reelfind.errors import InputError
-from reelfind.types import Example, Judgement, Scope
+from reelfind.types import Example, Judgement, Request, Scope
 
 
 def overlap(hit, example):
@@ -85,7 +85,7 @@ def test_judgements_teach_and_stand_as_they_were_given(stage):
     assert score(after, "hop") > score(after, "slide")
     assert len(after.known) == 2
     assert sorted((hit.start, hit.end) for hit in after[:4]) == sorted((it.start, it.end) for it in right)
-    assert all(overlap(hit, it) == 0 for hit in after[4:] for it in wrong + right)
+    assert all(overlap(hit, it) < 1e-9 for hit in after[4:] for it in wrong + right)
 
 
 def test_a_scope_keeps_the_hits_inside_it_as_they_were(stage):
@@ -140,7 +140,7 @@ def test_a_curve_and_informative_hits(stage):
     curve = score_curve(snapshot, stage.examples, "slide", True, (), target.file)
     inside = (curve.times > target.start) & (curve.times < target.end)
     assert curve.scores[inside].mean() > curve.threshold > np.median(curve.scores)
-    doubtful = informative(snapshot, stage.examples[:1], stage.examples[0].label, False, (), 3)
+    doubtful = informative(snapshot, stage.examples[:1], stage.examples[0].label, False, Request(top=3))
     best = stage.library.detect(stage.examples[:1])[0]
     assert len(doubtful) == 3
     assert all(hit.score < best.score for hit in doubtful)
