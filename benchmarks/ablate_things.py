@@ -7,12 +7,13 @@ sets that change most, and the change in the mean F1 of the matches. Evidence is
 
 import sys
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import fit_things
 import numpy as np
-from fit_things import Accuracy, Observed, held_out, kept_evidence, wanted_features
+from fit_things import Accuracy, held_out, kept_evidence, observe, wanted_features
 from things_evidence import CHANNELS, Bench, kept, kept_descriptions
 
 from reelfind.channels import meaning
@@ -26,6 +27,7 @@ from reelfind.objects.keypoints import geometry, inverted_file, matching, views,
 from reelfind.objects.keypoints import retriever as keypoints
 from reelfind.objects.retrieval import Matcher
 
+MOST_FITS = 256
 KEYPOINTS, MEANING, EMBEDDINGS = ("keypoints",), ("meaning",), ("appearance", "meaning")
 
 
@@ -78,12 +80,11 @@ CHANGES = {
     "Half as many verified at a time": (KEYPOINTS, keypoints, "BATCH", keypoints.BATCH // 2),
     "Twice as many verified at a time": (KEYPOINTS, keypoints, "BATCH", keypoints.BATCH * 2),
     "Only the most voted verified": (KEYPOINTS, keypoints.KeypointMatcher, "verify", without_further_fits),
-    "No floor in the ratio test": (KEYPOINTS, matching, "LEAST_RIVAL", 0.0),
-    "All pairs weigh the same": (KEYPOINTS, matching, "FULL_LEAD", 1e-6),
+    "A floor of 0.8 in the ratio test": (KEYPOINTS, matching, "LEAST_RIVAL", 0.8),
     "A pair weighs 1 only when perfect": (KEYPOINTS, matching, "FULL_LEAD", 1),
     "A quarter of the hypotheses": tolerance(hypotheses=10),
     "One round of refinement": tolerance(rounds=1),
-    "The tolerance does not narrow": tolerance(last_error=geometry.TOLERANCES.first_error),
+    "Twice the last tolerance": tolerance(last_error=2 * geometry.TOLERANCES.last_error),
     "The tolerance starts narrow": tolerance(first_error=geometry.TOLERANCES.last_error),
     "Inliers of any size": tolerance(log_size=np.inf),
     "Inliers at any angle": tolerance(angle=np.pi),
@@ -109,7 +110,12 @@ def remembered_matching():
 
         return remembered
 
+    def at_most(self, keyframes, verify=keypoints.KeypointMatcher._verify_in_order):
+        """A change that makes chance fits strong would otherwise verify the whole library."""
+        verify(self, keyframes[~np.isin(keyframes, list(self._fits))][: max(MOST_FITS - len(self._fits), 0)])
+
     with ExitStack() as stack:
+        stack.enter_context(patch.object(keypoints.KeypointMatcher, "_verify_in_order", at_most))
         for owner, name, key in (
             (
                 inverted_file.InvertedFile,
@@ -143,10 +149,16 @@ def changed_evidence(bench, labelled, row, orders):
     )
 
 
+def ablated_sets(bench):
+    """The books are many and nearly all found, so a quarter of them will do."""
+    for it in bench.picture_sets():
+        yield replace(it, name="books, a quarter", topics=it.topics[::4]) if it.name == "books" else it
+
+
 def accuracies(observed, wanted):
     """[sets, 2]: mAP and F1."""
     without = held_out(observed, wanted)
-    each = [Accuracy.of(it.log_odds(without[name]), it.labels) for name, it in observed.items()]
+    each = [Accuracy.of(it, without[name]) for name, it in observed.items()]
     return np.array(
         [(it.map, 2 * it.precision * it.recall / (it.precision + it.recall + 1e-9)) for it in each]
     )
@@ -154,13 +166,13 @@ def accuracies(observed, wanted):
 
 def main(bench, rows):
     usual, changed, wanted = {}, {row: {} for row in rows}, wanted_features("pictures")
-    for labelled in bench.picture_sets():
+    for labelled in ablated_sets(bench):
         with kept_descriptions(bench.work / "descriptions"), remembered_matching():
             features, orders = kept_evidence(bench, labelled, CHANNELS)
-            usual[labelled.name] = Observed(labelled.labels, features)
+            usual[labelled.name] = observe(bench, labelled)
             for row in rows:
                 own = changed_evidence(bench, labelled, row, orders)
-                changed[row][labelled.name] = Observed(labelled.labels, features | own)
+                changed[row][labelled.name] = usual[labelled.name]._replace(features=features | own)
     names, default = list(usual), accuracies(usual, wanted)
     print("| Change | mAP | Most lost | Most gained | F1 |\n| --- | --- | --- | --- | --- |")
     print(f"| The default | {default[:, 0].mean():.3f} | | | {default[:, 1].mean():.3f} |")
@@ -175,7 +187,7 @@ def main(bench, rows):
 
     for channel, used in wanted.items():
         show(f"No `{channel}`", usual, {name: own for name, own in wanted.items() if name != channel})
-        for name in usual[names[0]].features[channel]:
+        for name in dict.fromkeys([*used, *["region"] * (channel == "appearance")]):
             if others := [it for it in used if it != name] if name in used else [*used, name]:
                 show(
                     f"`{channel}` {'without' if name in used else 'with'} `{name}`",
@@ -186,6 +198,8 @@ def main(bench, rows):
         show("Fitted without the loss for ranking", usual, wanted)
     with patch.object(fit_things, "CONCLUSIVE", {}):
         show("No fit is conclusive", usual, wanted)
+    with patch.object(fit_things, "DOUBTS", []):
+        show("No doubt", usual, wanted)
     with patch.object(fusion, "DISSENT", 0):
         show("A conclusive fit cannot be lowered at all", usual, wanted)
     for row in rows:

@@ -7,6 +7,7 @@ The evidence is kept in WORK/evidence; delete that after changing a retriever.
 
 import json
 import sys
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,9 @@ RANKING, SHARPNESS = 5.0, 2.0
 PENALTY = 1e-5
 CONCLUSIVE = {"keypoints": -2.0}
 """A geometric fit proves identity once it has about one chance in eight. The loss ignores this."""
+DOUBTS = [("appearance", "scene")]
+DOUBT_SLOPE, FALSE_TOPICS = 20.0, 0.025
+"""A doubt is about as steep as the similarities. This share of absent topics may match."""
 HARD, EASY_SHARE = 60, 0.05
 """Wrong keyframes in the fit: each topic's best by any feature, and a reweighted sample of the rest."""
 
@@ -36,13 +40,15 @@ class Observed(NamedTuple):
     """int [topics, keyframes]: 1 for right, 0 for wrong, and -1 for neither."""
     features: dict
     """By channel and name, likewise."""
+    absent: "Observed | None" = None
+    """The same topics in a library without them."""
 
-    def log_odds(self, calibrations):
+    def log_odds(self, calibrations, doubting=True):
         opinions = (
             (calibration, {name: values.ravel() for name, values in self.features[channel].items()})
             for channel, calibration in calibrations.items()
         )
-        return fusion.pooled_log_odds(opinions, self.labels.size).reshape(self.labels.shape)
+        return fusion.pooled_log_odds(opinions, self.labels.size, doubting).reshape(self.labels.shape)
 
 
 class Accuracy(NamedTuple):
@@ -51,9 +57,11 @@ class Accuracy(NamedTuple):
     recall: float
 
     @classmethod
-    def of(cls, odds, labels):
-        """By keyframe. Topics that are absent count only against precision."""
-        ranked = np.take_along_axis(labels, np.argsort(-odds, axis=1, kind="stable"), 1)
+    def of(cls, observed, calibrations):
+        """By keyframe, with matches first. Topics that are absent count only against precision."""
+        labels, odds = observed.labels, observed.log_odds(calibrations)
+        order = np.lexsort((-observed.log_odds(calibrations, doubting=False), odds <= 0))
+        ranked = np.take_along_axis(labels, order, 1)
         right, wanted, called = ranked > 0, (labels > 0).sum(axis=1), labels[(odds > 0) & (labels >= 0)]
         summed = (right * right.cumsum(axis=1) / np.maximum((ranked >= 0).cumsum(axis=1), 1)).sum(axis=1)
         present = wanted > 0
@@ -70,7 +78,7 @@ class Accuracy(NamedTuple):
 def training_rows(observed, keys):
     """Features [keys, n]; then [n] each: right, topic, keyframes stood for, and both losses' weights."""
     parts, first_topic = [], 0
-    for labels, features in observed:
+    for labels, features, _ in observed:
         values = np.stack([features[channel][name] for channel, name in keys])
         hard = (values > np.sort(values)[..., -min(HARD, labels.shape[1]), None]).any(axis=0) | (labels > 0)
         used = (labels >= 0) & (hard | (np.random.default_rng(0).random(labels.shape) < EASY_SHARE))
@@ -93,7 +101,7 @@ def ranking_loss(odds, right, topic, stands_for, weights):
     return weights @ outranked, rivals / summed * np.bincount(topic, pull)[topic] - pull
 
 
-def fit(observed, wanted):
+def fit_pool(observed, wanted):
     """The calibrations of the features that are `wanted` of each channel, by `fusion`'s own formula."""
     keys = [(channel, name) for channel, names in wanted.items() for name in names]
     owner = np.array([list(wanted).index(channel) for channel, _ in keys])
@@ -139,6 +147,28 @@ def fit(observed, wanted):
     }
 
 
+def fit(observed, wanted):
+    """The pool first, and then each doubt on top of it."""
+    calibrations = fit_pool(observed, wanted)
+    for channel, name in DOUBTS:
+        if channel in wanted and len(wanted) > 1:
+            doubts = {name: fit_doubt(observed, calibrations, channel, name)}
+            calibrations[channel] = replace(calibrations[channel], doubts=doubts)
+    return calibrations
+
+
+def fit_doubt(observed, calibrations, channel, name):
+    """The mildest doubt with which few topics of any set match where they are absent."""
+    intercepts = np.arange(-10, 0, 0.1)
+    enough = np.ones(len(intercepts), bool)
+    for absent in filter(None, (it.absent for it in observed)):
+        odds = absent.log_odds(calibrations)
+        topics, values = np.nonzero(odds > 0)[0], absent.features[channel][name][odds > 0]
+        still = odds[odds > 0] > np.logaddexp(0, DOUBT_SLOPE * values + intercepts[:, None])
+        enough &= [len(set(topics[row])) <= np.ceil(FALSE_TOPICS * len(odds)) for row in still]
+    return Platt(DOUBT_SLOPE, round(float(intercepts[enough.argmax()]), 2))
+
+
 def held_out(observed, wanted):
     """For each set by name, the calibrations that were fitted on the others."""
     return {name: fit([it for other, it in observed.items() if other != name], wanted) for name in observed}
@@ -152,6 +182,19 @@ def wanted_features(cue):
 
 def kept_evidence(bench, labelled, channels):
     return kept(bench.work / "evidence" / labelled.name, lambda: labelled.evidence(channels))
+
+
+def observe(bench, labelled):
+    absent = bench.absent_sets().get(labelled.name) if labelled.folder in bench.stills else None
+    return Observed(
+        labelled.labels, kept_evidence(bench, labelled, CHANNELS)[0], absent and observe_absent(bench, absent)
+    )
+
+
+def observe_absent(bench, absent):
+    return Observed(
+        np.zeros((len(absent.topics), len(absent.table)), int), kept_evidence(bench, absent, CHANNELS)[0]
+    )
 
 
 def by_file(labelled, features):
@@ -187,14 +230,23 @@ def fit_and_show(observed, wanted):
     print(f"| mAP; P, R | Fitted on all | On the others | {' | '.join(wanted)} |")
     for name, it in observed.items():
         choices = [calibrations, without[name], *({channel: without[name][channel]} for channel in wanted)]
-        print(f"| {name} |", *(f"{Accuracy.of(it.log_odds(choice), it.labels)} |" for choice in choices))
+        print(f"| {name} |", *(f"{Accuracy.of(it, choice)} |" for choice in choices))
+    for name, it in observed.items():
+        if it.absent:
+            counts = [
+                (it.absent.log_odds(own) > 0).any(axis=1).sum() for own in (calibrations, without[name])
+            ]
+            print(f"{name}: of {len(it.labels)} topics, {counts[0]} and {counts[1]} match a distractor")
     return calibrations, without
 
 
 def write(by_cue):
     def fields(calibration):
-        finite = {name: value for name, value in vars(calibration).items() if value != np.inf}
-        return finite | {"features": {name: line._asdict() for name, line in calibration.features.items()}}
+        return {
+            key: {name: line._asdict() for name, line in value.items()} if isinstance(value, dict) else value
+            for key, value in vars(calibration).items()
+            if value not in (np.inf, {})
+        }
 
     for channel in CHANNELS:
         own = {cue: fields(fitted[channel]) for cue, fitted in by_cue.items() if channel in fitted}
@@ -204,7 +256,7 @@ def write(by_cue):
 def main(bench):
     pictures, wanted = bench.picture_sets(), wanted_features("words")
     with kept_descriptions(bench.work / "descriptions"):
-        observed = {it.name: Observed(it.labels, kept_evidence(bench, it, CHANNELS)[0]) for it in pictures}
+        observed = {it.name: observe(bench, it) for it in pictures}
         words = {it.name: by_file(it, kept_evidence(bench, it, list(wanted))[0]) for it in bench.word_sets()}
     calibrations, without = fit_and_show(observed, wanted_features("pictures"))
     write({"pictures": calibrations, "words": fit_and_show(words, wanted)[0]})

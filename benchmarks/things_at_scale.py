@@ -66,7 +66,22 @@ def measure(library, logos):
         name: median(details["seconds"] for details in found.details.values())
         for name, found in (("one picture", single), ("four pictures", several))
     }
+    pictures = [sample for topic in topics for sample in topic.samples][:50]
+    many = library.find(topics=[Topic(str(index), sample) for index, sample in enumerate(pictures)])
+    seconds["50 topics"] = sum(details["seconds"] for details in many.details.values())
     print(json.dumps(accuracy(results, logos) | seconds | {"gigabytes": peak[0] / 1e9}))
+
+
+def cold_seconds(library, logos):
+    """Of the whole command, in a new process, with the kernels compiled and the files in the page cache."""
+    picture = read_topics(logos / "queries.csv")[0].samples[0].image
+    began = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "reelfind", "find", picture, "--library", library.path],
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - began
 
 
 def often(data, work, filler):
@@ -131,12 +146,14 @@ def main(data, work):
             {k: round(v, 3) for k, v in figures[hours].items()},
         )
 
-    alone, small, large = figures.values()
+    alone, large = figures[0], figures[HOURS[-1]]
     targets = Targets()
-    targets.at_most("find in 188 hours over 19 hours", large["one picture"] / small["one picture"], 2)
+    targets.at_most("seconds to rank 188 hours for one picture", large["one picture"], 0.5)
+    targets.at_most("50 topics over one", large["50 topics"] / large["one picture"], 10)
     targets.at_most("mAP lost in 188 hours", alone["map"] - large["map"], 0.05)
     targets.at_most("verdict precision lost in 188 hours", alone["precision"] - large["precision"], 0.01)
     targets.at_most("GB to search 188 hours, mapped pages aside", large["gigabytes"], 2)
+    targets.at_most("seconds for a cold find in 188 hours", cold_seconds(library, logos), 1)
     share, precision = often(data, work, filler)
     targets.at_most("error in the total time of 2,000 appearances", abs(1 - share), 0.1)
     targets.at_least("precision of those matches", precision, 0.95)

@@ -54,6 +54,13 @@ class Bench:
     def picture_sets(self):
         return [self._set(folder) for folder in (*self.stills, *self.videos, *self.synthetic)]
 
+    def absent_sets(self):
+        """The topics of each set of stills, in the distractors alone."""
+        snapshot = self.library(self.distractors).snapshot()
+        return {
+            it.name: replace(self._set(it), name=f"{it.name} absent", snapshot=snapshot) for it in self.stills
+        }
+
     def word_sets(self):
         logos = self._set(self.logos)
         names = replace(
@@ -90,6 +97,8 @@ class LabelledSet:
         names, time = [topic.name for topic in self.topics], self.table.time
         labels = np.zeros((len(names), len(time)), int)
         for row in sorted(rows, key=lambda row: int(row.get("relevance", 1))):
+            if row["topic"] not in names:
+                continue
             inside = self.files == str(
                 (self.folder / ("videos" if timed else "images") / row["file"]).resolve()
             )

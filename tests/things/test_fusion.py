@@ -37,6 +37,13 @@ def test_conclusive_evidence_is_hardly_talked_down_but_can_be_added_to():
     assert 0 > pooled[0] > PRIOR_LOG_ODDS + 4 and pooled[1] > 3 and pooled[2] < PRIOR_LOG_ODDS
 
 
+def test_a_doubt_lowers_the_verdicts_odds_but_not_the_rankings():
+    calibration = Calibration(1, {"odds": Platt(1, 0)}, doubts={"other": Platt(1, 0)})
+    opinions = [(calibration, {"odds": np.full(3, 2.0), "other": np.array([-30, 0, np.nan])})]
+    assert pooled_log_odds(opinions, 3, doubting=True) == pytest.approx([2, 2 - np.log(2), 2])
+    assert pooled_log_odds(opinions, 3) == pytest.approx([2, 2, 2])
+
+
 def test_a_misspelt_feature_or_field_is_an_error(tmp_path):
     with pytest.raises(KeyError, match="hole"):
         Calibration(1, {"hole": Platt(1, 0)}).log_odds({"whole": np.zeros(1)})
@@ -48,7 +55,7 @@ def test_a_misspelt_feature_or_field_is_an_error(tmp_path):
 
 
 def odds(channels, similarity, inlier_score, coverage=0.9):
-    alike = {"whole": np.array([similarity]), "region": np.array([similarity / 2])}
+    alike = {"whole": np.array([similarity]), "region": np.array([similarity / 2]), "scene": np.zeros(1)}
     fit = features_of(np.array([inlier_score]), np.array([coverage]), np.array([600]))
     opinions = [
         (channel_class(it).calibrations["pictures"], fit if it == "keypoints" else alike) for it in channels

@@ -22,14 +22,16 @@ They stay short of the prior, so that a frame without any evidence never counts.
 Observation = tuple[Matcher, Evidence]
 
 
-def pooled_log_odds(opinions: Iterable[tuple[Calibration, Columns]], count: int) -> Array:
+def pooled_log_odds(
+    opinions: Iterable[tuple[Calibration, Columns]], count: int, doubting: bool = False
+) -> Array:
     """float32 [count], by Stouffer's rule: prior + sum(w * (own log odds - prior)) / sqrt(sum(w ** 2)).
 
     A lone channel keeps its own calibration, and channels that agree are surer together than apart. So one
     weight for each channel serves any choice of channels, also frames that some have yet to index.
     Conclusive evidence is hard to talk down: a print is that print in a scene quite unlike the example.
     """
-    total, squares = np.zeros((2, count), np.float32)
+    total, squares, doubt = np.zeros((3, count), np.float32)
     proof = np.full(count, -np.inf, np.float32)
     for calibration, features in opinions:
         own = calibration.log_odds(features)
@@ -37,21 +39,21 @@ def pooled_log_odds(opinions: Iterable[tuple[Calibration, Columns]], count: int)
         np.add(total, calibration.weight * (own - PRIOR_LOG_ODDS), out=total, where=known)
         np.add(squares, calibration.weight**2, out=squares, where=known)
         np.maximum(proof, own, out=proof, where=own > calibration.conclusive_above)
-    pooled: Array = PRIOR_LOG_ODDS + total / np.sqrt(squares + np.float32(1e-12))
+        doubt += calibration.doubt(features) if doubting else 0
+    pooled: Array = PRIOR_LOG_ODDS + total / np.sqrt(squares + np.float32(1e-12)) - doubt
     pooled += (1 - DISSENT) * np.maximum(proof - pooled, 0)
     return pooled
 
 
 def log_odds(observations: Sequence[Observation], count: int) -> Array:
     """That each frame shows the thing. Above 0, it is a match."""
-    return scores([(matcher, evidence) for matcher, evidence in observations if matcher.decides], count)
+    deciding = ((matcher.calibration, it.features) for matcher, it in observations if matcher.decides)
+    return pooled_log_odds(deciding, count, doubting=True)
 
 
 def scores(observations: Sequence[Observation], count: int) -> Array:
-    """The same as the log odds, unless a matcher only ranks."""
-    return pooled_log_odds(
-        ((matcher.calibration, evidence.features) for matcher, evidence in observations), count
-    )
+    """For ranking: the log odds without their doubts, and with the matchers that only rank."""
+    return pooled_log_odds(((matcher.calibration, it.features) for matcher, it in observations), count)
 
 
 def best_placing(observations: Sequence[Observation]) -> Array:

@@ -259,7 +259,7 @@ def _define(symbol: Any, apply: Any) -> None:
 
 
 maximum, minimum = _lane_by_lane(_choice(">")), _lane_by_lane(_choice("<"))
-total, largest = _across_lanes(_arithmetic("add")), _across_lanes(_choice(">"))
+largest = _across_lanes(_choice(">"))
 for _name in "add", "sub", "mul":
     for _symbol in getattr(operator, _name), getattr(operator, f"i{_name}"):
         _define(_symbol, _lane_by_lane(_arithmetic(_name)))

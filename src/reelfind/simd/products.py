@@ -30,16 +30,9 @@ class Packed(NamedTuple):
         return cls(*_pack(np.ascontiguousarray(matrix, np.float32)))
 
 
-def whole_rows(matrix: Array) -> tuple[Array, Array]:
-    """A matrix as the left side of a product: int16 rows of an even length, and the step of each."""
-    steps = (np.linalg.norm(matrix, axis=1) / UNIT + 1e-30).astype(np.float32)
-    rows = np.rint(matrix / steps[:, None]).astype(np.int16)
-    return np.pad(rows, ((0, 0), (0, matrix.shape[1] % 2))), steps
-
-
 @kernel
-def whole_units(vectors: Array) -> Array:
-    """Unit vectors as the left side of a product, which then comes out `UNIT` times too large."""
+def quantise_int16(vectors: Array) -> Array:
+    """Unit vectors of an even width as the left side of a product, which comes out `UNIT` times too large."""
     rows = np.empty(vectors.shape, np.int16)
     for row in range(len(vectors)):
         for axis in range(vectors.shape[1]):

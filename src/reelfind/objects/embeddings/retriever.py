@@ -61,9 +61,12 @@ class EmbeddingRetriever(ChannelRetriever):
 
 @dataclass
 class EmbeddingMatcher(Matcher):
-    """Its features are `whole`, the cosine with the whole frame, `region`, and `both`, their sum.
+    """Its features:
 
-    `region` is the best region's product. It is not normalised, which favours distinctive regions.
+    whole    the cosine with the whole frame
+    region   the product with the best region. It is not normalised, which favours distinctive regions.
+    both     their sum
+    scene    how far the region exceeds half the whole: high for another facade, or another lawn
     """
 
     snapshot: Snapshot
@@ -114,4 +117,4 @@ class EmbeddingMatcher(Matcher):
 
 
 def _features(whole: Array, region: Array) -> Columns:
-    return {"whole": whole, "region": region, "both": whole + region}
+    return {"whole": whole, "region": region, "both": whole + region, "scene": region - whole / 2}

@@ -12,6 +12,8 @@ from reelfind.types import Array
 
 SAMPLE = 1500
 """Of the library's keyframes, at most: twice the width of the widest vectors."""
+LEAST_SAMPLE = 100
+"""In a smaller library, each keyframe gives several regions."""
 PRIOR_PICTURES = 40
 """The channel's prior counts as this many keyframes."""
 SAME_SCENE = 0.9
@@ -67,8 +69,11 @@ def library_sample(snapshot: Snapshot, name: str) -> Array:
     # Lots are drawn from the stored numbers' last digits, so that the order of adding cannot matter.
     steps = rows.whole("steps")[indexed].view(np.uint32)
     lots, first = (it[:SAMPLE] for it in np.unique((steps[:, 0] ^ steps[:, 1]).byteswap(), return_index=True))
-    codes, frames = Codes.stored(snapshot, name, indexed[first]), np.arange(len(lots))
-    return np.stack([codes.vectors(frames), codes.vectors(frames, lots.byteswap() % codes.regions)], axis=1)
+    codes = Codes.stored(snapshot, name, indexed[first])
+    rounds = min(max(LEAST_SAMPLE // max(len(lots), 1), 1), codes.regions)
+    turns, frames = np.divmod(np.arange(rounds * len(lots)), len(lots))
+    regions = (lots.byteswap()[frames] + turns * codes.regions // rounds) % codes.regions
+    return np.stack([codes.vectors(frames), codes.vectors(frames, regions)], axis=1)
 
 
 def fit_whitening(channel: Embedding, sample: Array) -> Whitening:

@@ -7,7 +7,7 @@ import numpy as np
 from reelfind.compiled import kernel
 from reelfind.objects.keypoints.views import View
 from reelfind.simd.lanes import LANES, largest, load, maximum, minimum, splat, store
-from reelfind.simd.products import UNIT, multiply, whole_units
+from reelfind.simd.products import UNIT, multiply, quantise_int16
 from reelfind.types import Array
 
 LEAST_RIVAL = 0.84
@@ -41,7 +41,7 @@ def correspondences(view: View, descriptors: Array) -> Correspondences:
 @kernel
 def _best_partners(descriptors: Array, view: Array, steps: Array, least: float) -> tuple[Array, Array, Array]:
     """For each frame point, its partner in a `Packed` view and its lead; for each view point, its rival."""
-    rows, quantised = len(descriptors), whole_units(descriptors)
+    rows, quantised = len(descriptors), quantise_int16(descriptors)
     similarity, rivals = np.empty((rows, LANES), np.float32), np.empty(len(steps), np.float32)
     partners, leads, steps = np.zeros(rows, np.int64), np.zeros(rows, np.float32), steps / np.float32(UNIT)
     for start in range(0, len(steps), LANES):  # a strip of the view's points stays in the cache
