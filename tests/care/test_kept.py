@@ -20,6 +20,7 @@ CODEBOOKS = {
     1: {"keypoints/quantiser.safetensors": "ac315a2ee877dc2f", "motion/vocabulary.npz": "aad9560568bcf553"}
 }
 """By format, how the SHA-256 sums begin of the files that give stored codes their meaning."""
+CODEBOOKS[2] = CODEBOOKS[1]
 
 
 def test_another_codebook_needs_another_format():
