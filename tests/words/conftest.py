@@ -1,17 +1,9 @@
 import pytest
-from care.rig import InlinePool
+from care.conftest import pool  # noqa: F401
 
 from reelfind import Library
-from reelfind.indexing import add
 
 
 @pytest.fixture
-def pool(monkeypatch):
-    inline = InlinePool()
-    monkeypatch.setattr(add, "workers", inline.workers)
-    return inline
-
-
-@pytest.fixture
-def library(tmp_path, pool):
+def library(tmp_path, pool):  # noqa: F811
     return Library(tmp_path / "library")

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -12,6 +13,7 @@ from reelfind import Library
 from reelfind.cli.app import app
 from reelfind.errors import InputError, LibraryError
 from reelfind.media.subtitles import SubtitleFinder, read_sidecar
+from reelfind.store.writer import writing
 
 ASS = """[Script Info]
 ScriptType: v4.00+
@@ -133,6 +135,11 @@ def test_subtitles_inside_a_file_are_found(library, film, tmp_path, name, codec)
         target.mux(packet)
     library.add(tmp_path / name, channels="keyframes")
     assert library.transcript(name).lines == [(2, 3.5, "Ein Schiff läuft aus")]
+    assert matches(library, "schiff lauft") == [name]
+    library.remove(channels="subtitles")
+    with writing(library.path) as writer:  # as in format 1, which did not look
+        writer.contents.describe(1, replace(writer.contents.info(1), subtitle_streams=None), None)
+    library.add()
     assert matches(library, "schiff lauft") == [name]
 
 

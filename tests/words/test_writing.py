@@ -81,7 +81,7 @@ def test_all_kinds_in_a_topic_must_hold_at_once(library, kinds, seconds):
     results = library.find(topics=[Topic("both", **kinds), Topic("thing", THING)])
     hits = [hit for hit in results if hit.query == "both" and hit.verdict == "match"]
     assert sorted(int(hit.start) for hit in hits) == seconds
-    assert all(bool(hit.box) == (kinds.keys() != {"said"}) and hit.text for hit in hits)
+    assert all(hit.text and (hit.box or "written" not in kinds) for hit in hits)
     assert results.queries == ["both", "thing"] and results[-1].query == "thing"
 
 

@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,7 +110,9 @@ class SubtitleIntake:
         while not stopped() and (batch := list(islice(outdated, _TOGETHER))):
             futures = [self._pool.submit(read_subtitles, task, task.source.path) for _, task in batch]
             pieces = []
-            for (content, task), future in zip(batch, futures, strict=True):
+            for (content, task), future in takewhile(
+                lambda _: not stopped(), zip(batch, futures, strict=True)
+            ):
                 try:
                     result: Result = future.result()
                 except (MediaError, UnreachableError) as error:

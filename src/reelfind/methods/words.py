@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 
@@ -15,7 +15,7 @@ from reelfind.search.hits import LEAST_HITS
 from reelfind.search.running import Search, gathered, run_search
 from reelfind.search.stages import Method
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Cue, Hit, Interval, Request, Results, Scope, Topic
+from reelfind.types import Cue, Hit, Request, Results, Scope, Topic
 from reelfind.words.decision import WordDecision, score_of
 from reelfind.words.phrases import Phrase
 from reelfind.words.retrieval import AlignmentVerifier, Wording
@@ -52,21 +52,15 @@ def _find_topic(snapshot: Snapshot, topic: Topic, request: Request, find_seen: S
     judged = sum(judgement.query == topic.name for judgement in request.judgements)
     top = request.top and request.top + judged  # the review takes those away
     combined = len(topic.wordings) + bool(topic.seen) > 1
-    parts = []
-    for cue, words in topic.wordings.items():
-        wording = Wording(topic.name, Phrase.spellings(words))
-        parts.append(
-            _find_words(
-                snapshot,
-                cue,
-                wording,
-                Request(top=None if combined else top, scope=request.scope),
-                _DEPTH if combined else LEAST_HITS + judged,
-            )
-        )
+    asked = Request(top=None if combined else top, scope=request.scope)
+    least = _DEPTH if combined else LEAST_HITS + judged
+    parts = [
+        _find_words(snapshot, cue, Wording(topic.name, Phrase.spellings(words)), asked, least)
+        for cue, words in topic.wordings.items()
+    ]
     hits = list(parts[0])
     for part in parts[1:]:
-        hits = _at_once(hits, part, lambda hit: 2 * hit.score - (hit.verdict == "match"))
+        hits = _at_once(hits, part, bool(topic.said))
     if topic.seen:
         # A hit that was judged wrong may have had the right picture and the wrong words.
         right = tuple(judgement for judgement in request.judgements if judgement.right)
@@ -74,7 +68,7 @@ def _find_topic(snapshot: Snapshot, topic: Topic, request: Request, find_seen: S
         parts.append(
             find_seen(snapshot, [topic.seen], replace(request, top=_DEPTH, scope=scope, judgements=right))
         )
-        hits = _at_once(hits, parts[-1], lambda hit: 1 / (1 + _RANK_DECAY * (hit.rank - 1)))
+        hits = _at_once(hits, parts[-1], bool(topic.said))
     results = gathered(
         parts, hits[: top or max(LEAST_HITS + judged, sum(hit.verdict == "match" for hit in hits))]
     )
@@ -114,32 +108,43 @@ def _narrowed(scope: Scope, hits: Sequence[Hit]) -> Scope:
     return replace(scope, paths=tuple(sorted(files))) if 0 < len(files) <= _MOST_FILES else scope
 
 
-def _at_once(hits: Sequence[Hit], others: Iterable[Hit], likeness: Callable[[Hit], float]) -> list[Hit]:
-    """What each hit shares with the best of the others that it overlaps. A match is one in both."""
+def _likeness(hit: Hit) -> float:
+    """The reverse of `score_of`."""
+    return 2 * hit.score - (hit.verdict == "match")
+
+
+def _at_once(hits: Sequence[Hit], others: Iterable[Hit], spoken: bool) -> list[Hit]:
+    """What the hits share with the others. A `spoken` hit stays whole, and goes with the best of them."""
     by_place = defaultdict(list)
     for other in others:
         by_place[other.file, other.region].append(other)
     both = []
     for hit in hits:
-        for other in by_place[hit.file, hit.region]:
-            start, end = shared = Interval(max(hit.start, other.start), min(hit.end, other.end))
-            if shared.length > 0 or not other.end:
-                match = hit.verdict == other.verdict == "match"
-                at = next((it for it in (other.at, hit.at) if start <= it <= end), (start + end) / 2)
-                # Speech is not cut where a shot ends.
-                start, end = (start, end) if hit.box else (hit.start, hit.end)
-                both.append(
-                    replace(
-                        hit,
-                        start=start,
-                        end=end,
-                        score=score_of((2 * hit.score - (hit.verdict == "match")) * likeness(other), match),
-                        verdict="match" if match else "maybe",
-                        at=at,
-                        box=other.box or hit.box,
-                        text=" | ".join(filter(None, [hit.text, other.text])),
-                    )
-                )
-                break
+        near = [
+            other
+            for other in by_place[hit.file, hit.region]
+            if max(hit.start, other.start) < min(hit.end, other.end) or not other.end
+        ]
+        both += [_joined(hit, other, spoken) for other in near[: 1 if spoken else None]]
     both.sort(key=lambda hit: -hit.score)
     return [replace(hit, rank=rank) for rank, hit in enumerate(both, 1)]
+
+
+def _joined(hit: Hit, other: Hit, spoken: bool) -> Hit:
+    start, end = max(hit.start, other.start), min(hit.end, other.end)
+    at = next((it for it in (other.at, hit.at) if start <= it <= end), (start + end) / 2)
+    match = hit.verdict == other.verdict == "match"
+    # The scores of pictures have another scale, so their ranks stand in for them.
+    likeness = _likeness(other) if other.text else 1 / (1 + _RANK_DECAY * (other.rank - 1))
+    timed = hit if spoken else max(hit, other, key=lambda one: one.start)
+    return replace(
+        hit,
+        start=timed.start,
+        end=hit.end if spoken else end,
+        timecode=timed.timecode,
+        score=score_of(_likeness(hit) * likeness, match),
+        verdict="match" if match else "maybe",
+        at=at,
+        box=hit.box or (other.box if other.text or at == other.at else None),  # a thing may have moved
+        text=" | ".join(filter(None, [hit.text, other.text])),
+    )
