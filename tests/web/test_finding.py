@@ -1,6 +1,7 @@
 """The search box and its filters, transcripts, presets, and searching on from a hit."""
 
 import pytest
+from footage import texture
 from gestures import press_and_wait
 from numbered import write
 from playwright.sync_api import expect
@@ -70,3 +71,15 @@ def test_adding_asks_what_the_footage_is_for(open_app, tmp_path, monkeypatch):
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert asked[0]["preset"] == "archive"
+
+
+@pytest.mark.slow
+def test_the_footage_of_a_file_is_found_in_another(open_app, tmp_path):
+    shots = [texture(seed) for seed in range(3) for _ in range(50)]
+    library = Library(tmp_path / "library")
+    files = write(tmp_path / "tape.mp4", shots), write(tmp_path / "cut.mp4", shots[50:100])
+    library.add(files, channels="keypoints,appearance", jobs=1)
+    page = open_app(library, "#/library")
+    page.get_by_role("option", name="cut.mp4").click()
+    page.get_by_role("button", name="Find this footage").click()
+    expect(page.locator(".matches .card", has_text="tape.mp4")).to_contain_text("of the clip")

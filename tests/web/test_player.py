@@ -28,7 +28,7 @@ FILES = {
     "phone.mp4": ("native", {"ticks": UNEVEN}),
     "web.webm": ("native", {"codec": "libvpx", "rate": Fraction(30000, 1001), "deadline": "realtime"}),
 }
-QUICK = ("native.mp4", "late.mpg", "ntsc.avi")
+QUICK = ("native.mp4", "late.mpg")
 
 
 @pytest.fixture

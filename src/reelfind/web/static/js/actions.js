@@ -97,6 +97,7 @@ export function actionsView(search, signal, given) {
     player.timeline.setLanes(["hits", ...labels, shared.rules.reviewed_label]);
     return search.examples
       .filter((mark) => review.inView(mark))
+      .sort((a, b) => Number(colours.has(a.query)) - Number(colours.has(b.query)))
       .map((mark) => ({
         start: mark.start,
         end: mark.end,

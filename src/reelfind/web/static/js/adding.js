@@ -54,10 +54,13 @@ export const typedPath = (input) => input.value.trim().replace(/^"(.*)"$/, "$1")
 
 /** @type {Parameters<typeof openDialog>[0]} The form that was last sent, with all that was typed into it. */
 let lastForm = null;
+let lastPaths = "";
+const formFailed = () =>
+  shared.indexing.state === "failed" && JSON.stringify(shared.indexing.paths) === lastPaths;
 
 /** @returns {void} */
 export function addDialog() {
-  if (lastForm && shared.indexing.state === "failed") return void openDialog(lastForm);
+  if (formFailed()) return void openDialog(lastForm);
   const choices = shared.library.channel_choices;
   const channels = choices.map(({ name, use, chosen, fixed }) => {
     const element = checkbox(name, name, chosen, use);
@@ -106,7 +109,7 @@ export function addDialog() {
       join_parts: fields.join.checked,
     };
     const status = await call("post", "/indexing", {}, addition);
-    lastForm = form;
+    [lastForm, lastPaths] = [form, JSON.stringify(addition.paths)];
     await followIndexing(status);
     preferences.set("folder", addition.paths[0]);
   };
@@ -177,7 +180,7 @@ export function progressPanel(signal) {
     ];
     if (element.hidden) return;
     [bar.hidden, cancel.hidden, dismiss.hidden] = [!isAdding(), !isAdding(), isAdding()];
-    [resume.hidden, correct.hidden] = [state !== "cancelled", state !== "failed" || !lastForm];
+    [resume.hidden, correct.hidden] = [state !== "cancelled", !formFailed()];
     cancel.disabled = state === "cancelling";
     if (share) bar.value = share;
     else bar.removeAttribute("value");

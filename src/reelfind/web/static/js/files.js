@@ -278,7 +278,7 @@ function fileRow(file) {
     h(
       ".names",
       h("span.name", file.name),
-      h(file.reason ? "span.reason" : "span.muted", file.reason ?? folderOf(file)),
+      file.reason ? h("span.reason", file.reason) : h("span.folder.muted", h("bdi", folderOf(file))),
     ),
     volumeTag(file),
     h("span.format.muted", known && describeFile(file)),

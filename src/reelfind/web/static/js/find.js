@@ -70,11 +70,11 @@ export function findView(search, signal, given) {
     search.query.things.find(({ name }) => name === review.query) ?? { name: "", pictures: [], text: null };
   const byWords = () => shared.library.takes_words;
   const pictures = h(".pictures");
+  const hint = byWords() ? "Describe it, or paste a picture" : "Paste or drop a picture";
   let drawn = "";
   const words = h("input", {
     type: "search",
     "aria-label": "Words",
-    placeholder: byWords() ? "Describe it, or paste a picture" : "Paste or drop a picture",
     title: byWords() ? "" : "This library has no channel that understands words.",
     disabled: !byWords(),
   });
@@ -100,13 +100,16 @@ export function findView(search, signal, given) {
    * While a picture or some words stay it is the same thing, and keeps its judgements; else it is a new search.
    * @param {Picture[]} chosen
    * @param {string} [name]
+   * @param {Given["clip"]} [video]
    */
-  async function look(chosen, name) {
+  async function look(chosen, name, video) {
     const old = thing();
     const own = { pictures: chosen, text: typed("text"), said: typed("said"), written: typed("written") };
     const phrased = own.text ?? own.said ?? own.written;
-    if (!chosen.length && !phrased) return search.id !== null && go("#/find");
+    const clip = chosen.length || phrased ? null : (video?.path ?? old.clip);
+    if (!chosen.length && !phrased && !clip) return search.id !== null && go("#/find");
     const same =
+      (clip && clip === old.clip) ||
       PHRASES.some((kind) => own[kind] && own[kind] === old[kind]) ||
       chosen.some(({ image }) => old.pictures.some((picture) => picture.image === image));
     const narrowed = { ...search.query.limits, recorded: typed("recorded"), camera: typed("camera") };
@@ -118,7 +121,7 @@ export function findView(search, signal, given) {
       await search.setQuery({ ...query, things });
     } else {
       name = nameFrom(phrased ?? name ?? "picture");
-      await search.startOver(name, { ...query, things: [{ name, ...own }] });
+      await search.startOver(name, { ...query, things: [{ name, ...own, clip }] });
     }
     drawQuery();
     await review.run();
@@ -146,6 +149,7 @@ export function findView(search, signal, given) {
       if (filled[name] !== state) inputs[name].value = values[name] ?? "";
       filled[name] = state;
     }
+    words.placeholder = own.clip ? `The footage of ${own.clip}` : hint;
     if (drawn === JSON.stringify(own.pictures)) return;
     drawn = JSON.stringify(own.pictures);
     const chips = own.pictures.map((picture, index) => {
@@ -219,6 +223,7 @@ export function findView(search, signal, given) {
   const shown = () => {
     review.start();
     if (given?.box !== undefined) look([{ image: given.digest, box: given.box }], given.name);
+    else if (given?.clip) look([], stem(given.clip.name), given.clip);
     else if (given?.digest) addPicture(given);
     else if (given?.files) take(given.files);
     else if (search.id === null) words.focus();

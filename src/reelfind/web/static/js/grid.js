@@ -132,6 +132,7 @@ export class Grid {
       }),
       h(".caption", h("span.name", dotted(file.name, item.region)), h("span.when")),
       item.text && h("q", { title: item.text, dir: "auto" }, item.text),
+      item.query_end && h("small", `${clock(item.query_start)} – ${clock(item.query_end)} of the clip`),
       volumeTag(file),
     );
     card.dataset.verdict = item.verdict ?? "";

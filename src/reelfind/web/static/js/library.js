@@ -60,6 +60,7 @@ function moments(file, seek) {
 export function libraryView(signal) {
   const findFrame = async () => player.file && go("#/find", await takeFrame(player));
   const markAction = () => player.file?.rate && go("#/actions", { file: player.file, time: player.time });
+  const trace = () => player.file?.rate && go("#/find", { clip: player.file });
   const [remarks, care, storyboard] = [h(".remarks"), h(".verdict"), h(".storyboard")];
   const player = new Player(signal, {
     hint: "Choose a file to watch it, and pause on a thing to search for it.",
@@ -91,7 +92,8 @@ export function libraryView(signal) {
       file.remarks.map((remark) => h("p", remark)),
     );
     const mark = file.rate && button("Mark an action", markAction, { icon: "action", key: "I" });
-    fill(care, mark, h(".spacer"), remedies(file));
+    const elsewhere = file.rate && button("Find this footage", trace, { icon: "film", key: "T" });
+    fill(care, h(".row", mark, elsewhere), h(".row.remedies", remedies(file)));
   };
   const selection = h(".selection");
   const selectAll = async () => files.setTicked(await files.numbers());
@@ -162,6 +164,7 @@ export function libraryView(signal) {
       ],
       [["Delete"], "Remove from the library", removeSelected],
       [["f"], "Find what is in this frame", findFrame],
+      [["t"], "Find this footage in other files", trace],
       [["i"], "Mark an action in this file", markAction],
     ],
     Player: player.keys,

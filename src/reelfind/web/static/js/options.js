@@ -16,7 +16,7 @@ import { clock, lines } from "./text.js";
  * @param {Query} query
  */
 export function provenanceInput(name, query) {
-  const placeholder = name === "recorded" ? "2019, or 2019-03..2020" : "Any";
+  const placeholder = name === "recorded" ? "2019..2021" : "Any";
   return h("input", { name, placeholder, list: name, autocomplete: "off", value: query.limits[name] ?? "" });
 }
 

@@ -1,11 +1,11 @@
 // What searches for things and for actions share: a grid of hits beside a player, to judge, refine and export.
 
 import { ApiError } from "./api.js";
-import { button, h } from "./dom.js";
+import { button, h, setStyle } from "./dom.js";
 import { inPixels } from "./editor.js";
 import { frameOf } from "./footage.js";
 import { Grid } from "./grid.js";
-import { relabelDialog } from "./labels.js";
+import { colourOf, relabelDialog } from "./labels.js";
 import { drawVerdict, listSpans } from "./panels.js";
 import { Player } from "./player.js";
 import { newId } from "./search.js";
@@ -289,6 +289,8 @@ export class Review {
       this.search.query.kind === "actions" &&
         button("Relabel", () => this.relabel(), { icon: "label", key: "W", bare: true }),
     ];
+    if (item?.role === "example")
+      setStyle(this.verdict, { "--label": `var(--${colourOf(this.search, item.query)})` });
     drawVerdict(this.verdict, item, role, (given) => this.judge(given), tools);
   }
 

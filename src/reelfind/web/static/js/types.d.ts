@@ -54,6 +54,8 @@ export type Given = {
   /** With a box, or null for the whole picture, there is nothing left to mark. */
   box?: Box | null;
   files?: File[];
+  /** A video whose footage is sought. */
+  clip?: FileView;
   file?: FileView;
   time?: number;
   example?: Pick<Mark, "query" | "start" | "end" | "region">;
@@ -65,7 +67,18 @@ export type Item = Pick<HitView, "query" | "file" | "start" | "end"> &
   Partial<
     Pick<
       HitView,
-      "at" | "box" | "region" | "mark" | "judged" | "timecode" | "text" | "rank" | "score" | "verdict"
+      | "at"
+      | "box"
+      | "region"
+      | "mark"
+      | "judged"
+      | "timecode"
+      | "text"
+      | "query_start"
+      | "query_end"
+      | "rank"
+      | "score"
+      | "verdict"
     >
   > &
   Partial<Pick<Mark, "role">>;
