@@ -30,7 +30,11 @@ def take(scene, seed, seconds):
     return frames
 
 
-TAKES = {"yard": take(1, 1, 12), "yard-later": take(1, 2, 4), "hall": take(2, 3, 6)}
+TAKES = {
+    "yard": take(1, 1, 12),
+    "yard-later": take(1, 2, 2) + take(4, 6, 3) + take(1, 2, 2),
+    "hall": take(2, 3, 6),
+}
 PHOTOGRAPH = texture(7)
 
 
@@ -122,6 +126,13 @@ def test_the_same_scene_at_another_time_is_no_match(folder, library, tmp_path):
     clip = write_video(tmp_path / "clip.mp4", take(1, 5, 2))
     hits = library.find(clip=clip)
     assert hits and not in_frames(hits)
+
+
+def test_footage_that_a_file_shows_twice_is_found_twice(library, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", TAKES["yard-later"][10:40])
+    assert in_frames(library.find(clip=clip)) == [
+        (0, 30, "yard-later", start, start + 30) for start in (10, 135)
+    ]
 
 
 def test_a_long_stretch_is_one_hit_and_a_photograph_is_a_source(library, tmp_path):

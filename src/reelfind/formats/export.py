@@ -122,10 +122,9 @@ def export(
     hits = [hit for hit in results if kind.holds(hit, maybes)]
     job = Job(results, hits, snapshot, output, options)
     write = resolve_name(f"{__package__}.{kind.writer}")
-    written = _conforms(job, write) if kind.conforms and is_of_clips(hits) else write(job)
     if kind.folder:
-        return list(written)
-    documents: Documents = written
+        return list(write(job))
+    documents: Documents = _conforms(job, write) if kind.conforms and is_of_clips(hits) else write(job)
     if len(documents) == 1:
         paths = [output]
     elif output is None:

@@ -12,7 +12,7 @@ from reelfind.search.running import Search, gathered, run_search
 from reelfind.search.stages import Method
 from reelfind.store.cores import one_blas_thread
 from reelfind.store.snapshot import Snapshot
-from reelfind.types import Interval, Request, Results, Topic
+from reelfind.types import Hit, Interval, Request, Results, Topic
 
 CHANNEL = "appearance"
 
@@ -50,7 +50,7 @@ def find(snapshot: Snapshot, topics: Sequence[Topic], request: Request, find_oth
 
 def _holding_too(reused: Results, others: Results, top: int | None) -> Results:
     """The reused stretches in which the topic's pictures or words have a match too."""
-    hits = []
+    hits: list[Hit] = []
     for hit in reused:
         for other in others:
             at_once = not hit.end or Interval(other.start, other.end).within(Interval(hit.start, hit.end))

@@ -1,7 +1,7 @@
 """Temporal alignment: the line through a matrix of frame similarities, and how far it holds."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,8 @@ _LAG = 0.2
 """Seconds over which change is measured."""
 _STIRS, _MOVES = 0.004, 0.04
 """Squared change of a descriptor: enough to compare, and enough that a copy must show it."""
-_SAME_CHANGE = 0.4
-"""The correlation of two changes."""
+_SAME_CHANGE, GOOD_AGREEMENT = 0.4, 0.7
+"""Correlations of two changes: the least in one frame of a copy, and more than a repeated gesture has."""
 _CONFIRMED_SHARE, _LEAST_FRAMES = 0.4, 3
 
 
@@ -50,8 +50,8 @@ class Alignment:
     """float [frames, 2]: the same on the recording's clock."""
     similarity: Array
     """Of each frame with its source. NaN where both are blank."""
-    confirmed: Array
-    """bool [frames]: where both change, and in the same way. One scene at another time does not."""
+    agreement: Array
+    """The correlation of its change with its source's. 0 where either hardly changes."""
     still: Array
     """bool [frames]: where neither changes."""
     placement: Placement
@@ -67,6 +67,11 @@ class Alignment:
         return Interval(float(self.source[0, 0]), float(self.source[-1, 1]))
 
     @property
+    def confirmed(self) -> Array:
+        """bool [frames]: where both change in the same way. One scene at another time does not."""
+        return self.agreement > _SAME_CHANGE
+
+    @property
     def mean_similarity(self) -> float:
         shown = self.similarity[np.isfinite(self.similarity)]
         return float(shown.mean()) if len(shown) else 0.0
@@ -74,16 +79,19 @@ class Alignment:
     @property
     def is_moving(self) -> bool:
         """Whether enough of its change is confirmed to tell it from the same scene at another time."""
-        share = self.confirmed.sum() / max(np.isfinite(self.similarity).sum(), 1)
+        confirmed = self.confirmed
         return bool(
-            share >= _CONFIRMED_SHARE and len(np.unique(self.source[self.confirmed, 0])) >= _LEAST_FRAMES
+            confirmed.sum() >= _CONFIRMED_SHARE * np.isfinite(self.similarity).sum()
+            and len(np.unique(self.source[confirmed, 0])) >= _LEAST_FRAMES
+            and self.agreement[confirmed].mean() >= GOOD_AGREEMENT
         )
 
     def row_at(self, time: float | Array) -> Array:
         return np.maximum(np.searchsorted(self.clip[:, 0], time, side="right") - 1, 0)
 
     def rows(self, chosen: slice | Array) -> "Alignment":
-        return replace(self, **{name: getattr(self, name)[chosen] for name in _BY_FRAME})
+        columns: dict[str, Any] = {name: getattr(self, name)[chosen] for name in _BY_FRAME}
+        return replace(self, **columns)
 
     def joined(self, other: "Alignment") -> "Alignment":
         """With the frames of the other that come before or after its own."""
@@ -94,7 +102,7 @@ class Alignment:
         )
 
 
-_BY_FRAME = ("clip", "source", "similarity", "confirmed", "still")
+_BY_FRAME = ("clip", "source", "similarity", "agreement", "still")
 
 
 def align(recording: int, clip: Film, source: Film, placement: Placement, anchor: Line) -> Alignment | None:
@@ -238,34 +246,35 @@ class _Comparison:
         pairs = choices[rows, self._matrix[rows[:, None], choices].argmax(axis=1)]
         similarity = self._matrix[rows, pairs]
         blank = is_blank(self._of_clip) & is_blank(self._of_source)[pairs]
-        confirmed, still, refuted = self._changes(pairs)
+        agreement, still, refuted = self._changes(pairs)
         holds = inside & (similarity > level / 2) & (similarity > self._best - _BEATEN) & ~refuted
         edges = np.append(source.starts, source.ends[-1])
         times = np.column_stack([clip.starts, clip.ends])
         snapped = edges[np.abs(line.at(times)[..., None] - edges).argmin(axis=2)]
-        if self._step > 1.5 * line.speed * np.median(clip.ends - clip.starts):  # each is shown several times
+        is_slower = self._step > 1.5 * line.speed * np.median(clip.ends - clip.starts)
+        if same_frames or is_slower:  # each frame of the clip then shows just one of the source
             is_off_line = similarity > self._matrix[rows, choices[:, 0]] + _NEAR_BEST / 3
             snapped = np.column_stack([source.starts, source.ends])[
                 np.where(is_off_line, pairs, choices[:, 0])
             ]
         similarity = np.where(blank, np.nan, similarity)
-        found = Alignment(recording, times, snapped, similarity, confirmed, still, self._placement)
+        found = Alignment(recording, times, snapped, similarity, agreement, still, self._placement)
         return found, np.where(holds, 1.0, np.where(blank & inside, 0.1, -1.5))
 
     def _changes(self, pairs: Array) -> tuple[Array, Array, Array]:
-        """Whether the change of each frame is confirmed, absent or refuted.
+        """For each frame, the agreement of its change, and whether that is absent, or refuted.
 
         It is measured both backwards and forwards, so that a frame beside a cut has one side that holds.
         """
         clip, source, rows = self._of_clip, self._of_source[pairs], np.arange(len(pairs))
         lag = max(round(_LAG / max(np.median(self._clip.ends - self._clip.starts), 1e-3)), 1)
-        confirmed, still, refuted = np.zeros(len(rows), bool), np.zeros(len(rows), bool), rows >= 0
+        agreement, still, refuted = np.zeros(len(rows)), np.zeros(len(rows), bool), rows >= 0
         for others in (rows - lag, rows + lag):
             others = others.clip(0, len(rows) - 1)
             seen, expected = clip - clip[others], source - source[others]
             sizes = np.array([(seen**2).sum(axis=1), (expected**2).sum(axis=1)])
-            agrees = (seen * expected).sum(axis=1) > _SAME_CHANGE * np.sqrt(sizes.prod(axis=0))
-            confirmed |= agrees & (sizes.min(axis=0) > _STIRS)
+            correlation = (seen * expected).sum(axis=1) / (np.sqrt(sizes.prod(axis=0)) + 1e-9)
+            agreement = np.maximum(agreement, correlation * (sizes.min(axis=0) > _STIRS))
             still |= (sizes.max(axis=0) < _MOVES) & (others != rows)
-            refuted &= (~agrees & (sizes[1] > _MOVES)) | (others == rows)
-        return confirmed, still, refuted
+            refuted &= ((correlation < _SAME_CHANGE) & (sizes[1] > _MOVES)) | (others == rows)
+        return agreement, still, refuted

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reelfind.intervals import Intervals
-from reelfind.reuse.alignment import Alignment, best_run
+from reelfind.reuse.alignment import GOOD_AGREEMENT, Alignment, best_run
 from reelfind.reuse.clip import Clip
 from reelfind.search.stages import Finding, Outcome
 from reelfind.store.snapshot import Snapshot
@@ -21,6 +21,7 @@ _LONGEST_BREAK = 1.0
 """Seconds for which a flash or a title may hide the footage."""
 _ANOTHER_COPY = 0.05
 """By which two encodings of one picture may differ in similarity."""
+_AS_WELL = 0.9
 _MARGIN = 0.01
 """By which a rival's frames must be more alike to take them."""
 
@@ -41,7 +42,7 @@ def is_match(alignment: Alignment) -> bool:
             alignment.still.all() or len(set(alignment.similarity.tolist())) > 1
         )  # two keyframes agree
         return bool(is_steady) and similarity >= _SAME_THUMBNAIL
-    unexplained = ~(alignment.confirmed | alignment.still)[shown]
+    unexplained = ((alignment.agreement < GOOD_AGREEMENT) & ~alignment.still)[shown]
     return alignment.is_moving or bool(similarity >= _THE_SAME and unexplained.mean() < 0.1)
 
 
@@ -109,12 +110,19 @@ def _ranked(alignments: Iterable[Alignment]) -> list[tuple[Alignment, bool]]:
         at_home = [it for it in rivals if it.recording == part.recording]
         if any(_shared(it.in_source, part.in_source) > -_LONGEST_BREAK for it in at_home):
             continue
-        # A still scene is alike at any time and on any day, so only its best place is a match.
-        is_outdone = at_home or any(
-            it.mean_similarity > part.mean_similarity + _ANOTHER_COPY for it in rivals
-        )
-        kept.append((part, is_match(part) and (part.is_moving or not is_outdone)))
+        if part.is_moving:
+            is_outdone = any(_outdoes(it, part) for it in at_home)
+        else:  # a still scene is alike at any time and on any day, so only its best place is a match
+            bar = part.mean_similarity + _ANOTHER_COPY
+            is_outdone = bool(at_home) or any(it.mean_similarity > bar for it in rivals)
+        kept.append((part, is_match(part) and not is_outdone))
     return sorted(kept, key=lambda pair: (not pair[1], -_score(pair[0])))
+
+
+def _outdoes(rival: Alignment, one: Alignment) -> bool:
+    """A replay in the same recording agrees as well as the first showing. A like gesture agrees less."""
+    theirs = rival.agreement[rival.row_at(one.clip.mean(axis=1))]
+    return bool(one.agreement.sum() < _AS_WELL * theirs.sum())
 
 
 def _shared(first: Interval, second: Interval) -> float:

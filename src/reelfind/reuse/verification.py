@@ -176,14 +176,13 @@ class AlignmentVerifier:
         likeness = placement.of_clip(frames.greys) @ placement.of_source([self._thumbnail(keyframe)[0]])[0]
         stretch = np.array([proposal.stretch])
         source = stretch + self._table.time[keyframe] - frames.starts[likeness.argmax()]
-        unknown = np.zeros(1, bool)
         return Alignment(
             recording.id,
             stretch,
             source.clip(0, recording.info.duration),
             likeness.max(keepdims=True),
-            unknown,
-            unknown | recording.info.still,
+            np.zeros(1),
+            np.array([recording.info.still]),
             placement,
             from_index=True,
         )
