@@ -89,6 +89,10 @@ class Alignment:
     def row_at(self, time: float | Array) -> Array:
         return np.maximum(np.searchsorted(self.clip[:, 0], time, side="right") - 1, 0)
 
+    def middle_at(self, time: float) -> float:
+        """Of the nearest frame. At a frame's edge, the two clocks might round to different pictures."""
+        return float(self.clip[self.row_at(time)].mean())
+
     def rows(self, chosen: slice | Array) -> "Alignment":
         columns: dict[str, Any] = {name: getattr(self, name)[chosen] for name in _BY_FRAME}
         return replace(self, **columns)
@@ -116,7 +120,7 @@ def align(recording: int, clip: Film, source: Film, placement: Placement, anchor
         if not found or (best and np.nansum(found.similarity) < np.nansum(best[1].similarity)):
             break
         best = compared, found, line
-        gain, placement = _registered(clip, source, placement, line, float(found.clip.mean()))
+        gain, placement = _registered(clip, source, placement, line, found.middle_at(found.clip.mean()))
         if gain < _NEAR_BEST / 2:
             break
     if not best:
@@ -143,9 +147,7 @@ def _followed(clip: Film, source: Film, found: Alignment, line: Line, direction:
     """On in one direction, a few seconds at a time. The picture may be zooming meanwhile."""
     placed, reach = found.placement, (-2 * REACH, 0.5) if direction < 0 else (-0.5, 2 * REACH)
     while True:
-        time = float(
-            found.clip[0 if direction < 0 else -1].mean() - direction * min(0.5, found.in_clip.length / 2)
-        )
+        time = found.middle_at(found.in_clip.start + 0.5 if direction < 0 else found.in_clip.end - 0.5)
         line = Line(time, float(line.at(np.array(time))), line.speed)
         _, placed = _registered(clip, source, placed, line, time)
         if not (compared := _Comparison.of(clip, source, placed, line, reach, slack=0.5)):
