@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 from reelfind import Library, ReelfindError, Scope
 from reelfind.cli.app import app
 from reelfind.media.smpte import time_at, timecode_at
-from reelfind.search.searched import require_footage
 from reelfind.store import catalogue
 from reelfind.store.writer import writing
 from reelfind.types import MediaInfo, Provenance
@@ -55,7 +54,7 @@ def test_dates_and_cameras_choose_files_and_the_undated_are_counted(library):
     assert names(found) == ["fx3"] and "2 files have no camera's name" in found.notes[0]
     assert not library.find(THING, camera="Sony", scope=Scope("fx*")).notes
     with pytest.raises(ReelfindError, match=r"Nothing was searched.*recorded in 1950.*1 file has no date"):
-        require_footage(library.snapshot(), "things", Scope(recorded=1950))
+        library.find(THING, recorded=1950)
     status = library.status()
     assert (status.years, status.undated) == ({"1987": 1, "2019": 1, "2020": 1}, 1)
     assert status.cameras == {"Sony ILME-FX3": 1, "Sony ILME-FX30": 1}
@@ -119,7 +118,7 @@ def test_add_reads_a_new_sidecar_and_what_format_1_lacks_without_indexing(tmp_pa
         writer.commit()
     shutil.move(footage / "old.mov", tmp_path)
     with pytest.raises(ReelfindError, match="4 files have no date or camera yet"):
-        require_footage(Library(library.path).snapshot(), "things", Scope(recorded=2019))
+        library.find(THING, recorded=2019)
     library.add(footage / "undated.mov", jobs=1)
     found = library.find(THING, recorded="2019")
     assert names(found) == ["fx3"] and "1 file has no date or camera yet" in found.notes[0]

@@ -120,9 +120,10 @@ def _ranked(alignments: Iterable[Alignment]) -> list[tuple[Alignment, bool]]:
 
 
 def _outdoes(rival: Alignment, one: Alignment) -> bool:
-    """A replay in the same recording agrees as well as the first showing. A like gesture agrees less."""
-    theirs = rival.agreement[rival.row_at(one.clip.mean(axis=1))]
-    return bool(one.agreement.sum() < _AS_WELL * theirs.sum())
+    """A replay in the same recording fits as well as the first showing. A like gesture fits less."""
+    theirs = rival.rows(rival.row_at(one.clip.mean(axis=1)))
+    is_more_alike = theirs.mean_similarity > one.mean_similarity + _ANOTHER_COPY
+    return is_more_alike or bool(one.agreement.sum() < _AS_WELL * theirs.agreement.sum())
 
 
 def _shared(first: Interval, second: Interval) -> float:
