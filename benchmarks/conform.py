@@ -76,7 +76,7 @@ def make_programme(path, videos, draw):
     cuts, count = [], 0
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", RATE, {"crf": "26", "preset": "veryfast"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for name, (alter, speed) in draw.sample(list(ALTERATIONS.items()), len(ALTERATIONS)):
             file, frames = draw.choice(list(videos)), draw.randint(RATE, 4 * RATE)
             info, length = videos[file], frames * speed / RATE

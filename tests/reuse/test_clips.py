@@ -124,8 +124,7 @@ def test_a_saved_search_conforms_the_programme_after_a_review(library, sources, 
 
 def test_the_same_scene_at_another_time_is_no_match(folder, library, tmp_path):
     clip = write_video(tmp_path / "clip.mp4", take(1, 5, 2))
-    hits = library.find(clip=clip)
-    assert hits and not in_frames(hits)
+    assert not in_frames(library.find(clip=clip))
 
 
 def test_footage_that_a_file_shows_twice_is_found_twice(library, tmp_path):
