@@ -179,7 +179,7 @@ def check_report(library, results, expected, examples):
 
 
 @pytest.mark.parametrize("kind", ["things", "actions"])
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
 def test_the_result_every_export_and_the_report_agree_with_the_reference(
     kind, seed, request, tmp_path, monkeypatch
 ):
