@@ -22,6 +22,8 @@ class Clip:
             raise InputError(f"Cannot read the clip {path}: {error}.") from error
         if self.info.still:
             raise InputError(f"{path} is a still picture, and a clip must be a video. Find it as a picture.")
+        if self.info.sound_only:
+            raise InputError(f"{path} has only sound, and a clip is found by its pictures.")
         listed = snapshot.source_at(path.resolve())
         is_listed = listed and listed.identity and not listed.parts and same_file(path, listed.path)
         self.own = {it.id for it in snapshot.recordings_of(path)} if is_listed else set()

@@ -22,6 +22,7 @@ _LONGEST_BREAK = 1.0
 _ANOTHER_COPY = 0.05
 """By which two encodings of one picture may differ in similarity."""
 _AS_WELL = 0.9
+"""The share of the best place's agreement that another place in the same recording needs."""
 _MARGIN = 0.01
 """By which a rival's frames must be more alike to take them."""
 

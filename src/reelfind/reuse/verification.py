@@ -32,6 +32,7 @@ _PINS = 12
 _SCANNED = 500
 """Keyframes on each side of one that shows the right scene, among which the right moment is sought."""
 _SAME_SCENE = 0.15
+"""Thumbnails this much less alike than the best still count towards the background."""
 _FILMS_KEPT = 4
 
 
@@ -134,11 +135,10 @@ class AlignmentVerifier:
         if not (self._snapshot.recording(recording).info.still or recording in evidence.unread):
             try:
                 source = self._film(recording)
-            except (UnreachableError, MediaError):
-                evidence.unread.add(recording)
-            else:
                 pinned = self._pinned(source, picture.grey, keyframe, placements)
                 return pinned and align(recording, film, source, pinned[1], Line(proposal.time, pinned[0]))
+            except (UnreachableError, MediaError):
+                evidence.unread.add(recording)
         return self._estimated(film, proposal, keyframe, placements[0])
 
     def _pinned(
