@@ -156,7 +156,11 @@ def test_the_behaviour_researcher_scores_the_new_video(in_demo):
     spins = {Path(row["file"]).stem: row["count"] for row in rows("counts.csv") if row["label"] == "spin"}
     assert spins == {"arena-labelled": "5", "arena-new": "3", "town-morning": "0", "town-evening": "0"}
     best = [hit for rank in "12345" for hit in intervals("from-boris.csv", rank=rank)]
-    assert sorted(best) == near(intervals("examples.csv", label="spin"), 0.7)
+    # These come from three uncorrected hits as examples, so their ends are rougher: temporal IoU of 0.5.
+    for found, true in zip(sorted(best), intervals("examples.csv", label="spin"), strict=True):
+        first, start, end, last = sorted([*found[1:], *true[1:]])
+        assert found[0] == true[0] and found[1] < true[2] and true[1] < found[2]
+        assert (end - start) / (last - first) >= 0.5
     assert mean_ap(printed("--truth new.eaf")) == mean_ap(printed("--truth truth-actions.csv")) == 1
 
 
