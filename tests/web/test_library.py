@@ -1,7 +1,10 @@
 """The library page: its list, its states, and what can be done about them."""
 
 import errno
+import json
+import os
 import shutil
+import sys
 
 import pytest
 from browser import client_of
@@ -77,6 +80,15 @@ def test_a_skipped_file_is_listed_once_after_its_folder_has_moved(client, librar
     assert names(client, kind="skipped") == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can a file's name be invalid Unicode")
+def test_a_folder_whose_name_is_not_unicode_can_be_removed(client, library, trip):
+    library.relink(trip, odd := trip.rename(trip.with_name(os.fsdecode(b"caf\xe9"))))
+    (_, holder, *_) = client.get("/api/files/1/folders").json()
+    assert holder == {"path": str(odd), "files": 5, "missing": False}
+    body, kind = json.dumps({"folders": [holder["path"]]}), {"Content-Type": "application/json"}
+    assert client.post("/api/removal", content=body, headers=kind).json() == 5
+
+
 def test_files_that_an_addition_never_opened_are_in_view_and_can_be_finished(open_app, library, trip):
     with writing(library.path) as writer:
         for number in range(3):
@@ -149,8 +161,8 @@ def test_refusals_and_failures_are_sentences(tmp_path, monkeypatch):
     monkeypatch.setattr(Library, "relink", full)
     with client_of(Library(tmp_path / "library")) as client:
         for path, body, sentence in [
-            ("indexing", {"paths": [""]}, "The value for “paths” must not be empty."),
-            ("indexing", {"paths": ["\0"]}, "The value for “paths” has characters that cannot be used."),
+            ("indexing", {"paths": [""]}, "A path cannot be empty."),
+            ("indexing", {"paths": ["\0"]}, "A path cannot hold a null character."),
             ("indexing", {"paths": [], "frame_rate": 0}, "The value for “frame rate” must be above 0."),
             ("indexing", [], "What was sent cannot be read."),
             ("removal", {"files": ["x"]}, "The value for “files” must be a whole number."),

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import fastapi
 from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
-from pydantic import Field
+from pydantic import AfterValidator
 
 from reelfind.library import Library
 from reelfind.store import lookup
@@ -20,8 +20,17 @@ from reelfind.web.running import Runner
 
 Id = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
 Time = Annotated[float, fastapi.Query(ge=0, le=1e8, description="Seconds, as a player shows them.")]
-TypedPath = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]+$")]
 Upload = Annotated[bytes, fastapi.Body(media_type="application/octet-stream")]
+
+
+def _usable(path: str) -> str:
+    """Pydantic's own checks of text refuse file names that are not valid Unicode."""
+    if not path or "\0" in path:
+        raise ValueError("a path cannot hold a null character" if path else "a path cannot be empty")
+    return path
+
+
+TypedPath = Annotated[str, AfterValidator(_usable)]
 
 
 async def _library(request: Request) -> Library:

@@ -33,8 +33,6 @@ class Purpose:
 
 _PURPOSES = {
     "archive": Purpose("An archive", "Also finds what is said and what is written."),
-    "sponsors": Purpose("Sponsors and brands", "Also finds small signs."),
-    "behaviour": Purpose("Behaviour", "Also tells postures apart."),
 }
 
 
