@@ -101,9 +101,10 @@ class Alignment:
         """With the frames of the other that come before or after its own."""
         start, end = self.in_clip
         parts = [other.rows(other.clip[:, 0] < start), self, other.rows(other.clip[:, 1] > end)]
-        return replace(
-            self, **{it: np.concatenate([getattr(part, it) for part in parts]) for it in _BY_FRAME}
-        )
+        columns: dict[str, Any] = {
+            it: np.concatenate([getattr(part, it) for part in parts]) for it in _BY_FRAME
+        }
+        return replace(self, **columns)
 
 
 _BY_FRAME = ("clip", "source", "similarity", "agreement", "still")
