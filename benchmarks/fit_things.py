@@ -34,6 +34,8 @@ DOUBT_SLOPE, FALSE_TOPICS = 20.0, 0.025
 HARD, EASY_SHARE = 60, 0.05
 """Wrong keyframes in the fit: each topic's best by any feature, and a reweighted sample of the rest."""
 
+_optima = {}
+
 
 class Observed(NamedTuple):
     labels: np.ndarray
@@ -135,7 +137,10 @@ def fit_pool(observed, wanted):
         )
 
     start = np.r_[np.full(len(keys), 6.0), np.full(len(keys), -8.0), np.zeros(len(wanted))]
-    found = minimize(loss, start, jac=True, tol=1e-3).x
+    # An ablation makes hundreds of like fits, so each goes on from the last one's optimum and curvature.
+    start, curvature = _optima.get(tuple(keys), (start, np.eye(len(start))))
+    optimum = minimize(loss, start, jac=True, tol=1e-3, options={"hess_inv0": curvature})
+    found, _ = _optima[tuple(keys)] = optimum.x, (optimum.hess_inv + optimum.hess_inv.T) / 2
     slopes, intercepts, log_weights = np.split(found, [len(keys), 2 * len(keys)])
     lines = dict(zip(keys, np.c_[slopes / units, intercepts].round(2).tolist(), strict=True))
     weights = np.exp(log_weights - log_weights.max()).round(2).tolist()

@@ -22,6 +22,7 @@ from reelfind.types import WHOLE, Array, Box, Columns
 
 NEIGHBOURS, MOST_NEIGHBOURS = 50, 3000
 BUDGET = ProbeBudget(points=8000, lists=64)
+"""For one picture. With more, each looks at fewer points."""
 BATCH = 32
 """Keyframes that are verified at a time."""
 VIEWS_TRIED = 2
@@ -74,8 +75,9 @@ class KeypointMatcher(Matcher):
     def scan(self, allowed: Array) -> Columns:
         """Verify down the votes while fits hold, with more neighbours once the fits outnumber them."""
         index, neighbours = InvertedFile(self._snapshot, self._name, allowed), NEIGHBOURS
+        pictures = len(self._views) / 2
         while True:
-            budget = BUDGET._replace(points=BUDGET.points + 2 * neighbours)
+            budget = BUDGET._replace(points=round(BUDGET.points / pictures**0.5) + 2 * neighbours)
             found = (index.nearest(view.vectors, neighbours, budget) for view in self._views)
             self._votes = np.stack([count_votes(*it, len(allowed)) for it in found]) / self._crowding()
             votes = self._votes.max(axis=0)
