@@ -69,7 +69,6 @@ CHANGES = {
     "No surroundings for an example's points": (KEYPOINTS, views, "MARGIN", 0),
     "A quarter of the lists probed": (KEYPOINTS, keypoints, "BUDGET", keypoints.BUDGET._replace(lists=16)),
     "No cap on the votes' floor": (KEYPOINTS, voting, "HIGHEST_FLOOR", 1.0),
-    "Votes not divided by crowding": (KEYPOINTS, keypoints.KeypointMatcher, "_crowding", lambda _: 1),
     "Chance does not depend on the view's points": (
         KEYPOINTS,
         keypoints,

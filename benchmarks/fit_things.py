@@ -214,11 +214,12 @@ def by_file(labelled, features):
     return Observed(np.take_along_axis(labelled.labels, best, 1), chosen)
 
 
-def matched_seconds(labelled, odds):
+def matched_seconds(labelled, observed, calibrations):
     """The precision and recall of the time that the matches cover."""
+    odds, scores = (observed.log_odds(calibrations, doubting) for doubting in (True, False))
     table, covered = labelled.table, np.zeros(odds.shape, bool)
-    for own, row in zip(odds, covered, strict=True):
-        scored = ScoredKeyframes(np.arange(len(own)), own, own, np.full((len(own), 4), np.nan))
+    for own, score, row in zip(odds, scores, covered, strict=True):
+        scored = ScoredKeyframes(np.arange(len(own)), own, score, np.full((len(own), 4), np.nan))
         for finding in filter(lambda it: it.match, appearances(table, scored)):
             row |= (
                 (table.recording == finding.recording)
@@ -268,7 +269,7 @@ def main(bench):
     for constant, value in product(("CONTINUITY", "CONTINUITY_ACROSS_CUT"), range(5)):
         with patch.object(fusion, constant, value):
             figures = {
-                it.name: matched_seconds(it, observed[it.name].log_odds(without[it.name]))
+                it.name: matched_seconds(it, observed[it.name], without[it.name])
                 for it in pictures
                 if it.folder in bench.videos
             }

@@ -26,8 +26,9 @@ class ScoredKeyframes(NamedTuple):
 
 def appearances(table: KeyframeTable, scored: ScoredKeyframes) -> Iterator[Finding]:
     """Best first, and matches before maybes. Each grows from its best keyframe, which no other then takes."""
+    # Doubts bear on whether there is an appearance, not on how far it runs.
     odds, taken = np.full(len(table), -np.inf), np.zeros(len(table), bool)
-    odds[scored.keyframes] = scored.log_odds
+    odds[scored.keyframes] = np.maximum(scored.log_odds, scored.scores)
 
     def furthest(peak: int, step: int) -> int:
         last = keyframe = peak
@@ -57,7 +58,7 @@ def appearances(table: KeyframeTable, scored: ScoredKeyframes) -> Iterator[Findi
             start=table.start[first],
             end=table.end[last],
             score=scored.scores[index],
-            match=bool(odds[peak] > 0),
+            match=bool(scored.log_odds[index] > 0),
             at=max(table.time[peak], table.start[peak]),
             box=None if np.isnan(box[0]) else Box(*box).inside(Box(*table.crop[peak])),
         )

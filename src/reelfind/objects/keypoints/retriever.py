@@ -79,7 +79,7 @@ class KeypointMatcher(Matcher):
         while True:
             budget = BUDGET._replace(points=round(BUDGET.points / pictures**0.5) + 2 * neighbours)
             found = (index.nearest(view.vectors, neighbours, budget) for view in self._views)
-            self._votes = np.stack([count_votes(*it, len(allowed)) for it in found]) / self._crowding()
+            self._votes = np.stack([count_votes(*it, len(allowed)) for it in found])
             votes = self._votes.max(axis=0)
             self._verify_in_order(
                 best_first(np.where(votes > 0, votes, -np.inf), len(self._fits) + MOST_NEIGHBOURS)
@@ -106,15 +106,6 @@ class KeypointMatcher(Matcher):
                 apart.append(fit)
         apart = apart or [NO_FIT]
         return _evidence(features_of(*np.array([fit[:-1] for fit in apart], np.float32).T), apart)
-
-    def _crowding(self) -> Array:
-        """A keyframe with many points gets more votes by chance. NaN where it has yet to be indexed."""
-        rows = keyframe_rows(self._snapshot, self._name, "count")
-
-        def crowding() -> Array:
-            return np.sqrt(rows.join([it["count"] + np.float32(1) for it in rows.segments], np.nan))
-
-        return self._snapshot.memo(("crowding", self._name), crowding)
 
     def _verify_in_order(self, keyframes: Array) -> None:
         """Those that are new, batch by batch, until a batch's second half all but fails."""
@@ -145,7 +136,8 @@ class KeypointMatcher(Matcher):
         for keyframe, fit in self._fits.items():
             table[keyframe] = fit[:-1]
         scores, coverage, view_points = table[keyframes].T
-        scores = np.maximum(scores, votes[keyframes] / np.nanmax(votes, initial=1e-12))
+        scores = np.maximum(scores, votes[keyframes] / votes.max(initial=1e-12))
+        scores[keyframe_rows(self._snapshot, self._name, "count").locate(keyframes)[0] < 0] = np.nan
         return features_of(scores, coverage, np.where(view_points, view_points, POINTS))
 
 

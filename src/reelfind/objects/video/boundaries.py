@@ -58,7 +58,7 @@ class _Boundary:
                 (self._direction * (self._cuts - self._near) >= 0)
                 & (self._direction * (middle - self._cuts) > 0)
             ).any()
-            found = self._copies if self._followed(frame) else self._viewing.copies(frame, across_cut)
+            found = self._copies if self._followed(frame) else self._viewing.copies(frame, bool(across_cut))
             self._shows[frame.time], self._copies = bool(found), found or self._copies
         return self._shows[frame.time]
 

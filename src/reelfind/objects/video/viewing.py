@@ -18,7 +18,7 @@ _THING_SIDE, _SCENE_SIDE = 48, 120
 
 
 class Inspection:
-    """One frame's log odds, and where the thing would be in it."""
+    """One frame's log odds before any doubts, as for a match's neighbours, and where the thing is."""
 
     def __init__(self, matchers: Sequence[Matcher], frame: Frame) -> None:
         self._frame, rgb = frame, picture_of(frame)
@@ -30,7 +30,7 @@ class Inspection:
             seen.append((matcher, evidence := matcher.inspect(self._rgb)))
             first = {name: values[:1] for name, values in evidence.features.items()}
             best_copies.append((matcher, Evidence(first, evidence.boxes[:1], evidence.box_quality[:1])))
-            self.log_odds = float(fusion.log_odds(best_copies, 1)[0])
+            self.log_odds = float(fusion.scores(best_copies, 1)[0])
             # The dear matchers are spared where a cheap one has both found and placed the thing.
             if self.log_odds > 0 and evidence.box_quality[0] == BoxQuality.EXACT:
                 break

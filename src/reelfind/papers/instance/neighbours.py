@@ -7,7 +7,7 @@ Descriptors are uint8, a multiple of 64 long, and given by their addresses, sinc
 """
 
 import numpy as np
-from numba import carray
+from numba import carray  # type: ignore[attr-defined]  # it is documented, but not in __all__
 
 from reelfind.compiled import kernel
 from reelfind.simd.lanes import (
