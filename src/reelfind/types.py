@@ -107,6 +107,10 @@ class Box(NamedTuple):
             self.height / outer.height,
         )
 
+    def scaled(self, factor: float) -> Box:
+        """About its centre."""
+        return Box((1 - factor) / 2, (1 - factor) / 2, factor, factor).inside(self)
+
     def cut_to(self, other: Box) -> Box:
         """The part that lies in both; it has no area where there is none."""
         left, top = max(self.x, other.x), max(self.y, other.y)

@@ -99,7 +99,7 @@ class EmbeddingMatcher(Matcher):
         return self._evidence(Codes.of(self.channel.embed(rgb)))
 
     def tighten(self, rgb: Array, box: Box) -> Box:
-        area = Box(*[(1 - _CLOSE_UP) / 2] * 2, *[_CLOSE_UP] * 2).inside(box).cut_to(WHOLE)
+        area = box.scaled(_CLOSE_UP).cut_to(WHOLE)
         if area.area > 0.5:
             return box
         return Box(*self.inspect(np.ascontiguousarray(cut(rgb, area))).boxes[0].tolist()).inside(area)

@@ -6,7 +6,8 @@ import numpy as np
 from reelfind.media.frame import Frame, fitted
 from reelfind.types import WHOLE, Array, Box
 
-_CORE, _SURROUNDINGS = Box(0.05, 0.05, 0.9, 0.9), Box(-1, -1, 3, 3)
+_CORE, _SURROUNDINGS = 0.9, 3
+"""Times the area's side: what the template keeps, and where it is sought."""
 _LONGEST_SIDE, _LEAST_SIDE = 640, 8
 _MOST_DIFFERENCE = 32
 """In grey levels, at any spot. A template of little contrast is allowed less."""
@@ -22,7 +23,7 @@ class Template:
         scale = side / max(area.area * frame.width * frame.height, 1) ** 0.5
         longest = min(scale * max(frame.width, frame.height), _LONGEST_SIDE)
         self._size = fitted(frame.width, frame.height, longest)
-        self._place = _CORE.inside(area)
+        self._place = area.scaled(_CORE)
         pixels, corner = self._cut(self._grey(frame), self._place)
         self._pixels = pixels.copy()
         self._centre = np.add(box[:2], np.divide(box[2:], 2)) * self._size - corner
@@ -38,7 +39,7 @@ class Template:
 
     def follow(self, frame: Frame) -> bool:
         """Whether all of it is there, near where it last was, and looks as it did at first."""
-        window, corner = self._cut(self._grey(frame), _SURROUNDINGS.inside(self._place))
+        window, corner = self._cut(self._grey(frame), self._place.scaled(_SURROUNDINGS))
         if (motion := _aligned(self._pixels, window)) is None:
             return False
         shape = self._shape * np.linalg.norm(motion[:, :2], axis=0) / self._size
