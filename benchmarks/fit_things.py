@@ -265,7 +265,8 @@ def main(bench):
         observed = {it.name: observe(bench, it) for it in pictures}
         words = {it.name: by_file(it, kept_evidence(bench, it, list(wanted))[0]) for it in bench.word_sets()}
     calibrations, without = fit_and_show(observed, wanted_features("pictures"))
-    write({"pictures": calibrations, "words": fit_and_show(words, wanted)[0]})
+    # A caption may fit several clips, of which one is labelled, so the captions are scored but not fitted.
+    write({"pictures": calibrations, "words": fit_and_show(words, wanted)[1][bench.captions.name]})
     for constant, value in product(("CONTINUITY", "CONTINUITY_ACROSS_CUT"), range(5)):
         with patch.object(fusion, constant, value):
             figures = {
