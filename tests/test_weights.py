@@ -178,6 +178,7 @@ def simulate(monkeypatch):
                     raise RuntimeError("no device")
                 calls.options.append(options)
                 self.get_providers = lambda: providers if behaviour == "works" else providers[-1:]
+                self.get_modelmeta = lambda: SimpleNamespace(custom_metadata_map={})
 
             def run(self, outputs, inputs):
                 calls.running += 1

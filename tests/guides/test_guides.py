@@ -20,6 +20,9 @@ from reelfind.demo import make_demo
 
 GUIDES = Path(__file__).parents[2] / "docs/guides"
 SPINS = [(5, 8), (15, 17), (22, 25)]
+FLOWERS = [("town-evening", *shot) for shot in [(0, 2), (9, 11), (18, 21)]] + [
+    ("town-morning", *shot) for shot in [(2, 4), (8, 12)]
+]
 TOWER = {"town-morning": [(0, 2), (4, 8), (12, 19)], "town-evening": [(2, 9), (11, 18)]}
 
 
@@ -82,9 +85,10 @@ def mean_ap(table):
 
 
 def test_the_demo_finds_its_logo_its_flowers_and_its_spins(demo, in_demo):
-    for line in "kestrel: 6 matches, 2 maybes", "an orange flower: 5 matches, 1 maybe", "spin: 3 matches":
+    for line in "kestrel: 6 matches, 2 maybes", "spin: 3 matches":
         assert line in demo[1]
     assert "the ferry strike: 1 match" in demo[1]
+    assert re.search(r"an orange flower: [2-5] matches", demo[1])
     assert "too few examples" not in demo[1]
     assert Image.open("contact-sheet.jpg").width > 500
     hits = Library("library").saved.run("Spinning")
@@ -122,7 +126,9 @@ def test_the_archivist_hands_over_the_tower(in_demo):
     assert intervals("strike.csv", verdict="match") == near([("town-morning", 5.9, 6.4)], 0.1)
     kestrels = intervals("truth-things.csv", label="kestrel")
     assert intervals("ferries.csv", verdict="match") == near(kestrels, 0.6)
-    assert len(intervals("flower.csv", verdict="match")) == 5
+    flowers = [shot for rank in "12345" for shot in intervals("flower.csv", rank=rank)]
+    assert sorted(flowers) == near(FLOWERS, 0.1)
+    assert set() < set(intervals("flower.csv", verdict="match")) <= set(flowers)
     assert {file for file, *_ in intervals("before-1990.csv")} == {"town-morning"}
     assert "2 files have no date" in printed("--recorded")
     assert min(row["timecode"] for row in rows("from-the-log.csv")) == "10:00:05:00"

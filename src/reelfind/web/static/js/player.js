@@ -68,6 +68,10 @@ export class Player extends EventTarget {
     this.poster = h("img", { alt: "" });
     for (const name of ["load", "error"])
       this.poster.addEventListener(name, () => this.poster.toggleAttribute("hidden", name === "error"));
+    this.poster.addEventListener("error", () => {
+      if (!this.file?.rate && this.element.dataset.state === "ready")
+        this.#fail("The picture could not be read just now.");
+    });
     this.box = h(".box", { hidden: true });
     this.area = h(".area", { hidden: true });
     this.notice = h("p.notice");
