@@ -20,7 +20,7 @@ from scipy.signal import resample_poly
 
 from reelfind import Example, Library
 from reelfind.channels.models.runtime import session
-from reelfind.channels.models.whisper import RATE, repetition
+from reelfind.channels.words.whisper import RATE, repetition
 from reelfind.demo.footage import logo
 from reelfind.errors import InputError, LibraryError
 from reelfind.formats.export import FORMATS

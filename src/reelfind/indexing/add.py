@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice, takewhile
@@ -25,7 +25,7 @@ from reelfind.indexing.spans import check_region
 from reelfind.indexing.subtitles import SubtitleIntake
 from reelfind.indexing.tasks import warm_up
 from reelfind.indexing.walk import Walk, passed_over_sentence, walk
-from reelfind.indexing.workers import Pool, workers
+from reelfind.indexing.workers import Pool, local_pool
 from reelfind.media.identity import at_home, look_at
 from reelfind.store.files import FileRecord
 from reelfind.store.writer import Writer, writing
@@ -88,6 +88,17 @@ def add(folder: Path, paths: Sequence[Path], options: AddOptions) -> AddReport:
             report.notes += _replaced_notes(ledger)
     report.notes += writer.notes
     return report
+
+
+def workers(jobs: int | None, cluster: str | None) -> AbstractContextManager[Pool]:
+    """A cluster has its own `jobs`."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    if cluster:
+        from reelfind.indexing.cluster import cluster_pool
+
+        return cluster_pool(cluster)
+    return local_pool(jobs)
 
 
 def _index(

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-from reelfind.errors import InputError
 from reelfind.indexing.child import Child, CrashError
 
 Task = Callable[[Any], Any]
@@ -93,16 +92,8 @@ def _default_jobs() -> int:
 
 
 @contextmanager
-def workers(jobs: int | None, cluster: str | None) -> Iterator[Pool]:
-    """No process starts before the first task, and none outlives the block. A cluster has its own `jobs`."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}.")
-    if cluster:
-        from reelfind.indexing.cluster import cluster_pool
-
-        with cluster_pool(cluster) as remote:
-            yield remote
-        return
+def local_pool(jobs: int | None) -> Iterator[Pool]:
+    """No process starts before the first task, and none outlives the block."""
     pool = _LocalPool(jobs or _default_jobs())
     try:
         yield pool

@@ -9,6 +9,7 @@ from reelfind.formats.job import about
 from reelfind.formats.text import Value
 from reelfind.reports.coverage import (
     Coverage,
+    Lane,
     Place,
     counted_once,
     coverage_notes,
@@ -16,7 +17,7 @@ from reelfind.reports.coverage import (
     matches_by_place,
     origin_of,
 )
-from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.reports.report import Report, sheet_of
 from reelfind.search.hits import joined
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Hit, Interval, Results

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,14 @@ class Coverage:
     @property
     def seconds(self) -> float:
         return self.searched.total
+
+
+class Lane(NamedTuple):
+    """One query in one file."""
+
+    query: str
+    coverage: Coverage
+    intervals: list[Interval]
 
 
 def matches_by_place(hits: Iterable[Hit]) -> dict[tuple[str, Place], list[Hit]]:

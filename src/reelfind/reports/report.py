@@ -3,25 +3,16 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from reelfind.errors import InputError
 from reelfind.formats.saving import chosen_format, protect, save
 from reelfind.formats.text import Value, aligned, as_csv, counted, one_line
 from reelfind.formats.workbook import Sheet, about_sheet, workbook
-from reelfind.reports.coverage import SEARCHED, Coverage
-from reelfind.types import Interval, PathLike
+from reelfind.reports.coverage import SEARCHED, Lane
+from reelfind.types import PathLike
 
 FORMATS = {"table": (".txt",), "csv": (".csv",), "json": (".json",), "xlsx": (".xlsx",), "png": (".png",)}
 SHOWN = 40
-
-
-class Lane(NamedTuple):
-    """One query in one file."""
-
-    query: str
-    coverage: Coverage
-    intervals: list[Interval]
 
 
 def format_of(output: Path | None, format: str | None) -> str:

@@ -15,6 +15,7 @@ from reelfind.intervals import Intervals
 from reelfind.objects.retrieval import finds_things
 from reelfind.objects.video.tracking import Sighting, Watcher
 from reelfind.reports.coverage import (
+    Lane,
     Place,
     counted_once,
     coverage_notes,
@@ -22,7 +23,7 @@ from reelfind.reports.coverage import (
     matches_by_place,
     origin_of,
 )
-from reelfind.reports.report import Lane, Report, sheet_of
+from reelfind.reports.report import Report, sheet_of
 from reelfind.store.snapshot import Snapshot
 from reelfind.types import Box, Hit, Interval, Results, Topic
 

@@ -11,8 +11,7 @@ from matplotlib.ticker import FuncFormatter, MultipleLocator
 from reelfind.formats.text import one_line
 from reelfind.formats.times import clock
 from reelfind.intervals import Intervals
-from reelfind.reports.coverage import SEARCHED
-from reelfind.reports.report import Lane
+from reelfind.reports.coverage import SEARCHED, Lane
 from reelfind.types import Interval
 
 MOST_LANES = 60

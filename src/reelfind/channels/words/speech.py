@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from reelfind.channels.base import SoundChannel
-from reelfind.channels.models.whisper import MODELS, RATE, Whisper, languages
 from reelfind.channels.words.columns import Word, passages_of, word_columns
 from reelfind.channels.words.voice import quietest, speech_in, speech_probabilities, windows
+from reelfind.channels.words.whisper import MODELS, RATE, Whisper, languages
 from reelfind.errors import InputError
 from reelfind.intervals import Intervals
 from reelfind.media.sound import read_sound

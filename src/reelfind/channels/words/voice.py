@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from reelfind.channels.models.whisper import RATE
+from reelfind.channels.words.whisper import RATE
 from reelfind.intervals import Intervals
 from reelfind.types import Array, Interval
 
