@@ -119,7 +119,7 @@ def often(data, work, filler):
     starts = {(name, round(start, 2)) for name, start, _ in truth}
     print(f"{len(truth)} appearances: {len(found)} matches in {results.details[topic.name]['seconds']:.1f} s")
     share = sum(hit.end - hit.start for hit in found) / sum(end - start for _, start, end in truth)
-    return share, fmean((hit.file.name, round(hit.start, 2)) in starts for hit in found)
+    return share, fmean((hit.file.name, round(hit.start, 2)) in starts for hit in found) if found else 0.0
 
 
 def main(data, work):

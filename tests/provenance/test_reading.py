@@ -36,7 +36,7 @@ def photograph(path, original=None, **tags):
     exif.update({ExifTags.Base[name]: value for name, value in tags.items()})
     if original:
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = original
-    Image.fromarray(numbered(0)).save(path, "JPEG" if path.suffix == ".THM" else None, exif=exif)
+    Image.fromarray(numbered(0)).save(path, "JPEG" if path.suffix == ".THM" else None, exif=exif.tobytes())
     return path
 
 

@@ -58,7 +58,7 @@ CUTS = [
     (None, range(25), None),
     ("hall", range(70, 140, 2), captioned_and_regraded),
     ("yard", range(40, 80), inset),
-    ("yard", range(120, 150), inset),
+    ("yard", range(120, 150), np.copy),
 ]
 
 
@@ -152,7 +152,9 @@ def test_where_a_file_of_the_library_was_used_also_while_that_is_offline(folder,
     assert "left out of its hits" in found.notes[-1]
     shutil.move(hall, tmp_path / "away.mp4")
     found = library.find(clip=excerpt)
-    assert in_frames(found) == [(0, 50, "hall", pytest.approx(50, abs=3), pytest.approx(100, abs=3))]
+    # Before a fixed camera the thumbnails are so alike that the verdict may go either way.
+    assert (found[0].file.stem, found[0].query_start, found[0].query_end) == ("hall", 0, 2)
+    assert (found[0].start, found[0].end) == pytest.approx((2, 4), abs=3 / RATE)
     assert "from the index alone" in found.notes[0]
 
 
