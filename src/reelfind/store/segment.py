@@ -70,6 +70,8 @@ class Segment:
 
     def check(self, expected: str) -> None:
         """Raises DamagedError unless the file has this checksum, or is sealed as having it."""
+        if self._checked is not None:
+            return
         look, seal = _seal_of(self.path, expected)
         if seal is None or seal not in seals.read(self.path):
             if checksum(self.path) != expected:
@@ -104,13 +106,11 @@ class Segment:
 _open_segments: weakref.WeakValueDictionary[Path, Segment] = weakref.WeakValueDictionary()
 
 
-def open_segment(path: Path, expected: str) -> Segment:
-    """The segment at `path`, checked, and shared with whoever in this process has it open."""
+def open_segment(path: Path) -> Segment:
+    """The segment at `path`, shared with whoever in this process has it open. `check` it before use."""
     segment = _open_segments.get(path)
     if segment is None or not segment.is_checked():
-        segment = Segment(path)
-        segment.check(expected)
-        _open_segments[path] = segment
+        segment = _open_segments[path] = Segment(path)
     return segment
 
 

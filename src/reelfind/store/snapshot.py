@@ -84,11 +84,12 @@ class Snapshot:
             self.channels: dict[str, Settings] = dict(catalogue.channels(database))
             self._catalogue = _Copy(folder, database)
             entries = checks.segment_entries(database)
-            allow_open(2 * len(entries))
+            allow_open(len(entries))
             # Summing them can take long, and a writer need wait only until they are held.
-            held = [Segment(folder / catalogue.SEGMENTS / name) for name, *_ in entries]
+            held = [open_segment(folder / catalogue.SEGMENTS / name) for name, *_ in entries]
         for segment, (_, channel, checksum) in zip(held, entries, strict=True):
-            self._segments[channel].append(open_segment(segment.path, checksum))
+            segment.check(checksum)
+            self._segments[channel].append(segment)
         self.spans = _span_arrays(
             self._query(
                 "SELECT id, recording, start, end FROM spans"

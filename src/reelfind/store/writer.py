@@ -106,7 +106,11 @@ class Writer:
 
     def segments(self, channel: str) -> list[Segment]:
         rows = self.database.execute("SELECT name, checksum FROM segments WHERE channel = ?", (channel,))
-        return [open_segment(self.folder / catalogue.SEGMENTS / name, it) for name, it in rows.fetchall()]
+        found = []
+        for name, expected in rows.fetchall():
+            found.append(open_segment(self.folder / catalogue.SEGMENTS / name))
+            found[-1].check(expected)
+        return found
 
     def is_sound(self, segment: Segment) -> bool:
         """Sums all of it, whatever its seal says."""
